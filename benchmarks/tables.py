@@ -1,0 +1,105 @@
+"""Results as text for the terminal, and as Markdown for the docs."""
+
+from benchmarks.results import Comparison, Report, Result
+
+ABSENT = "-"
+MARKDOWN_COLUMNS = (
+    "workload | input | time | error | memory | fastest accurate peer | its time | its error"
+    " | ratio | target | share of the floor"
+)
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ABSENT
+    for unit, size in (("µs", 1e-6), ("ms", 1e-3)):
+        if seconds < 999.5 * size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds:.3g} s"
+
+
+def megabytes(size: int | None) -> str:
+    return ABSENT if size is None else f"{size / 1e6:,.0f} MB"
+
+
+def times(ratio: float | None) -> str:
+    return ABSENT if ratio is None else f"{ratio:.{2 if ratio < 10 else 1}f}x"
+
+
+def result_line(result: Result) -> str:
+    if result.seconds is None:
+        return f"  {result.contender:<20} {result.note}"
+    remarks = [] if result.is_accurate else ["inaccurate"]
+    if result.solver:
+        remarks.append(f"{result.solver}, passes: {result.passes:g}")
+    if result.is_ours:
+        remarks.append("promise kept" if result.keeps_promise else "PROMISE BROKEN")
+    return (
+        f"  {result.contender:<20} {duration(result.seconds):>9}  error {_error(result):<7} "
+        f"{megabytes(result.memory):>9}  {', '.join(remarks)}"
+    ).rstrip()
+
+
+def details(comparison: Comparison) -> str:
+    """Every contender, ours first and then the fastest, followed by the verdict."""
+    ranked = sorted(comparison.results, key=lambda r: (not r.is_ours, r.seconds or float("inf")))
+    lines = [f"{comparison.name}: {comparison.input}", *map(result_line, ranked)]
+    if floor := comparison.floor:
+        lines.append(
+            f"  floor {duration(floor.seconds)} ({floor.formula}); our share {_share(comparison)}"
+        )
+    if peer := comparison.best_peer:
+        lines.append(f"  ratio {times(comparison.ratio)} over {peer.contender}{_goal(comparison)}")
+    return "\n".join(lines) + "\n"
+
+
+def one_line(comparison: Comparison, name_width: int) -> str:
+    ours, peer = comparison.ours, comparison.best_peer
+    against = f"{peer.contender:<18} {duration(peer.seconds):>9}" if peer else f"{'no peer':<28}"
+    remark = "PROMISE BROKEN" if ours.keeps_promise is False else ours.note or ours.solver or ""
+    return (
+        f"{comparison.name:<{name_width}} {duration(ours.seconds):>9}  {against} "
+        f"{times(comparison.ratio):>7}{_goal(comparison)}  {remark}"
+    ).rstrip()
+
+
+def markdown(report: Report) -> str:
+    header = MARKDOWN_COLUMNS.split(" | ")
+    rows = [header, ["---"] * len(header), *map(_markdown_cells, report.comparisons)]
+    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return f"{table}\n\n{report.machine.describe()}"
+
+
+def _markdown_cells(comparison: Comparison) -> list[str]:
+    ours = comparison.ours
+    peer = comparison.best_peer or Result(ABSENT, is_ours=False)
+    return [
+        comparison.name,
+        comparison.input,
+        duration(ours.seconds),
+        _error(ours),
+        megabytes(ours.memory),
+        peer.contender + (" (named by the target)" if comparison.rival else ""),
+        duration(peer.seconds),
+        _error(peer),
+        f"**{times(comparison.ratio)}**" if comparison.ratio else ABSENT,
+        f"{comparison.target:g}x" if comparison.target else ABSENT,
+        _share(comparison),
+    ]
+
+
+def _error(result: Result) -> str:
+    return ABSENT if result.error is None else f"{result.error:.0e}"
+
+
+def _share(comparison: Comparison) -> str:
+    return ABSENT if comparison.share_of_floor is None else f"{comparison.share_of_floor:.0%}"
+
+
+def _goal(comparison: Comparison) -> str:
+    if comparison.target is None:
+        return ""
+    if comparison.ratio is None:
+        return f", target {comparison.target:g}x"
+    verdict = "met" if comparison.ratio >= comparison.target else "MISSED"
+    return f", target {comparison.target:g}x {verdict}"

@@ -1,0 +1,160 @@
+"""NumPy's .npy files and SciPy's sparse .npz files."""
+
+from __future__ import annotations
+
+import copy
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tokenize import TokenError
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.files import shard
+from eigenlens.files.shard import Batch, Hints, reading, row_ranges
+
+if TYPE_CHECKING:
+    from eigenlens.files.roles import Role
+
+# Row pointers and result vectors take memory for empty rows and columns too, so a tiny file that
+# only declares a vast shape must be stopped before anything is allocated.
+MAX_SPARSE_SIDE = 2**31 - 1
+
+
+class _Matrix:
+    """What the formats without column names share."""
+
+    names: tuple[str, ...] | None = None
+    has_header = False
+    n_rows: int | None
+
+    def __init__(self, path: Path, title: str) -> None:
+        self.path, self.title = path, title
+        self.notes: list[str] = []
+
+    def roles(self) -> dict[str, Role]:
+        return {}
+
+    def _check(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        if dtype.kind not in "biufc":
+            raise InputError(f"{self.title} holds {dtype} values; save an array of plain numbers.")
+        if len(shape) != 2 or shape[1] == 0:
+            raise InputError(
+                f"{self.title} has shape {shape}; save a matrix with one row for each observation."
+            )
+
+
+class NpyFile(_Matrix):
+    """A dense matrix in either memory order."""
+
+    def __init__(self, path: Path, title: str, hints: Hints) -> None:
+        super().__init__(path, title)
+        # Mapping reads only the header, checks the file's length, and never unpickles.
+        with self._reading():
+            mapped = np.lib.format.open_memmap(path, mode="r")
+        self._check(mapped.shape, mapped.dtype)
+        self.n_rows, self.width = mapped.shape
+        self._file_rows = len(mapped)
+        self._rows = range(len(mapped))
+        self._dtype, self._offset = mapped.dtype, mapped.offset
+        self._by_column = not mapped.flags.c_contiguous
+
+    def nbytes(self, columns: Sequence[str]) -> int:
+        return len(self._rows) * self._row_bytes
+
+    def load(self, columns: Sequence[str]) -> np.ndarray:
+        with self._reading():
+            return np.lib.format.open_memmap(self.path, mode="r")[
+                self._rows.start : self._rows.stop
+            ]
+
+    def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
+        # Plain reads, since mapped pages would count against the process until it ends.
+        with self._reading(), self.path.open("rb") as handle:
+            for rows in row_ranges(self._rows, self._row_bytes, shard.BATCH_BYTES):
+                share = (rows.stop - self._rows.start) / len(self._rows)
+                yield Batch(self._read_rows(handle, rows), None), share
+
+    def split(self) -> list[NpyFile]:
+        parts = []
+        for rows in row_ranges(self._rows, self._row_bytes, shard.PART_BYTES):
+            part = copy.copy(self)
+            part._rows, part.n_rows = rows, len(rows)
+            parts.append(part)
+        return parts
+
+    @property
+    def _row_bytes(self) -> int:
+        return self.width * self._dtype.itemsize
+
+    def _reading(self) -> Any:
+        kind = "a .npy file of plain numbers"
+        return reading(self.title, kind, ValueError, EOFError, OverflowError, TokenError)
+
+    def _read_rows(self, handle: BinaryIO, rows: range) -> np.ndarray:
+        block = np.empty((len(rows), self.width), self._dtype, "F" if self._by_column else "C")
+        if self._by_column:
+            runs = [(j * self._file_rows + rows.start, block[:, j]) for j in range(self.width)]
+        else:
+            runs = [(rows.start * self.width, block.reshape(-1))]
+        for start, run in runs:
+            handle.seek(self._offset + start * self._dtype.itemsize)
+            if handle.readinto(run.view(np.uint8)) != run.nbytes:  # type: ignore[attr-defined]
+                raise EOFError("it ends too soon")
+        return block.astype(self._dtype.newbyteorder("="), copy=False)
+
+
+class SparseFile(_Matrix):
+    """A matrix saved by `scipy.sparse.save_npz`. The format can only be read whole."""
+
+    def __init__(self, path: Path, title: str, hints: Hints) -> None:
+        super().__init__(path, title)
+        with self._reading(), zipfile.ZipFile(path) as archive:
+            if not {"format.npy", "shape.npy", "data.npy"} <= set(archive.namelist()):
+                raise InputError(
+                    f"{title} holds no sparse matrix. Save one with scipy.sparse.save_npz, "
+                    "or a dense one with numpy.save."
+                )
+            with archive.open("shape.npy") as member:
+                shape = tuple(map(int, np.lib.format.read_array(member, allow_pickle=False)))
+            self._nbytes = sum(member.file_size for member in archive.infolist())
+        self._check(shape, np.dtype(float))
+        if max(shape) > MAX_SPARSE_SIDE:
+            raise InputError(
+                f"{title} has shape {shape}, past the limit of {MAX_SPARSE_SIDE:,} rows or "
+                "columns. Drop the empty ones."
+            )
+        self.n_rows, self.width = shape
+
+    def nbytes(self, columns: Sequence[str]) -> int:
+        return self._nbytes
+
+    def load(self, columns: Sequence[str]) -> Any:
+        import scipy.sparse
+
+        with self._reading():
+            matrix = scipy.sparse.load_npz(self.path)
+            self._check(matrix.shape, matrix.dtype)
+            # Compiled code trusts the indices. The other formats check theirs as they are built.
+            if hasattr(matrix, "check_format"):
+                if np.any(np.diff(matrix.indptr) < 0):  # SciPy skips this when the last is 0.
+                    raise ValueError("its index pointers decrease")
+                matrix.check_format(full_check=True)
+            return scipy.sparse.csr_array(matrix)
+
+    def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
+        matrix = self.load(columns)
+        n_rows = matrix.shape[0]
+        for rows in row_ranges(range(n_rows), self._nbytes / max(1, n_rows), shard.BATCH_BYTES):
+            yield Batch(matrix[rows.start : rows.stop], None), rows.stop / n_rows
+
+    def split(self) -> list[SparseFile]:
+        return [self]
+
+    def _reading(self) -> Any:
+        # SciPy does not validate the archive's members, so it fails on them in many ways.
+        damage = (ValueError, TypeError, LookupError, EOFError, AttributeError, NotImplementedError)
+        return reading(self.title, "a sparse .npz file", zipfile.BadZipFile, zlib.error, *damage)

@@ -1,0 +1,45 @@
+"""Writing a file so that it appears whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from eigenlens.errors import InputError
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Refuse a destination that cannot work, before any time is spent on its content."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"{target} is a folder; give the name of a file to write.")
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {target}: create the folder {target.parent} first.")
+    if target.exists() and not target.is_file():
+        raise InputError(f"{target} is a device or a pipe; give the name of an ordinary file.")
+
+
+@contextmanager
+def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Give a binary handle whose content replaces `path` only if the block ends normally."""
+    check_writable(path)
+    # Write through a link, as open() would, and stay on its file system so that renaming works.
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.part")
+    try:
+        with draft.open("xb") as handle:
+            with suppress(OSError):
+                shutil.copymode(target, draft)  # A private file stays private when replaced.
+            yield handle
+            handle.flush()
+            os.fsync(handle.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. Free some space or write elsewhere."
+        ) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()

@@ -1,0 +1,118 @@
+"""Telling measurements from the columns that only label rows: ids, dates, groups and text."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+ID = "id"
+INDEX = "unnamed index"
+ROW_NUMBER = "running number"
+DATE = "date"
+GROUP = "group"
+CODE = "code with leading zeros"
+TEXT = "text"
+MOSTLY_TEXT = "more text than numbers"
+NESTED = "lists or records"
+EMPTY = "empty"
+EXCLUDED = "excluded"
+NOT_CHOSEN = "not chosen"
+
+
+class Role(NamedTuple):
+    """What a column was taken for, None being a measurement, and whether it could name rows."""
+
+    taken_for: str | None
+    distinct: bool = False
+
+
+# In a shorter table, 1, 2, 3, ... under an ordinary name may well be a measurement.
+_SHORTEST_RUN = 10
+_ID_WORDS = {"id", "uid", "uuid", "identifier", "zip", "zipcode", "postcode", "编号", "序号"}
+# These name an id only over values that all differ: NO is also a gas, and an index also a score.
+_COUNTER_WORDS = {"#", "no", "nr", "num", "number", "index", "idx", "row", "obs", "key", "code"}
+_SUBJECT_WORDS = {"sample", "subject", "patient", "participant", "specimen", "case", "record"}
+_GROUP_NAMES = {"group", "class", "label", "category", "cluster", "batch", "species"}
+_DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "日期"}
+_WHOLE = re.compile(r"([+-]?[0-9]{1,30})(?:[.,]0+)?")
+_DATE = re.compile(
+    r"\d{4}[-/.年]\d\d?([-/.月T ].*)?|\d\d?[-/. ](\d\d?|[^\W\d]{3,9})[-/. ]\d{2,4}( .*)?"
+    r"|\d\d?:\d\d(:.*)?"
+)
+
+
+def sample_size(width: int) -> int:
+    """How many leading rows decide the roles in a table of `width` columns."""
+    return max(20, min(1000, 100_000 // max(1, width)))
+
+
+def is_index_name(name: str) -> bool:
+    """Whether `name` is what pandas calls an index that had no name."""
+    return re.fullmatch(r"Unnamed: 0(\.\d+)?|__index_level_\d+__", name) is not None
+
+
+def is_id_name(name: str) -> bool:
+    """Whether `name` would suit a column of ids."""
+    words = _words(name)
+    return _says_id(words) or _may_say_id(words)
+
+
+def of_text(name: str, cells: Sequence[str]) -> Role:
+    """The role of a column that does not hold numbers."""
+    distinct = len(set(cells)) == len(cells)
+    words = _words(name)
+    if _says_id(words) or (distinct and _may_say_id(words)):
+        return Role(ID, distinct)
+    filled = [cell for cell in cells if cell]
+    return Role(DATE if filled and all(map(_DATE.fullmatch, filled)) else TEXT, distinct)
+
+
+def of_numbers(name: str, cells: Sequence[str]) -> Role:
+    """The role of a column of numbers, which is a measurement unless there is a sign against it."""
+    words = _words(name)
+    filled = [cell for cell in cells if cell]
+    if is_index_name(name):
+        return Role(INDEX, True)
+    if words in (["id"], ["uuid"]) and not any("." in cell or "," in cell for cell in filled):
+        return Role(ID, len(set(cells)) == len(cells))  # Such as 1, 2, 3a, 3b.
+    # Spreadsheet days, 20240131 and Unix times all have five digits or more before any point.
+    if _DATE_WORDS.intersection(words) and all(cell[:5].isdigit() for cell in filled):
+        return Role(DATE)
+    whole = _whole_numbers(filled)
+    if not whole:
+        return Role(None)
+    distinct = len(set(whole)) == len(cells)
+    if _says_id(words) or (distinct and _may_say_id(words)):
+        return Role(ID, distinct)
+    if words == ["year"] and all(1000 <= value <= 2500 for value in whole):
+        return Role(DATE, distinct)
+    if len(words) == 1 and words[0] in _GROUP_NAMES:
+        return Role(GROUP, distinct)
+    if distinct and len(whole) >= _SHORTEST_RUN and all(b == a + 1 for a, b in pairwise(whole)):
+        return Role(ROW_NUMBER, True)
+    if any(len(cell) > 2 and cell[0] == "0" and cell.isdigit() for cell in filled):
+        return Role(CODE, distinct)
+    return Role(None, distinct)
+
+
+def _words(name: str) -> list[str]:
+    """Split "SampleID", "sample_id" and "Sample no." into lower-case words."""
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def _says_id(words: list[str]) -> bool:
+    return bool(words) and (words[0] in _ID_WORDS or words[-1] in _ID_WORDS)
+
+
+def _may_say_id(words: list[str]) -> bool:
+    return bool(words) and set(words) <= _COUNTER_WORDS | _SUBJECT_WORDS
+
+
+def _whole_numbers(cells: Sequence[str]) -> list[int] | None:
+    values = []
+    for cell in cells:
+        match = _WHOLE.fullmatch(cell)
+        if match is None:
+            return None
+        values.append(int(match[1]))
+    return values

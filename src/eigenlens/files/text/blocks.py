@@ -1,0 +1,142 @@
+"""A text file, compressed or not and in any usual encoding, as blocks of whole UTF-8 records."""
+
+import codecs
+import csv
+import gzip
+import io
+import math
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from charset_normalizer import CharsetMatch, from_bytes
+
+from eigenlens.errors import InputError
+from eigenlens.files.shard import reading
+
+MAX_LINE_BYTES = 64 * 2**20
+_HEAD_BYTES = 2**16
+# How far past a block's end a quoted cell may run. A stray quote must not swallow the file.
+_QUOTED_BYTES = 2**17
+# Left to choose among all that it knows, the detector takes Western text for Central European.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+
+
+class Record(NamedTuple):
+    """The cells of one row, and the lines of the file on which it starts and ends."""
+
+    line: int
+    last_line: int
+    cells: list[str]
+
+
+class Block(NamedTuple):
+    """Whole records, the share of the file that ends with them, and whether they are its last."""
+
+    data: bytes
+    share: float
+    is_last: bool
+
+
+class TextSource:
+    """Where the bytes come from and how they become text."""
+
+    def __init__(self, path: Path, title: str) -> None:
+        self.path, self.title = path, title
+        self.size = path.stat().st_size
+        with path.open("rb") as raw:
+            self._compressed = raw.read(2) == b"\x1f\x8b"
+        with self._open() as (_, stream):
+            head = stream.read(_HEAD_BYTES)
+        if len(head) == _HEAD_BYTES:
+            # End between two characters: at a line end, and on an even byte for UTF-16's sake.
+            end = max(head.rfind(b"\n"), head.rfind(b"\r"), head.rfind(b","), head.rfind(b";"))
+            head = head[: end + end % 2] if end > 0 else head
+        self._encoding = self._decoded(head).encoding
+        self._has_bom = head.startswith(codecs.BOM_UTF8)
+        self._recoded = self._encoding != "utf_8" or (b"\r" in head and b"\n" not in head)
+
+    @property
+    def can_seek(self) -> bool:
+        """Whether blocks are the file's own bytes, so that reading can start at any of them."""
+        return not (self._compressed or self._recoded)
+
+    def blocks(self, size: int, skip_lines: int = 0, start: int = 0) -> Iterator[Block]:
+        """Yield blocks of about `size` bytes, from byte `start` and past `skip_lines` lines."""
+        with self._open() as (raw, stream):
+            stream.seek(start or (len(codecs.BOM_UTF8) if self._has_bom else 0))
+            text: IO[Any] = stream
+            if self._recoded:
+                text = io.TextIOWrapper(stream, self._encoding)
+            for _ in range(skip_lines):
+                self._rest_of_line(text)
+            ahead = b""
+            while True:
+                data = self._whole_records(text, [ahead, _utf8(text.read(size))])
+                # Looking ahead tells which block holds the footer, if there is one.
+                ahead = _utf8(text.read(_HEAD_BYTES))
+                if is_last := len(ahead) < _HEAD_BYTES:
+                    data += ahead
+                yield Block(data, raw.tell() / max(1, self.size), is_last)
+                if is_last:
+                    return
+
+    def records(self, data: bytes, separator: str, first_line: int = 1) -> Iterator[Record]:
+        """Split a block into rows of trimmed cells, leaving out the rows with nothing in them."""
+        text = data.decode() if self._recoded or data.isascii() else str(self._decoded(data))
+        lines: Iterator[str] = io.StringIO(text, newline=None)
+        if separator == " ":
+            lines = (line.strip() + "\n" for line in lines)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        line = first_line
+        try:
+            for row in reader:
+                cells = [cell.strip() for cell in row]
+                following = first_line + reader.line_num
+                if any(cells):
+                    yield Record(line, following - 1, cells)
+                line = following
+        except csv.Error as error:
+            raise InputError(
+                f"{self.title}, line {line}: a cell runs past {csv.field_size_limit():,} "
+                "characters. Look for a quote that is never closed."
+            ) from error
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[IO[bytes], Any]]:
+        damage = (EOFError, zlib.error, UnicodeError)
+        with reading(self.title, "text in one encoding", *damage), self.path.open("rb") as raw:
+            yield raw, gzip.GzipFile(fileobj=raw) if self._compressed else raw
+
+    def _decoded(self, data: bytes) -> CharsetMatch:
+        # Tables are no prose: no reading is too odd to count, and UTF-8 wins where it is one.
+        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+        if match is None:
+            raise InputError(f"{self.title} is not text in a known encoding; save it as UTF-8 CSV.")
+        return match
+
+    def _rest_of_line(self, text: IO[Any]) -> bytes:
+        line = text.readline(MAX_LINE_BYTES)
+        if len(line) == MAX_LINE_BYTES:
+            raise InputError(
+                f"{self.title} has a line past the limit of {MAX_LINE_BYTES >> 20} MB; "
+                "save so wide a table as .npy."
+            )
+        return _utf8(line)
+
+    def _whole_records(self, text: IO[Any], pieces: list[bytes]) -> bytes:
+        pieces.append(self._rest_of_line(text))
+        quotes = sum(piece.count(b'"') for piece in pieces if b'"' in piece)
+        added = 0
+        while quotes % 2 and added < _QUOTED_BYTES and (line := self._rest_of_line(text)):
+            pieces.append(line)
+            quotes += line.count(b'"')
+            added += len(line)
+        return b"".join(pieces)
+
+
+def _utf8(piece: str | bytes) -> bytes:
+    return piece.encode() if isinstance(piece, str) else piece

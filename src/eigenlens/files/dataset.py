@@ -56,6 +56,11 @@ class Dataset:
         return sum(shard.nbytes(self.columns or ()) for shard in self.shards)
 
     @property
+    def paths(self) -> list[Path]:
+        """The files that are read."""
+        return [shard.path for shard in self.shards]
+
+    @property
     def has_header(self) -> bool:
         """Whether `columns` come from the file, and not from the columns' positions."""
         return self.shards[0].has_header

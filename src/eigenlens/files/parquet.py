@@ -14,6 +14,8 @@ from eigenlens.files import roles, shard
 from eigenlens.files.naming import quoted
 from eigenlens.files.roles import Role
 from eigenlens.files.shard import Batch, Hints, reading, row_ranges
+from eigenlens.files.text.cells import role_of
+from eigenlens.files.text.numbers import GAPS
 
 _NARROW = {pl.Int8: 1, pl.UInt8: 1, pl.Boolean: 1, pl.Int16: 2, pl.UInt16: 2}
 _BYTES = _NARROW | {pl.Int32: 4, pl.UInt32: 4, pl.Float32: 4, pl.String: 32}
@@ -48,13 +50,13 @@ class ParquetFile:
         return len(self._rows) * self._row_bytes(columns)
 
     def load(self, columns: Sequence[str]) -> pl.DataFrame:
-        return self._as_numbers(self._collect(self._rows, columns))
+        return self._as_numbers(self._collect(self._rows, columns), self._rows.start)
 
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
         wanted = [*columns, *labels]
         for rows in row_ranges(self._rows, self._row_bytes(wanted), shard.BATCH_BYTES):
             frame = self._collect(rows, wanted)
-            values = self._as_numbers(frame[:, : len(columns)])
+            values = self._as_numbers(frame[:, : len(columns)], rows.start)
             share = (rows.stop - self._rows.start) / len(self._rows)
             yield Batch(values, frame[:, len(columns) :] if labels else None), share
 
@@ -83,10 +85,10 @@ class ParquetFile:
         with self._reading():
             return self._scan().slice(rows.start, len(rows)).select(chosen).collect()
 
-    def _as_numbers(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return pl.DataFrame([self._column_as_numbers(column) for column in frame.get_columns()])
+    def _as_numbers(self, frame: pl.DataFrame, first_row: int) -> pl.DataFrame:
+        return pl.DataFrame([self._column_as_numbers(c, first_row) for c in frame.get_columns()])
 
-    def _column_as_numbers(self, column: pl.Series) -> pl.Series:
+    def _column_as_numbers(self, column: pl.Series, first_row: int) -> pl.Series:
         kind = self._schema[column.name]
         if kind.is_integer() or kind.is_float():
             return column
@@ -94,15 +96,34 @@ class ParquetFile:
             return column.cast(pl.UInt8)
         if kind.is_decimal():
             return column.cast(pl.Float64)
+        if kind == pl.String:
+            return self._parsed(column, first_row)
         raise InputError(
             f"{self.title}: column {quoted(column.name)} holds {kind} values, not numbers. "
             "Convert it, or leave it out with --exclude."
         )
 
+    def _parsed(self, column: pl.Series, first_row: int) -> pl.Series:
+        text = column.str.strip_chars()
+        values = text.cast(pl.Float64, strict=False)
+        strays = (values.is_null() & ~text.str.to_lowercase().is_in(list(GAPS))).arg_true()
+        if len(strays):
+            raise InputError(
+                f"{self.title}, row {first_row + strays[0] + 1}, column {quoted(column.name)}: "
+                f"{quoted(text[strays[0]])} is not a number. Correct the cell, or leave the column "
+                "out with --exclude."
+            )
+        return values
+
 
 def _role(name: str, kind: pl.DataType, cells: list[str] | None) -> Role:
     if cells is not None:
-        return roles.of_numbers(name, cells) if kind.is_integer() else roles.of_text(name, cells)
+        if kind.is_integer():
+            return roles.of_numbers(name, cells)
+        # One stray cell makes pandas save a column of measurements as text; digits alone are a
+        # code that was saved so on purpose.
+        is_code = all(cell.isdigit() for cell in cells if cell)
+        return roles.of_text(name, cells) if is_code else role_of(name, cells)
     if kind.is_numeric():
         return Role(roles.INDEX if roles.is_index_name(name) else None)
     if kind.is_temporal():

@@ -76,7 +76,7 @@ def of_numbers(name: str, cells: Sequence[str]) -> Role:
     if words in (["id"], ["uuid"]) and not any("." in cell or "," in cell for cell in filled):
         return Role(ID, len(set(cells)) == len(cells))  # Such as 1, 2, 3a, 3b.
     # Spreadsheet days, 20240131 and Unix times all have five digits or more before any point.
-    if _DATE_WORDS.intersection(words) and all(cell[:5].isdigit() for cell in filled):
+    if _DATE_WORDS.intersection(words) and all(re.match(r"\d{5}", cell) for cell in filled):
         return Role(DATE)
     whole = _whole_numbers(filled)
     if not whole:

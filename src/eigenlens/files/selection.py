@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from eigenlens.errors import InputError
 from eigenlens.files import roles
-from eigenlens.files.naming import listed, quoted
+from eigenlens.files.naming import listed, placeholder, quoted
 from eigenlens.files.roles import Role
 
 # Where several columns could name the rows, the earlier kind wins.
@@ -48,6 +48,10 @@ def select(
     measured = tuple(
         name for name in (found if columns is None else columns) if name not in set_aside
     )
+    # A separator at the end of each row makes a column that nobody meant.
+    for position, name in enumerate(found):
+        if set_aside.get(name) == roles.EMPTY and name == placeholder(position) and measured:
+            del set_aside[name]
     if not measured:
         taken = ", ".join(f"{quoted(name)} ({why})" for name, why in list(set_aside.items())[:5])
         raise InputError(

@@ -11,13 +11,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from charset_normalizer import CharsetMatch, from_bytes
+from charset_normalizer import from_bytes
 
 from eigenlens.errors import InputError
 from eigenlens.files.shard import reading
 
 MAX_LINE_BYTES = 64 * 2**20
 _HEAD_BYTES = 2**16
+_LOOK_AHEAD_BYTES = 2**16
 # How far past a block's end a quoted cell may run. A stray quote must not swallow the file.
 _QUOTED_BYTES = 2**17
 # Left to choose among all that it knows, the detector takes Western text for Central European.
@@ -54,7 +55,7 @@ class TextSource:
             # End between two characters: at a line end, and on an even byte for UTF-16's sake.
             end = max(head.rfind(b"\n"), head.rfind(b"\r"), head.rfind(b","), head.rfind(b";"))
             head = head[: end + end % 2] if end > 0 else head
-        self._encoding = self._decoded(head).encoding
+        self._encoding = self._encoding_of(head)
         self._has_bom = head.startswith(codecs.BOM_UTF8)
         self._recoded = self._encoding != "utf_8" or (b"\r" in head and b"\n" not in head)
 
@@ -63,30 +64,36 @@ class TextSource:
         """Whether blocks are the file's own bytes, so that reading can start at any of them."""
         return not (self._compressed or self._recoded)
 
-    def blocks(self, size: int, skip_lines: int = 0, start: int = 0) -> Iterator[Block]:
-        """Yield blocks of about `size` bytes, from byte `start` and past `skip_lines` lines."""
+    def block_at(self, span: range) -> Block:
+        """The block that covers the bytes in `span`, in a file that `can_seek`."""
+        with self._open() as (raw, _):
+            raw.seek(span.start)
+            return Block(raw.read(len(span)), 1.0, span.stop == self.size)
+
+    def blocks(self, size: int, skip_lines: int = 0) -> Iterator[Block]:
+        """Yield blocks of about `size` bytes, starting after `skip_lines` lines."""
         with self._open() as (raw, stream):
-            stream.seek(start or (len(codecs.BOM_UTF8) if self._has_bom else 0))
+            stream.seek(len(codecs.BOM_UTF8) if self._has_bom else 0)
             text: IO[Any] = stream
             if self._recoded:
                 text = io.TextIOWrapper(stream, self._encoding)
             for _ in range(skip_lines):
                 self._rest_of_line(text)
-            ahead = b""
+            ahead, given = b"", 0
             while True:
                 data = self._whole_records(text, [ahead, _utf8(text.read(size))])
                 # Looking ahead tells which block holds the footer, if there is one.
-                ahead = _utf8(text.read(_HEAD_BYTES))
-                if is_last := len(ahead) < _HEAD_BYTES:
-                    data += ahead
-                yield Block(data, raw.tell() / max(1, self.size), is_last)
-                if is_last:
+                ahead = _utf8(text.read(_LOOK_AHEAD_BYTES))
+                if len(ahead) < _LOOK_AHEAD_BYTES:
+                    yield Block(data + ahead, 1.0, True)
                     return
+                given += len(data)
+                yield Block(data, raw.tell() / self.size * given / (given + len(ahead)), False)
 
     def records(self, data: bytes, separator: str, first_line: int = 1) -> Iterator[Record]:
         """Split a block into rows of trimmed cells, leaving out the rows with nothing in them."""
-        text = data.decode() if self._recoded or data.isascii() else str(self._decoded(data))
-        lines: Iterator[str] = io.StringIO(text, newline=None)
+        encoding = "utf_8" if self._recoded or data.isascii() else self._encoding_of(data)
+        lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(data), encoding)
         if separator == " ":
             lines = (line.strip() + "\n" for line in lines)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -110,13 +117,13 @@ class TextSource:
         with reading(self.title, "text in one encoding", *damage), self.path.open("rb") as raw:
             yield raw, gzip.GzipFile(fileobj=raw) if self._compressed else raw
 
-    def _decoded(self, data: bytes) -> CharsetMatch:
+    def _encoding_of(self, data: bytes) -> str:
         # Tables are no prose: no reading is too odd to count, and UTF-8 wins where it is one.
         matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
         match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if match is None:
             raise InputError(f"{self.title} is not text in a known encoding; save it as UTF-8 CSV.")
-        return match
+        return match.encoding
 
     def _rest_of_line(self, text: IO[Any]) -> bytes:
         line = text.readline(MAX_LINE_BYTES)

@@ -11,7 +11,7 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.files import roles
-from eigenlens.files.naming import quoted
+from eigenlens.files.naming import placeholder, quoted
 from eigenlens.files.roles import Role
 from eigenlens.files.text import numbers
 from eigenlens.files.text.blocks import Record
@@ -133,6 +133,8 @@ class Cells:
         if None in values:
             row = values.index(None)
             problem = "is not a number"
+            if row == 0 and next(iter(self.columns)) == placeholder(0):
+                problem += " (if this line holds names, pass --header)"
             if numbers.is_number(cells[row]):
                 problem = f"does not use the file's decimal mark, {mark!r} (see --decimal)"
             raise self._bad_cell(name, row, problem)

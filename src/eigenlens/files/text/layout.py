@@ -138,7 +138,7 @@ def _heading_above(
         cells = _fitted_heading(record.cells, below, width)
         if len(cells) == width:
             names = [cells[j] for j in columns if cells[j]]
-            mostly_words = 2 * sum(map(is_meant_as_number, names)) < len(names)
+            mostly_words = 2 * sum(map(is_meant_as_number, names)) <= len(names)
             if 2 * len(names) > len(columns) and (mostly_words or _holds_a_series(cells, numeric)):
                 # Group names above a header repeat or leave blanks, and units under it tie at
                 # best. Export details may tie as well, but an empty line or a colon ends them.
@@ -178,7 +178,7 @@ def _values(cells: Sequence[str]) -> list[float]:
 def _holds_a_series(cells: list[str], numeric: list[int]) -> bool:
     """Whether the row's numbers step evenly one way, as wavelengths, years and positions do."""
     steps = [b - a for a, b in pairwise(_values([cells[j] for j in numeric]))]
-    return bool(steps) and all(
+    return len(steps) > 1 and all(
         step * steps[0] > 0 and 0.8 < step / steps[0] < 1.25 for step in steps
     )
 
@@ -190,18 +190,27 @@ def _numbers_are_names(cells: list[str], later: Sequence[Record], numeric: list[
         return False
     if roles.is_id_name(cells[0]) and cells[0] not in {row[0] for row in rows}:
         return True
-    names = _values([cells[j] for j in numeric])
-    if len(names) < 2 or names not in (sorted(set(names)), sorted(set(names), reverse=True)):
+    if not _is_ordered(cells, numeric):
         return False
     if not cells[0] and all(row[0] for row in rows):
         return True  # The corner above an index.
-    if len(names) > 2 and _holds_a_series(cells, numeric):
-        is_whole = all(cells[j].isdigit() for j in numeric)
-        whole_below = any(all(row[j].lstrip("-").isdigit() for j in numeric) for row in rows)
-        rare = not any(_holds_a_series(row, numeric) for row in rows)
-        if rare and ((is_whole and not whole_below) or (len(names) > 4 and len(rows) > 4)):
-            return True
-    return len(rows) > 4 and all(_stands_apart(cells[j], [r[j] for r in rows]) for j in numeric)
+    counts = _holds_a_series(cells, numeric) and _is_whole(cells, numeric)
+    if counts and not any(_is_whole(row, numeric) for row in rows):
+        return True
+    if len(rows) < 5:
+        return False
+    if len(numeric) >= 8 and not any(_is_ordered(row, numeric) for row in rows):
+        return True
+    return all(_stands_apart(cells[j], [row[j] for row in rows]) for j in numeric)
+
+
+def _is_ordered(cells: list[str], numeric: list[int]) -> bool:
+    values = _values([cells[j] for j in numeric])
+    return len(values) > 1 and sorted(set(values)) in (values, values[::-1])
+
+
+def _is_whole(cells: list[str], numeric: list[int]) -> bool:
+    return all(cells[j].lstrip("-").isdigit() for j in numeric)
 
 
 def _stands_apart(cell: str, others: list[str]) -> bool:

@@ -23,7 +23,7 @@ _SMALL_BYTES = 2**18
 _CAREFUL_CELLS = 2**18
 # Room for a title and notes above the table, beyond the rows that decide the columns' roles.
 _LINES_ABOVE = 200
-_FOOTER_LINES = 20
+_HEAD_LINES = _FOOTER_LINES = 20
 
 
 class TextFile:
@@ -44,9 +44,9 @@ class TextFile:
         self.has_header = self._layout.has_header
         self.width = len(self._layout.names)
         self._is_small = head.is_last and len(head.data) < 2 * _SMALL_BYTES
-        self._row_estimate = len(head.data.splitlines()) / max(head.share, 1e-9)
-        # A part of the file is (its first byte, its first line, how many blocks it has).
-        self._part: tuple[int, int, int] | None = None
+        self._row_estimate = len(head.data.splitlines()) / head.share
+        self._first_line = self._layout.first_line
+        self._span: range | None = None  # The bytes of a part; None for the whole file.
 
         sample = self._sample()
         self.n_rows: int | None = None if len(sample) else 0
@@ -59,8 +59,7 @@ class TextFile:
     def roles(self) -> dict[str, Role]:
         sample = self._sample()
         found = {name: role_of(name, cells) for name, cells in sample.columns.items()}
-        if not self._is_small or len(sample) == roles.sample_size(self.width):
-            found |= self._late_roles([n for n in found if found[n].taken_for == roles.EMPTY])
+        found |= self._late_roles([n for n in found if found[n].taken_for == roles.EMPTY])
         first = self._layout.names[0]
         if self._layout.has_blank_corner and found[first].taken_for != roles.EMPTY:
             found[first] = Role(roles.INDEX, len(set(sample.columns[first])) == len(sample))
@@ -72,7 +71,7 @@ class TextFile:
     def load(self, columns: Sequence[str]) -> Any:
         if self._is_small and not self._spelling.long_integers.intersection(columns):
             (block,) = self._blocks(2 * _SMALL_BYTES)
-            records = self._source.records(block.data, self._separator, self._layout.first_line)
+            records = self._source.records(block.data, self._separator, self._first_line)
             return self._cells(list(records), columns).to_array(columns, self._spelling)
         import polars as pl
 
@@ -87,7 +86,7 @@ class TextFile:
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
         from eigenlens.files.text import quick
 
-        line = self._part[1] if self._part else self._layout.first_line
+        line = self._first_line
         names = self._layout.names
         for data, share, _ in self._blocks(shard.BATCH_BYTES):
             frame = None
@@ -103,17 +102,15 @@ class TextFile:
     def split(self) -> list[TextFile]:
         if self._is_small or not self._source.can_seek:
             return [self]
-        parts, line = [], self._layout.first_line
-        lengths = [
-            (len(block.data), block.data.count(b"\n"))
-            for block in self._source.blocks(shard.BATCH_BYTES, line - 1)
-        ]
-        start = self._source.size - sum(length for length, _ in lengths)
-        step = max(1, shard.PART_BYTES // shard.BATCH_BYTES)
-        for index, (length, lines) in enumerate(lengths):
-            if index % step == 0:
-                parts.append(copy.copy(self))
-                parts[-1]._part = (start, line, step)
+        lengths = []
+        for block in self._source.blocks(shard.PART_BYTES, self._first_line - 1):
+            lengths.append((len(block.data), block.data.count(b"\n")))
+            self._without_footer(block)  # For its notes, which would stay with the worker.
+        start, line = self._source.size - sum(length for length, _ in lengths), self._first_line
+        parts = []
+        for length, lines in lengths:
+            parts.append(copy.copy(self))
+            parts[-1]._span, parts[-1]._first_line = range(start, start + length), line
             start, line = start + length, line + lines
         return parts
 
@@ -123,9 +120,10 @@ class TextFile:
         while True:
             block = next(self._source.blocks(size, skip_lines))
             lines = block.data.count(b"\n")
-            if block.is_last or lines > roles.sample_size(size) or size >= shard.PART_BYTES:
+            if block.is_last or lines > _HEAD_LINES or size >= shard.PART_BYTES:
                 return block
-            size = min(max(2 * size, 24 * len(block.data) // max(1, lines)), shard.PART_BYTES)
+            line_bytes = len(block.data) // max(1, lines)
+            size = min(max(2 * size, (_HEAD_LINES + 4) * line_bytes), shard.PART_BYTES)
 
     def _first_records(self, data: bytes, line: int, spare: int = 0) -> list[Record]:
         records, width = [], 1
@@ -137,8 +135,8 @@ class TextFile:
         return records
 
     def _sample(self) -> Cells:
-        head = self._without_footer(self._head(self._layout.first_line - 1))
-        records = self._first_records(head.data, self._layout.first_line)
+        head = self._without_footer(self._head(self._first_line - 1))
+        records = self._first_records(head.data, self._first_line)
         return Cells(self.title, self._layout.names, records)
 
     def _late_roles(self, waiting: list[str]) -> dict[str, Role]:
@@ -158,12 +156,9 @@ class TextFile:
         return found
 
     def _blocks(self, size: int) -> Iterator[Block]:
-        if self._part is None:
-            blocks = self._source.blocks(size, self._layout.first_line - 1)
-        else:
-            start, _, count = self._part
-            blocks = islice(self._source.blocks(size, start=start), count)
-        return map(self._without_footer, blocks)
+        if self._span is not None:
+            return iter([self._without_footer(self._source.block_at(self._span))])
+        return map(self._without_footer, self._source.blocks(size, self._first_line - 1))
 
     def _without_footer(self, block: Block) -> Block:
         if not block.is_last:

@@ -1,0 +1,88 @@
+"""Files appear whole or not at all, and text in them stays text."""
+
+import csv
+import errno
+import os
+
+import numpy as np
+import polars as pl
+import pytest
+
+from eigenlens.errors import InputError
+from eigenlens.files.atomic import write_atomically
+from eigenlens.files.dataset import Batch, open_dataset
+from eigenlens.files.writers import write_table
+
+X = np.random.default_rng(0).normal(size=(6, 2))
+LABELS = pl.DataFrame({"name": list("uvwxyz")})
+FORMATS = ["csv", "tsv", "parquet", "npy"]
+
+
+def batches():
+    return [Batch(X[:4], LABELS[:4]), Batch(X[4:], LABELS[4:])]
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_table_reads_back_exactly(tmp_path, kind):
+    path = tmp_path / f"out.{kind}"
+    write_table(path, ["a", "b"], batches())
+    dataset = open_dataset(path)
+    np.testing.assert_array_equal(np.asarray(dataset.load()), X)
+    assert dataset.id_column == (None if kind == "npy" else "name")
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_an_interruption_leaves_the_old_file(tmp_path, kind):
+    def interrupted():
+        yield from batches()
+        raise KeyboardInterrupt
+
+    path = tmp_path / f"out.{kind}"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        write_table(path, ["a", "b"], interrupted())
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_text() == "old"
+
+
+def test_formulas_become_text_and_numbers_stay_numbers(tmp_path):
+    ids = ["=1+1", "@cmd", "-2+3", " +A1", "-5", None]
+    path = tmp_path / "out.csv"
+    write_table(path, ["=SUM(A1)", "a,b"], [Batch(-abs(X), pl.DataFrame({"+id": ids}))])
+    header, *rows = csv.reader(path.read_text().splitlines())
+    assert header == ["'+id", "'=SUM(A1)", "a,b"]
+    assert [row[0] for row in rows] == ["'=1+1", "'@cmd", "'-2+3", "' +A1", "-5", ""]
+    assert [float(row[1]) for row in rows] == list(-abs(X[:, 0]))
+    assert open_dataset(path).columns == ("=SUM(A1)", "a,b")
+
+
+def test_a_label_gives_way_to_a_value_of_the_same_name(tmp_path):
+    write_table(tmp_path / "out.csv", ["name", "b"], batches())
+    assert pl.read_csv(tmp_path / "out.csv").columns == ["name_input", "name", "b"]
+
+
+def test_complex_values_go_to_npy_only(tmp_path):
+    write_table(tmp_path / "out.npy", ["a", "b"], [Batch(X * 1j, None)])
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), X * 1j)
+    with pytest.raises(InputError, match=r"complex .*\.npy"):
+        write_table(tmp_path / "out.csv", ["a", "b"], [Batch(X * 1j, None)])
+
+
+def test_permissions_are_the_usual_ones_or_those_of_the_replaced_file(tmp_path):
+    usual, new, private = (tmp_path / name for name in ("usual", "new", "private"))
+    usual.touch()
+    private.touch(0o600)
+    for path in (new, private):
+        with write_atomically(path) as handle:
+            handle.write(b"x")
+    assert new.stat().st_mode == usual.stat().st_mode
+    assert private.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_missing_folder_and_a_full_disk_are_named(tmp_path):
+    with pytest.raises(InputError, match="create the folder"), write_atomically(tmp_path / "a/b"):
+        pass
+    with pytest.raises(InputError, match="No space left"), write_atomically(tmp_path / "b"):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    assert not list(tmp_path.iterdir())

@@ -34,9 +34,11 @@ def draw_chart(report: Report, path: Path) -> None:
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:g}x" for tick in ticks])
     axes.set_xlim(min(extremes), 1.1 * max(extremes))
-    axes.set_yticks(range(len(comparisons)), [comparison.name for comparison in comparisons])
+    names = [comparison.name + "*" * bool(comparison.rival) for comparison in comparisons]
+    axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(comparisons) - 0.5, -0.5)
-    axes.set_xlabel("the peer's time over ours (logarithmic)", color=FAINT)
+    footnote = "\n* against the peer that its target names" * any(c.rival for c in comparisons)
+    axes.set_xlabel(f"the peer's time over ours (logarithmic){footnote}", color=FAINT)
     axes.set_title("Speed of eigenlens over the fastest accurate peer", loc="left", weight="bold")
     axes.minorticks_off()
     axes.tick_params(length=0)
@@ -49,4 +51,4 @@ def draw_chart(report: Report, path: Path) -> None:
         Line2D([], [], label="target", **target_style),
     ]
     figure.legend(handles=key, loc="outside lower center", ncols=len(key), frameon=False)
-    figure.savefig(path, dpi=150)
+    figure.savefig(path, dpi=150, bbox_inches="tight", pad_inches=0.2)

@@ -38,6 +38,8 @@ def main(arguments: Sequence[str]) -> None:
             draw_chart(report, options.chart)
     except (Unavailable, ValueError, OSError) as error:
         parser.exit(1, f"{error}\n")
+    except KeyboardInterrupt:
+        parser.exit(130, "Interrupted.\n")
 
 
 def _run(options: argparse.Namespace) -> Report:

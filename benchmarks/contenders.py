@@ -80,8 +80,8 @@ def _in_process(job: Job) -> bool:
     return not job.is_whole_process
 
 
-def _estimator(name: str, module: str, solver: str, *traits: Any) -> Contender:
-    return Contender(name, module, partial(calls.pca_estimator, module, solver), *traits)
+def _estimator(name: str, module: str, solver: str, *traits: Any, **named: Any) -> Contender:
+    return Contender(name, module, partial(calls.pca_estimator, module, solver), *traits, **named)
 
 
 def _lapack(name: str, module: str, accepts: Callable[[Job], bool]) -> Contender:
@@ -109,7 +109,12 @@ CONTENDERS = [
     _estimator("sklearn-full", SKLEARN, "full", _real_pca, costs.lapack),
     _estimator("sklearn-arpack", SKLEARN, "arpack", _top_k_real_pca, costs.lanczos),
     _estimator(
-        "sklearn-randomized", SKLEARN, "randomized", _top_k_real_pca, costs.randomized_dense, True
+        "sklearn-randomized",
+        SKLEARN,
+        "randomized",
+        _top_k_real_pca,
+        costs.randomized_dense,
+        approximate=True,
     ),
     Contender(
         "sklearn-truncated",
@@ -128,12 +133,19 @@ CONTENDERS = [
     _lapack("scipy-svd", "scipy.linalg", _svd_in_memory),
     _lapack("numpy-svd", "numpy.linalg", _in_memory),
     Contender("numpy-gram", "numpy", calls.numpy_gram, _pca_or_top_k, costs.gram),
-    Contender("faiss", "faiss", partial(calls.faiss_pca, False), _real_pca, costs.gram, True),
+    Contender(
+        "faiss", "faiss", partial(calls.faiss_pca, False), _real_pca, costs.gram, approximate=True
+    ),
     Contender("faiss-all-rows", "faiss", partial(calls.faiss_pca, True), _real_pca, costs.gram),
     Contender("torch-svd", "torch", calls.torch_svd, _for_torch_svd, costs.lapack),
     Contender("torch-gram", "torch", calls.torch_gram, _held_in("torch"), costs.gram),
     Contender(
-        "torch-lowrank", "torch", calls.torch_lowrank, _for_torch_lowrank, costs.randomized, True
+        "torch-lowrank",
+        "torch",
+        calls.torch_lowrank,
+        _for_torch_lowrank,
+        costs.randomized_centring_densely,
+        approximate=True,
     ),
     Contender("fbpca", "fbpca", calls.fbpca_pca, _top_k, costs.randomized, approximate=True),
     _estimator("dask-ml", DASK_ML, "auto", _held_in("dask")),

@@ -9,6 +9,8 @@ import numpy as np
 
 from benchmarks.job import Job
 
+CACHE_BYTES = 64_000_000
+
 
 class Cost(NamedTuple):
     flops: float  # Weighted by how far below the matrix product's rate the method must run.
@@ -40,7 +42,9 @@ def lapack(job: Job) -> Cost:
 
 def lanczos(job: Job) -> Cost:
     steps = min(job.shorter_side, 1.5 * job.count + 5)
-    return Cost(10 * job.longer_side * job.count**2, 2 * steps * job.stored_bytes, 0)
+    # A matrix that stays in the cache is read much faster than the measured bandwidth.
+    bytes_per_pass = max(job.stored_bytes / 4, job.stored_bytes - CACHE_BYTES)
+    return Cost(10 * job.longer_side * job.count**2, 2 * steps * bytes_per_pass, 0)
 
 
 def randomized(job: Job) -> Cost:
@@ -51,6 +55,10 @@ def randomized(job: Job) -> Cost:
 
 def randomized_dense(job: Job) -> Cost:
     return randomized(job)._replace(bytes_read=12 * _dense_bytes(job), memory=3 * _dense_bytes(job))
+
+
+def randomized_centring_densely(job: Job) -> Cost:
+    return randomized_dense(job) if job.centre else randomized(job)
 
 
 def unknown(job: Job) -> Cost:

@@ -69,7 +69,7 @@ class Machine:
         return Floor(
             self.least_seconds(flops, job.stored_bytes, job.dtype),
             f"{prefix}{job.shorter_side:,}² x {job.longer_side:,} flops, "
-            f"{job.stored_bytes / 1e6:,.1f} MB read once",
+            f"{job.stored_bytes / 1e6:.3g} MB read once",
         )
 
 

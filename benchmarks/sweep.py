@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 RULES = Rules(budget_seconds=0.08, grace_seconds=2, fresh_processes=False, time_losers=False)
 # These only repeat another contender, or sample the rows.
-CONTENDERS = NAMES - {"eigenlens-estimator", "sklearn", "faiss"}
+CONTENDERS = NAMES - {"eigenlens-estimator", "sklearn", "intelex", "faiss"}
 LABEL_WIDTH = 64
 
 DECAYS = {"flat": 0.0, "slow": 0.7, "fast": 2.0}

@@ -48,8 +48,9 @@ def details(comparison: Comparison) -> str:
         lines.append(
             f"  floor {duration(floor.seconds)} ({floor.formula}); our share {_share(comparison)}"
         )
-    if peer := comparison.best_peer:
-        lines.append(f"  ratio {times(comparison.ratio)} over {peer.contender}{_goal(comparison)}")
+    if comparison.ratio:
+        peer = comparison.best_peer.contender
+        lines.append(f"  ratio {times(comparison.ratio)} over {peer}{_goal(comparison)}")
     return "\n".join(lines) + "\n"
 
 

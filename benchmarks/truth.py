@@ -7,7 +7,7 @@ from scipy.sparse.linalg import LinearOperator, svds
 from benchmarks.datasets import Matrix, row_blocks
 
 ACCURATE = 1e-3
-MOST_ENTRIES_TO_DENSIFY = 250_000_000
+MOST_ENTRIES_TO_DENSIFY = 50_000_000
 # A Gram matrix gives s_i to about 1e-16·(s_1/s_i)², which must stay well inside the promise.
 LARGEST_GRAM_CONDITION = 300
 

@@ -1,5 +1,7 @@
 """The exceptions that eigenlens raises. Each message names the cause and any remedy."""
 
+from collections.abc import Sequence
+
 
 class EigenlensError(Exception):
     """Base of every error that eigenlens raises on purpose."""
@@ -15,3 +17,14 @@ class TooLargeError(EigenlensError, MemoryError):
 
 class AccuracyError(EigenlensError, ArithmeticError):
     """No solver could keep the accuracy promise on this input."""
+
+
+def quoted(text: str) -> str:
+    """Quote a name or a cell on one short line, with control characters spelled out."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(names: Sequence[str], limit: int = 5) -> str:
+    """Quote the first few names and count the rest."""
+    shown = ", ".join(map(quoted, names[:limit]))
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"

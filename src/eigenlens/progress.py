@@ -25,9 +25,9 @@ def listen(listener: Listener) -> Iterator[None]:
 
 
 def report(step: str, share: float | None) -> None:
-    """Tell the current listener, if there is one, how far `step` has come."""
+    """Tell the current listener, if there is one, how far `step` has come. A nameless step is silent."""
     listener = _listener.get()
-    if listener is not None:
+    if listener is not None and step:
         listener(step, share)
 
 

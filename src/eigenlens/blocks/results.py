@@ -1,0 +1,64 @@
+"""What a pass is asked to compute on a block, and what it gives back."""
+
+import enum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+# Relative error of a float64 sum of products that is added up in blocks of a few hundred rows.
+BLOCKED_ROUNDING = 64 * EPSILON
+
+
+class Cross(enum.Enum):
+    """Which products of two columns to sum."""
+
+    NONE = enum.auto()
+    EXACT = enum.auto()  # In float64, or in integers where the cells are bytes.
+    ROUNDED = enum.auto()  # In 16-bit integers where a kernel can, with the error accounted for.
+
+
+class Sums(NamedTuple):
+    """Sums over the rows of an adjusted block Y."""
+
+    totals: np.ndarray  # row_factorᵀ·Y
+    squares: np.ndarray
+    gram: np.ndarray | None = None  # YᴴY
+    grid: np.ndarray | None = None  # The coarsest step to which each column was rounded for `gram`.
+    rounding: float = BLOCKED_ROUNDING
+
+    def __add__(self, other: Any) -> "Sums":
+        return Sums(
+            self.totals + other.totals,
+            self.squares + other.squares,
+            add(self.gram, other.gram),
+            coarser(self.grid, other.grid),
+            max(self.rounding, other.rounding),
+        )
+
+
+class Products(NamedTuple):
+    """Products of an adjusted block Y with vectors V, where B = Y·V - row_factor·offsetsᵀ."""
+
+    scores: Any = None  # B
+    back: np.ndarray | None = None  # YᴴB, and row_factorᵀ·B as one more row
+
+
+def add(total: np.ndarray | None, term: np.ndarray | None) -> np.ndarray | None:
+    """Sum of results that may be absent. It reuses the memory of `total`."""
+    if total is None or term is None:
+        return term if total is None else total
+    total += term
+    return total
+
+
+def hermitian(lower: np.ndarray) -> np.ndarray:
+    """The whole matrix, from its lower triangle."""
+    return np.where(np.tri(len(lower), dtype=bool), lower, lower.conj().T)
+
+
+def coarser(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
+    if first is None or second is None:
+        return second if first is None else first
+    return np.maximum(first, second)

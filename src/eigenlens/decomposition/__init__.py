@@ -1,0 +1,1 @@
+"""SVD, PCA and the fitted model."""

@@ -1,0 +1,125 @@
+"""A fitted PCA model."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from eigenlens.blocks.kinds import to_host
+from eigenlens.decomposition.projection import Affine, apply
+from eigenlens.solvers.accuracy import Accuracy
+from eigenlens.solvers.standardise import Centre
+from eigenlens.sources.names import matched
+from eigenlens.sources.opening import open_source
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PCAModel:
+    """Principal components, and the centre and scale that go with them. It holds no rows.
+
+    Attributes:
+        components: k x d, with orthonormal rows.
+        singular_values: Of the centred, scaled and weighted data.
+        variance_ratios: Each component's share of the total variance.
+        is_null: Which components are no more than rounding noise. Whitened, they score 0.
+        mean: The columns' means. `mean + mean_remainder` is exact beyond float64's digits.
+        column_std: The columns' standard deviations, before any scaling.
+        columns: The columns' names, if the data had any.
+        divisor: What turns a sum of squares into a variance: n - 1 without weights.
+    """
+
+    components: Any
+    singular_values: np.ndarray
+    variance_ratios: np.ndarray
+    is_null: np.ndarray
+    mean: np.ndarray
+    mean_remainder: np.ndarray
+    column_std: np.ndarray
+    scaled: bool
+    whiten: bool | str
+    columns: tuple[str, ...] | None
+    n_rows: int
+    divisor: float
+    accuracy: Accuracy
+    n_missing: int = 0
+
+    @property
+    def variances(self) -> np.ndarray:
+        """Of the scores before whitening. Infinite where only the singular value fits float64."""
+        with np.errstate(over="ignore", under="ignore"):
+            return self._deviations**2
+
+    @property
+    def scale(self) -> np.ndarray | None:
+        """What each column is divided by (1 for a constant one), or None without scaling."""
+        return np.where(self.column_std > 0, self.column_std, 1.0) if self.scaled else None
+
+    @property
+    def _deviations(self) -> np.ndarray:
+        return self.singular_values / self.divisor**0.5
+
+    @property
+    def score_names(self) -> tuple[str, ...]:
+        """The columns that `transform` returns."""
+        if self.whiten == "zca":
+            return self._column_names
+        return tuple(f"PC{number + 1}" for number in range(len(self.singular_values)))
+
+    @property
+    def _column_names(self) -> tuple[str, ...]:
+        return self.columns or tuple(f"x{index}" for index in range(len(self.mean)))
+
+    @cached_property
+    def _forward(self) -> Affine:
+        components, deviations = to_host(self.components), self._deviations
+        matrix = components.conj().T
+        if self.scale is not None:
+            matrix = matrix / self.scale[:, None]
+        if self.whiten:
+            matrix = matrix / np.where(self.is_null, np.inf, deviations)
+        # float32 sums err by a share of the largest score, which would swamp much smaller ones.
+        single = 1e-15 < deviations[0] < min(100 * deviations[-1], 1e15)
+        if single and self.scale is not None:
+            single = self.scale.min() > 1e-15 and self.scale.max() < 1e15
+        second = components if self.whiten == "zca" else None
+        centre = Centre(self.mean, self.mean_remainder)
+        return Affine(matrix, second, centre, self.column_std, single=bool(single))
+
+    @cached_property
+    def _backward(self) -> Affine:
+        components = to_host(self.components)
+        matrix = components * self._deviations[:, None] if self.whiten else components
+        if self.scale is not None:
+            matrix = matrix * self.scale
+        if self.whiten == "zca":
+            return Affine(components.conj().T, matrix, constant=self.mean)
+        return Affine(matrix, constant=self.mean)
+
+    def transform(self, X: Any) -> Any:
+        """The scores of the rows of X. A table gives a table, and is matched by column name."""
+        source = matched(open_source(X), self.columns, len(self.mean))
+        return source.labelled(apply(self._forward, source), lambda: self.score_names)
+
+    def inverse_transform(self, Z: Any) -> Any:
+        """The rows, in the original units, that have these scores."""
+        source, names = open_source(Z), self.score_names
+        # Scores under names of the user's own are taken in order.
+        named = source.columns is not None and not set(names).isdisjoint(source.columns)
+        source = matched(source, names if named else None, len(names))
+        return source.labelled(apply(self._backward, source), lambda: self._column_names)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, which `eigenlens.load` and `numpy.load` can read."""
+        from eigenlens.decomposition.model_file import write_model
+
+        write_model(self, path)
+
+    def __repr__(self) -> str:
+        ratios = np.array2string(self.variance_ratios, precision=3, threshold=6, edgeitems=3)
+        options = ", scaled" * self.scaled + (f", whiten={self.whiten!r}" if self.whiten else "")
+        return (
+            f"PCAModel({self.n_rows} x {len(self.mean)}, k={len(self.singular_values)}{options}, "
+            f"variance_ratios={ratios}, {self.accuracy})"
+        )

@@ -1,0 +1,132 @@
+"""Principal component analysis."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eigenlens.decomposition import options
+from eigenlens.decomposition.model import PCAModel
+from eigenlens.decomposition.singular import in_data_units, require_rows, right_vectors, shares
+from eigenlens.decomposition.summary import Summary, summarise
+from eigenlens.solvers.accuracy import Accuracy, Promise, Spectrum
+from eigenlens.solvers.operator import Operator, Weights
+from eigenlens.solvers.request import Request
+from eigenlens.solvers.solve import solve
+from eigenlens.solvers.standardise import Standardisation
+from eigenlens.sources.base import Source, is_single
+from eigenlens.sources.memory import require_room
+from eigenlens.sources.opening import open_source
+
+
+def _null_directions(
+    spectrum: Spectrum, components: np.ndarray, columns: Standardisation, epsilon: Any
+) -> np.ndarray:
+    """Components within the solver's error, or the storage rounding of the columns they combine."""
+    # A cell is rounded by up to half of epsilon times its own size, mean included.
+    sizes = np.hypot(columns.norms, np.abs(columns.centre.high) * columns.weight**0.5)
+    rounding = np.minimum(sizes * epsilon * columns.factor, 1e100)
+    if components.dtype.kind == "c":
+        components = np.abs(components)
+    storage = np.sqrt(np.einsum("ij,ij,j->i", components, components, rounding * rounding))
+    return spectrum.values <= spectrum.errors + storage / 2
+
+
+def _request(k: Any, rows: int, width: int) -> Request:
+    require_rows(rows, 2, "PCA needs at least two rows to measure variance")
+    request = Request.make(k, min(rows - 1, width), ", the lesser of rows - 1 and columns")
+    if request.share is None:
+        require_room(request.count, width, np.dtype(np.float64))
+    return request
+
+
+def _model(
+    operator: Operator,
+    spectrum: Spectrum,
+    promise: Promise,
+    columns: Standardisation,
+    origin: Source | Summary,
+    whiten: bool | str,
+) -> PCAModel:
+    components, divisor = right_vectors(operator, spectrum, promise), operator.divisor(columns.rows)
+    return PCAModel(
+        components=origin.native(components) if isinstance(origin, Source) else components,
+        singular_values=in_data_units(spectrum.values, columns.gain),
+        variance_ratios=shares(spectrum.values, columns.total),
+        is_null=_null_directions(spectrum, components, columns, origin.epsilon),
+        mean=columns.centre.high,
+        mean_remainder=columns.centre.low,
+        column_std=columns.norms / divisor**0.5,
+        scaled=operator.scale,
+        whiten=whiten,
+        columns=origin.columns,
+        n_rows=columns.rows,
+        divisor=divisor,
+        accuracy=Accuracy(spectrum.solver, operator.passes, promise.worst_error(spectrum)),
+    )
+
+
+def fit(
+    source: Source,
+    k: Any,
+    scale: bool,
+    whiten: bool | str,
+    weights: Weights | None,
+    tol: float | None,
+) -> PCAModel:
+    """PCA of any source, with options that have been checked."""
+    if not source.replayable:
+        Request.make(k, source.width)  # A bad k must not cost the user the stream.
+        summary = summarise(source, None if weights is None else weights.counts)
+        divisor = summary.rows - 1.0 if weights is None else weights.divisor
+        return fit_summary(summary, k, scale, whiten, divisor, tol)
+    request = _request(
+        k, source.estimated_rows if weights is None else weights.positive, source.width
+    )
+    operator = Operator(source, center=True, scale=scale, weights=weights)
+    promise = Promise.make(is_single(source.dtype), operator.long, operator.short, tol)
+    spectrum = solve(operator, request, promise)
+    return _model(operator, spectrum, promise, operator.columns, source, whiten)
+
+
+def fit_summary(
+    summary: Summary, k: Any, scale: bool, whiten: bool | str, divisor: float, tol: float | None
+) -> PCAModel:
+    """PCA of the rows that a summary stands for."""
+    request = _request(k, summary.positive, summary.factor.shape[1])
+    operator, spectrum, promise = summary.solve(request, scale, divisor, tol)
+    columns = operator.columns._replace(
+        rows=summary.rows, weight=summary.weight, centre=summary.centre
+    )
+    model = _model(operator, spectrum, promise, columns, summary, whiten)
+    return replace(model, accuracy=replace(model.accuracy, passes=1))
+
+
+def pca(
+    X: Any,
+    k: int | float | None = None,
+    *,
+    scale: bool = False,
+    whiten: bool | str = False,
+    weights: Any = None,
+    tol: float | None = None,
+) -> PCAModel:
+    """Principal component analysis of the rows of X.
+
+    Args:
+        X: An array, a sparse matrix, a table, a path, row blocks, or a Dask or device array.
+        k: How many components: a count, a share of the variance in (0, 1), or None for all.
+        scale: Divide each column by its standard deviation.
+        whiten: True gives scores of unit variance; "zca" also turns them back to the columns.
+        weights: A relative weight for each row.
+        tol: The relative residual to reach, in place of the promised one.
+
+    >>> model = pca([[0, 0], [2, 1], [4, 2]], k=1)
+    >>> model.variances.round(6)
+    array([5.])
+    """
+    scale, whiten = options.checked_flag("scale", scale), options.checked_whiten(whiten)
+    tol, source = options.checked_tol(tol), open_source(X)
+    if weights is not None:
+        weights = options.relative_weights(weights, source.rows if source.replayable else None)
+    return fit(source, k, scale, whiten, weights, tol)

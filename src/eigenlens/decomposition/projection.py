@@ -1,0 +1,73 @@
+"""Row-by-row affine maps of any source: what `transform` and its inverse have in common."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.blocks import arithmetic
+from eigenlens.blocks.adjustment import Adjustment, working_dtype
+from eigenlens.blocks.cells import BadCellError, require_finite
+from eigenlens.blocks.kinds import Block, computable, empty_beside, namespace
+from eigenlens.errors import InputError
+from eigenlens.solvers.standardise import Centre
+from eigenlens.sources.base import Pass, Source, is_single
+
+
+class Affine(NamedTuple):
+    """x -> (x - centre)·first·second + constant. None leaves a part out."""
+
+    first: np.ndarray
+    second: np.ndarray | None = None
+    centre: Centre | None = None
+    spread: np.ndarray | None = None  # Of the columns about the centre.
+    constant: np.ndarray | None = None
+    single: bool = False  # Whether float32 arithmetic is exact enough for float32 input.
+
+
+@np.errstate(all="ignore")
+def _apply_to_block(
+    block: Block,
+    adjustment: Adjustment,
+    out: Any,
+    *,
+    stages: list[tuple[np.ndarray, np.ndarray]],
+    compiled: bool,
+    columns: tuple[str, ...] | None,
+) -> None:
+    rows, own = block, adjustment
+    for stage, (matrix, offsets) in enumerate(stages, 1):
+        shape = (block.shape[0], matrix.shape[1])
+        target = out if stage == len(stages) else empty_beside(shape, matrix.dtype, block)
+        arithmetic.products(rows, own, matrix, offsets, compiled, scores=target)
+        rows, own = target, Adjustment()
+    # A cell that is not finite spoils every score of its row.
+    xp = namespace(out)
+    if not xp.all(xp.isfinite(out[:, 0])):
+        try:
+            require_finite(computable(block), adjustment.first_row)
+        except BadCellError as error:
+            raise error.named(columns) from None
+        raise InputError(f"the results are too large for {out.dtype}; rescale the data")
+
+
+def apply(affine: Affine, source: Source) -> Any:
+    """The mapped rows, as precise as the source's and in its kind of array."""
+    single, shift = is_single(source.dtype), None
+    kind = affine.first.dtype if affine.first.dtype.kind == "c" else source.dtype
+    offsets = np.zeros(affine.first.shape[1])
+    if affine.centre is not None and affine.spread is not None:
+        shift, rest = affine.centre.split(affine.spread, source.dtype, source.sparse)
+        offsets = rest @ affine.first
+    stages = [(affine.first, offsets)]
+    if affine.second is not None:
+        stages.append((affine.second, np.zeros(affine.second.shape[1])))
+    if affine.constant is not None:
+        stages[-1] = (stages[-1][0], stages[-1][1] - affine.constant)
+    arithmetic_dtype = working_dtype(kind, single and affine.single)
+    stages = [(matrix.astype(arithmetic_dtype, copy=False), offsets) for matrix, offsets in stages]
+    function = partial(
+        _apply_to_block, stages=stages, compiled=source.compiled, columns=source.columns
+    )
+    work = Pass(function, Adjustment(shift), "transforming", affine.first.size // 16)
+    return source.map(work, stages[-1][0].shape[1], working_dtype(kind, single))

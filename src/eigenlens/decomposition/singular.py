@@ -1,0 +1,151 @@
+"""The singular value decomposition."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from eigenlens.blocks.adjustment import working_dtype
+from eigenlens.blocks.kinds import to_host
+from eigenlens.decomposition.options import checked_flag, checked_tol
+from eigenlens.errors import InputError
+from eigenlens.machine import memory
+from eigenlens.solvers import direct, signs
+from eigenlens.solvers.accuracy import Accuracy, Promise, Spectrum
+from eigenlens.solvers.long_side import long_vectors
+from eigenlens.solvers.operator import Operator
+from eigenlens.solvers.plan import direct_route
+from eigenlens.solvers.request import Request
+from eigenlens.solvers.solve import solve
+from eigenlens.sources.base import is_single
+from eigenlens.sources.memory import require_room
+from eigenlens.sources.opening import open_source
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SVD:
+    """A ≈ U·diag(s)·Vh. Unpacks as `U, s, Vh`.
+
+    `energy` is each squared value's share of the squared Frobenius norm of A.
+    """
+
+    U: Any
+    s: Any
+    Vh: Any
+    energy: Any
+    accuracy: Accuracy
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.U, self.s, self.Vh))
+
+    def reconstruct(self, k: int | float | None = None) -> Any:
+        """The best approximation of A by `k` components: a count, a share of the energy, or all."""
+        request = Request.make(k, self.s.shape[0], ", the number computed")
+        count = request.needed(np.sqrt(to_host(self.energy)), 1.0)
+        if isinstance(self.U, np.ndarray):
+            require_room(self.U.shape[0], self.Vh.shape[1], self.U.dtype)
+        return (self.U[:, :count] * self.s[:count]) @ self.Vh[:count, :]
+
+    def __repr__(self) -> str:
+        values = np.array2string(to_host(self.s), precision=4, threshold=6, edgeitems=3)
+        return (
+            f"SVD({self.U.shape[0]} x {self.Vh.shape[1]}, k={self.s.shape[0]}, s={values}, "
+            f"energy={to_host(self.energy).sum():.1%}, {self.accuracy})"
+        )
+
+
+def in_data_units(values: np.ndarray, gain: float, dtype: Any = np.float64) -> np.ndarray:
+    if float(values[0]) / gain > float(np.finfo(dtype).max):
+        raise InputError(
+            f"the singular values are too large for {np.dtype(dtype)}; rescale the data"
+        )
+    return (values / gain).astype(dtype, copy=False)
+
+
+def shares(values: np.ndarray, total: float) -> np.ndarray:
+    """Each squared value's share of `total`; all zero where there is nothing to share."""
+    return np.minimum(values * values / (total or 1), 1)
+
+
+def right_vectors(operator: Operator, spectrum: Spectrum, promise: Promise) -> np.ndarray:
+    """The rows of Vh, with their signs fixed."""
+    if operator.flipped:
+        rows = to_host(long_vectors(operator, spectrum, promise, operator.dtype)).T
+    else:
+        rows = spectrum.vectors.conj().T
+    return np.divide(rows, signs.phases(rows, promise.single)[:, None], order="C")
+
+
+def _factors(
+    operator: Operator, spectrum: Spectrum, promise: Promise, dtype: np.dtype
+) -> tuple[Any, Any]:
+    """U and Vh, with their signs fixed."""
+    if operator.flipped:  # The operator is Aᵀ = conj(V)·S·Uᵀ.
+        right = to_host(long_vectors(operator, spectrum, promise, dtype)).T
+        turns = signs.phases(right, promise.single)
+        right /= turns[:, None]
+        return (spectrum.vectors.conj() * turns[: len(spectrum.values)]).astype(dtype), right
+    turns = signs.phases(spectrum.vectors.conj().T, promise.single)
+    if spectrum.long_vectors is not None:
+        spectrum.long_vectors[:, : len(spectrum.values)] *= turns[: len(spectrum.values)]
+    spectrum = spectrum._replace(vectors=spectrum.vectors * turns)
+    right = np.ascontiguousarray(spectrum.vectors.conj().T, dtype)
+    return long_vectors(operator, spectrum, promise, dtype), right
+
+
+def _full_spectrum(operator: Operator, k: Any, promise: Promise) -> Spectrum:
+    if k is not None:
+        raise InputError("full=True returns every vector, so it cannot be combined with k")
+    if not operator.source.in_memory:
+        raise InputError("full=True needs a matrix that is in memory; leave it out for a thin SVD")
+    needed = direct_route(operator.long, operator.short, operator.dtype.kind == "c", full=True)
+    memory.require(needed.memory, "the full SVD", "leave out full=True for the thin one")
+    return direct.solve(operator, promise, full=True)
+
+
+def require_rows(rows: int, least: int, purpose: str) -> None:
+    if rows < least:
+        have = "the data is empty" if rows == 0 else "the data has one row"
+        raise InputError(f"{have}; {purpose}")
+
+
+def svd(
+    A: Any, k: int | float | None = None, *, full: bool = False, tol: float | None = None
+) -> SVD:
+    """The singular value decomposition of a real or complex matrix.
+
+    Args:
+        A: An array, a sparse matrix, a table, a path, row blocks, or a Dask or device array.
+        k: How many components: a count, a share of the energy in (0, 1), or None for all.
+        full: Return square U and Vh.
+        tol: The relative residual to reach, in place of the promised one.
+
+    >>> U, s, Vh = svd([[3, 0], [0, -4], [0, 0]])
+    >>> s
+    array([4., 3.])
+    """
+    tol, full = checked_tol(tol), checked_flag("full", full)
+    source = open_source(A)
+    if not source.replayable:
+        raise InputError(
+            "svd reads the rows again to find U, and this stream can be read only once; "
+            "pass a list of blocks or a path, or use TruncatedSVD, which needs no U"
+        )
+    require_rows(source.estimated_rows, 1, "pass rows and columns of numbers")
+    operator = Operator(source)
+    promise = Promise.make(is_single(source.dtype), operator.long, operator.short, tol)
+    dtype = working_dtype(source.dtype, promise.single)
+    if full:
+        spectrum = _full_spectrum(operator, k, promise)
+    else:
+        request = Request.make(k, min(operator.long, operator.short))
+        if request.share is None and source.in_memory:
+            require_room(operator.long, request.count, dtype)
+        spectrum = solve(operator, request, promise)
+    values = in_data_units(spectrum.values, operator.columns.gain, np.finfo(dtype).dtype)
+    left, right = _factors(operator, spectrum, promise, dtype)
+    error = promise.worst_error(spectrum) + float(np.finfo(dtype).eps) / 2
+    energy = shares(spectrum.values, operator.columns.total)
+    results = map(source.native, (left, values, right, energy))
+    return SVD(*results, Accuracy(spectrum.solver, operator.passes, error))  # type: ignore[call-arg]

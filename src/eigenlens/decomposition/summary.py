@@ -1,0 +1,153 @@
+"""All that PCA needs of rows that cannot be read again, in O(d²) memory.
+
+A Gram matrix would lose the small components and leave no way to repair them. So each batch is
+solved while it is at hand, and kept as a few rows with the same sums of products.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from eigenlens.blocks.cells import BadCellError
+from eigenlens.errors import InputError
+from eigenlens.machine import memory
+from eigenlens.solvers.accuracy import Promise, Spectrum
+from eigenlens.solvers.operator import Operator, Weights
+from eigenlens.solvers.request import Request
+from eigenlens.solvers.solve import solve
+from eigenlens.solvers.standardise import Centre
+from eigenlens.sources.base import Source, is_single
+from eigenlens.sources.memory import MemorySource
+from eigenlens.sources.streams import StreamSource
+
+# Residuals in one batch become errors of the same size in the values of all batches together.
+_BATCH_TOLERANCE = 2e-11
+_ROWS_PER_COLUMN = 4  # The most that are kept, before QR makes them one.
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Of some rows: `factor` has the same Gram matrix as they have about `centre`."""
+
+    factor: np.ndarray
+    centre: Centre
+    rows: int
+    positive: int  # Rows with a weight above zero.
+    weight: float
+    error: float  # Relative, in any singular value.
+    single: bool
+    epsilon: float | np.ndarray
+    columns: tuple[str, ...] | None
+
+    def __add__(self, other: "Summary") -> "Summary":
+        rows, weight = self.rows + other.rows, self.weight + other.weight
+        if not (self.weight and other.weight):
+            return replace(self if self.weight else other, rows=rows, columns=self.columns)
+        ours, theirs = self.centre, other.centre
+        gap = (theirs.high - ours.high) + (theirs.low - ours.low)
+        between = gap * math.sqrt(self.weight * (other.weight / weight))
+        factor = np.vstack([self.factor, other.factor, between])
+        if len(factor) > _ROWS_PER_COLUMN * factor.shape[1]:
+            factor = np.linalg.qr(factor, mode="r")
+        heavy, step = (
+            (ours, other.weight) if self.weight >= other.weight else (theirs, -self.weight)
+        )
+        return Summary(
+            factor,
+            Centre.of(heavy.high, heavy.low + gap * (step / weight)),
+            rows,
+            self.positive + other.positive,
+            weight,
+            max(self.error, other.error),
+            self.single and other.single,
+            np.maximum(self.epsilon, other.epsilon),
+            self.columns,
+        )
+
+    def solve(
+        self, request: Request, scale: bool, divisor: float, tol: float | None
+    ) -> tuple[Operator, Spectrum, Promise]:
+        """The spectrum of the rows, with the errors of summarising them added to the solver's."""
+        weights = Weights(None, divisor, self.positive)
+        operator = Operator(MemorySource(self.factor), scale=scale, weights=weights)
+        promise = Promise.make(self.single, self.rows, self.factor.shape[1], tol)
+        spectrum = solve(operator, request, promise._replace(value=promise.value - self.error))
+        errors = (
+            spectrum.errors + self.error * spectrum.values + promise.rounding * spectrum.values[0]
+        )
+        return (
+            operator,
+            spectrum._replace(errors=errors, solver=f"one-pass {spectrum.solver}"),
+            promise,
+        )
+
+
+def _factor(source: Source, center: bool, weights: Weights) -> tuple[np.ndarray, Centre, float]:
+    if source.in_memory and source.rows <= max(_ROWS_PER_COLUMN * source.width, 256):
+        operator = Operator(source, center=center, weights=weights)
+        rows = operator.dense() / operator.columns.gain
+        return rows.T if operator.flipped else rows, _centre(operator, source.width), 0.0
+    # With its columns scaled, the batch is exact in whatever units are chosen in the end.
+    operator = Operator(source, center=center, scale=True, weights=weights)
+    promise = Promise.make(False, operator.long, operator.short, _BATCH_TOLERANCE)
+    spectrum = solve(operator, Request(operator.short), promise._replace(value=_BATCH_TOLERANCE))
+    assert not operator.flipped
+    factor = operator.columns.factor
+    units = np.divide(1, factor, np.zeros(len(factor)), where=factor > 0)
+    rows = (spectrum.vectors * spectrum.values).conj().T * units
+    return rows, operator.columns.centre, 2 * _BATCH_TOLERANCE
+
+
+def _centre(operator: Operator, width: int) -> Centre:
+    return operator.columns.centre if operator.center else Centre(np.zeros(width), np.zeros(width))
+
+
+def summarise(source: Source, counts: np.ndarray | None = None, center: bool = True) -> Summary:
+    """Read a source once. `counts` weights its rows."""
+    if isinstance(source, StreamSource):
+        return _summarise_stream(source, counts, center)
+    rows, width = source.rows, source.width
+    _require_room(min(rows, _ROWS_PER_COLUMN * width), width)
+    weight = float(rows if counts is None else counts.sum())
+    positive = rows if counts is None else int(np.count_nonzero(counts))
+    if weight:
+        weights = Weights(counts, 1.0, positive)
+        factor, centre, error = _factor(source, center, weights)
+    else:
+        factor, centre, error = np.zeros((0, width)), Centre(np.zeros(width), np.zeros(width)), 0.0
+    single = is_single(source.dtype)
+    return Summary(
+        factor, centre, rows, positive, weight, error, single, source.epsilon, source.columns
+    )
+
+
+def _require_room(rows: int, width: int) -> None:
+    memory.require(
+        3 * 8 * rows * width,
+        f"one pass over a stream of {width:,} columns",
+        "pass a list of blocks or a path, which can be read again",
+    )
+
+
+def _summarise_stream(source: StreamSource, counts: np.ndarray | None, center: bool) -> Summary:
+    width, total = source.width, None
+    # Each batch costs an eigendecomposition, which only a batch of many rows pays for.
+    least_bytes = min(max(32 * width * width * source.dtype.itemsize, 16 << 20), 96 << 20)
+    for start, part in source.parts(least_bytes):
+        if total is not None and total.rows * width > 1 << 24:
+            _require_room((_ROWS_PER_COLUMN + 1) * width, width)
+        own = None if counts is None else counts[start : start + part.rows]
+        if own is not None and len(own) < part.rows:
+            raise InputError(f"the stream has more rows than the {start + len(own):,} weights")
+        try:
+            summary = summarise(part, own, center)
+        except BadCellError as error:
+            raise BadCellError(start + error.row, error.column, error.infinite) from None
+        total = summary if total is None else total + summary
+    assert total is not None
+    if counts is not None and len(counts) != total.rows:
+        raise InputError(
+            f"the stream has {total.rows:,} rows and there are {len(counts):,} weights"
+        )
+    return total

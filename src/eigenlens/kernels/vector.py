@@ -1,0 +1,230 @@
+"""SIMD vectors for Numba, over LLVM's portable vector type.
+
+Numba does not vectorise short fixed-width loops, so kernels spell them out with these. Indices
+count elements from the start of an array's memory and are not checked. A `like` argument gives
+the result's element type and width.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from eigenlens.machine.memory import CACHE_LINE
+
+# The features of the processor that Numba compiles for, which NUMBA_CPU_NAME can override.
+FEATURES = frozenset(
+    feature[1:]
+    for feature in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    if feature.startswith("+")
+)
+REGISTER_BYTES = 64 if "avx512bw" in FEATURES else 32
+
+INT32 = ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: types.Number, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(name=f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Vector) -> None:
+        element = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, kind.lanes))
+
+
+def register_for(dtype: types.Number) -> Vector:
+    return Vector(dtype, REGISTER_BYTES * 8 // dtype.bitwidth)
+
+
+def emit_call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _suffix(kind: Any) -> str:
+    return f"v{kind.count}{kind.element.intrinsic_name}"
+
+
+def emit_splat(builder: Any, value: Any, lanes: int) -> Any:
+    blank = ir.Constant(ir.VectorType(value.type, lanes), ir.Undefined)
+    first = builder.insert_element(blank, value, INT32(0))
+    return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(INT32, lanes), None))
+
+
+def emit_multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return emit_call(builder, f"llvm.fmuladd.{_suffix(a.type)}", a.type, a, b, c)
+
+
+def emit_load(builder: Any, pointer: Any, kind: Any) -> Any:
+    return builder.load(builder.bitcast(pointer, kind.as_pointer()), align=1)
+
+
+def emit_store(builder: Any, pointer: Any, value: Any) -> None:
+    builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=1)
+
+
+def emit_address(context: Any, builder: Any, kind: types.Array, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+
+
+def _emit_convert(context: Any, builder: Any, value: Any, old: Any, new: Any) -> Any:
+    if old == new:
+        return value
+    kind = ir.VectorType(context.get_value_type(new), value.type.count)
+    if isinstance(old, types.Integer):
+        return (builder.sitofp if old.signed else builder.uitofp)(value, kind)
+    if isinstance(new, types.Integer):
+        return builder.fptosi(value, kind)
+    return (builder.fpext if new.bitwidth > old.bitwidth else builder.fptrunc)(value, kind)
+
+
+def _zeros(kind: Vector, *arguments: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return ir.Constant(context.get_value_type(kind), None)
+
+    return kind(*arguments), emit
+
+
+@intrinsic
+def cache_line(_: Any, array: Any) -> Any:
+    """One cache line of zeros of the array's element type."""
+    return _zeros(Vector(array.dtype, CACHE_LINE * 8 // array.dtype.bitwidth), array)
+
+
+@intrinsic
+def register(_: Any, array: Any) -> Any:
+    """One register of zeros of the array's element type."""
+    return _zeros(register_for(array.dtype), array)
+
+
+@intrinsic
+def doubles(_: Any, like: Any) -> Any:
+    """As many float64 zeros as `like` has lanes."""
+    return _zeros(Vector(types.float64, like.lanes), like)
+
+
+@intrinsic
+def width(_: Any, vector: Any) -> Any:
+    return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.lanes)
+
+
+@intrinsic
+def splat(_: Any, value: Any, like: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit_splat(builder, context.cast(builder, values[0], value, like.dtype), like.lanes)
+
+    return like(value, like), emit
+
+
+@intrinsic
+def convert(_: Any, vector: Any, like: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _emit_convert(context, builder, values[0], vector.dtype, like.dtype)
+
+    return like(vector, like), emit
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any, like: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = emit_address(context, builder, array, *values[:2])
+        stored = emit_load(builder, pointer, ir.VectorType(pointer.type.pointee, like.lanes))
+        return _emit_convert(context, builder, stored, array.dtype, like.dtype)
+
+    return like(array, types.intp, like), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        converted = _emit_convert(context, builder, values[2], vector.dtype, array.dtype)
+        emit_store(builder, emit_address(context, builder, array, *values[:2]), converted)
+
+    return types.void(array, types.intp, vector), emit
+
+
+@intrinsic
+def load_cells(_: Any, matrix: Any, row: Any, column: Any, like: Any) -> Any:
+    """`matrix[row, column:]` in any layout. Lanes past the row's end hold zero or its last cell."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array = context.make_array(matrix)(context, builder, values[0])
+        row_stride, stride = cgutils.unpack_tuple(builder, array.strides)
+        offset = builder.add(builder.mul(values[1], row_stride), builder.mul(values[2], stride))
+        first = cgutils.pointer_add(builder, array.data, offset)
+        left = builder.sub(builder.extract_value(array.shape, 1), values[2])
+        kind = ir.VectorType(first.type.pointee, like.lanes)
+        cells = cgutils.alloca_once(builder, kind)
+        adjacent = builder.icmp_signed("==", stride, stride.type(matrix.dtype.bitwidth // 8))
+        with builder.if_else(adjacent) as (contiguous, strided):
+            with contiguous:
+                builder.store(_emit_masked_load(builder, first, left, kind), cells)
+            with strided:
+                builder.store(_emit_strided_load(builder, first, stride, left, kind), cells)
+        return _emit_convert(context, builder, builder.load(cells), matrix.dtype, like.dtype)
+
+    return like(matrix, types.intp, types.intp, like), emit
+
+
+def _emit_masked_load(builder: Any, first: Any, count: Any, kind: Any) -> Any:
+    lanes = ir.Constant(ir.VectorType(count.type, kind.count), list(range(kind.count)))
+    mask = builder.icmp_signed("<", lanes, emit_splat(builder, count, kind.count))
+    pointer = builder.bitcast(first, kind.as_pointer())
+    name = f"llvm.masked.load.{_suffix(kind)}.p0"
+    return emit_call(builder, name, kind, pointer, INT32(1), mask, ir.Constant(kind, None))
+
+
+def _emit_strided_load(builder: Any, first: Any, stride: Any, count: Any, kind: Any) -> Any:
+    last = builder.sub(count, count.type(1))
+    cells = ir.Constant(kind, ir.Undefined)
+    for lane in range(kind.count):
+        index = emit_call(builder, "llvm.smin.i64", last.type, last.type(lane), last)
+        pointer = cgutils.pointer_add(builder, first, builder.mul(index, stride))
+        cells = builder.insert_element(cells, builder.load(pointer, align=1), INT32(lane))
+    return cells
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    return a(a, b, c), lambda context, builder, _, values: emit_multiply_add(builder, *values)
+
+
+@intrinsic
+def larger(_: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *values), *values)
+
+    return a(a, b), emit
+
+
+def _define(symbol: Callable[..., Any], on_integers: str, on_floats: str = "") -> None:
+    """Give vectors an operator. A scalar on its right stands for that value in every lane."""
+
+    @type_callable(symbol)
+    def infer(_: Any) -> Any:
+        return lambda a, b: a if isinstance(a, Vector) else None
+
+    @lower_builtin(symbol, Vector, types.Any)
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (a, b), (left, right) = signature.args, values
+        if not isinstance(b, Vector):
+            right = emit_splat(builder, context.cast(builder, right, b, a.dtype), a.lanes)
+        name = on_integers if isinstance(a.dtype, types.Integer) else on_floats
+        return getattr(builder, name)(left, right)
+
+
+_define(operator.add, "add", "fadd")
+_define(operator.sub, "sub", "fsub")
+_define(operator.mul, "mul", "fmul")
+_define(operator.truediv, "sdiv", "fdiv")
+_define(operator.and_, "and_")
+_define(operator.xor, "xor")
+_define(operator.rshift, "lshr")

@@ -1,0 +1,52 @@
+"""Refuse a job that cannot fit before starting it, and allocate cache-aligned work arrays."""
+
+import math
+import sys
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from eigenlens.errors import TooLargeError
+
+CACHE_LINE = 64
+
+_ALWAYS_FITS = 64 << 20  # Asking the system costs more than a job this small.
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def available() -> int:
+    """Bytes that this process can still take: free memory, within any container or ulimit cap."""
+    import psutil
+
+    process = psutil.Process()
+    used = process.memory_info()
+    room = [psutil.virtual_memory().available]
+    if sys.platform == "linux":
+        for limit, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (cap := process.rlimit(limit)[0]) != psutil.RLIM_INFINITY:
+                room.append(cap - taken)
+        for path in map(Path, _CONTAINER_LIMITS):
+            if path.exists() and (text := path.read_text().strip()).isdigit():
+                room.append(int(text) - (used.rss - used.shared))
+    return max(min(room), 0)
+
+
+def fits(nbytes: float) -> bool:
+    return nbytes <= _ALWAYS_FITS or nbytes <= available()
+
+
+def require(nbytes: float, purpose: str, remedy: str) -> None:
+    if not fits(nbytes):
+        raise TooLargeError(
+            f"{purpose} needs about {nbytes / 1e9:,.1f} GB of memory and "
+            f"{available() / 1e9:,.1f} GB is free; {remedy}"
+        )
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
+    """Zeros that start on a cache line; a vector that straddles two lines costs double."""
+    nbytes = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(nbytes + CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + nbytes].view(dtype).reshape(shape)

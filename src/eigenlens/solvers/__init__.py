@@ -1,0 +1,1 @@
+"""The algorithms. Each sees only the operator, and reports the error of what it returns."""

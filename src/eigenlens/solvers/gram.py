@@ -1,0 +1,78 @@
+"""The Gram route: one pass for MᴴM, its eigenpairs, a bound on their errors, and repair if needed."""
+
+import numpy as np
+
+from eigenlens.blocks.results import Cross
+from eigenlens.solvers import bounds, small
+from eigenlens.solvers.accuracy import Promise, Spectrum
+from eigenlens.solvers.krylov import leading_of_matrix
+from eigenlens.solvers.operator import Gram, Operator
+from eigenlens.solvers.refine import refine, with_neighbours
+from eigenlens.solvers.request import Request
+from eigenlens.solvers.small import Eigenpairs
+
+_SPARE = 8  # Values past the last wanted one, which show how crowded it is.
+
+
+def _varying(gram: Gram) -> tuple[Gram, np.ndarray]:
+    """Without its zero columns, whose values are exactly zero and need no bound."""
+    used = gram.norms > 0
+    if used.all():
+        return gram, used
+    grid = None if gram.grid is None else gram.grid[used]
+    return Gram(gram.matrix[np.ix_(used, used)], gram.norms[used], gram.rounding, grid), used
+
+
+def _embedded(spectrum: Spectrum, used: np.ndarray, count: int) -> Spectrum:
+    """In all the columns again, and filled up to `count` with the zero ones."""
+    if used.all():
+        return spectrum
+    found = len(spectrum.values)
+    zeros = np.flatnonzero(~used)[: max(count - found, 0)]
+    vectors = np.zeros((len(used), found + len(zeros)), spectrum.vectors.dtype)
+    vectors[used, :found] = spectrum.vectors
+    vectors[zeros, found + np.arange(len(zeros))] = 1
+    values, errors = (np.pad(part, (0, len(zeros))) for part in (spectrum.values, spectrum.errors))
+    return Spectrum(values, vectors, errors, spectrum.solver)
+
+
+def _eigenpairs(gram: Gram, count: int, rows: int, promise: Promise) -> Eigenpairs:
+    """At least the leading `count`, by the cheapest method that suits."""
+    size = len(gram.matrix)
+    if rows >= size * size and small.is_graded(gram.norms, min(count, size)):
+        return small.graded_eigenpairs(gram.matrix, gram.norms)
+    if size < 200 or 4 * (count + _SPARE) > size:
+        return small.eigenpairs(gram.matrix)
+    found = leading_of_matrix(gram.matrix, count + _SPARE, promise)
+    return found or small.leading_eigenpairs(gram.matrix, count + _SPARE)
+
+
+def solve(
+    operator: Operator, request: Request, promise: Promise, cross: Cross, compiled: bool
+) -> Spectrum | None:
+    gram, used = _varying(operator.gram(cross, compiled))
+    name, size, rows = "gram" if gram.grid is None else "gram16", len(gram.norms), operator.long
+    if not size:
+        nothing = Spectrum(np.zeros(0), np.zeros((0, 0), operator.dtype), np.zeros(0), name)
+        return _embedded(nothing, used, request.count)
+    # Rounded cells never reach float64's promise unrepaired, and the repair needs every pair.
+    complete = gram.grid is not None and not promise.single
+    pairs = _eigenpairs(gram, size if complete else request.count, rows, promise)
+    count = request.count
+    if request.share is not None:  # Repair may tip the share over to one more.
+        count = min(request.needed(pairs.values, operator.columns.total) + 1, count)
+    while True:
+        errors, residuals = bounds.gram_errors(gram, pairs, rows, promise)
+        spectrum = Spectrum(pairs.values, pairs.vectors, errors, name)
+        doubtful = ~promise.kept(pairs.values, errors, residuals, pairs.values[0])
+        doubtful[count:] = False
+        if not doubtful.any():
+            return _embedded(spectrum.take(slice(count)), used, count)
+        if len(pairs.values) == size:
+            break
+        pairs = small.eigenpairs(gram.matrix)
+    noise = bounds.gram_noise(gram, pairs, rows)
+    zeros = (0, len(used) - size)
+    chosen = np.pad(with_neighbours(doubtful, pairs.values, noise), zeros)
+    spectrum = _embedded(spectrum, used, len(used))
+    return refine(operator, spectrum, chosen, np.pad(noise, zeros), count, promise)

@@ -1,0 +1,166 @@
+"""Leading singular pairs by block Lanczos on the fused product Mᴴ(MV).
+
+A run cannot see values far below its largest, nor more copies of a value than its block has
+vectors. So each run gives up only the pairs that it is sure of, and the next starts afresh,
+orthogonal to them.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.blocks.results import EPSILON
+from eigenlens.machine import threads
+from eigenlens.solvers.accuracy import Promise, Spectrum, root_error
+from eigenlens.solvers.lanczos import Estimates, Lanczos, Product
+from eigenlens.solvers.operator import Operator
+from eigenlens.solvers.ritz import rayleigh_ritz
+from eigenlens.solvers.small import Eigenpairs
+
+_MARGIN = 0.7  # Aim inside the promise, so that a later check in float64 agrees.
+
+
+class Schedule(NamedTuple):
+    width: int  # Vectors in a block.
+    capacity: int  # Vectors in the basis before a restart.
+    budget: float  # Passes that another solver would cost as much as.
+    single: bool = False
+
+
+class _Found(NamedTuple):
+    values: np.ndarray
+    vectors: np.ndarray
+    residuals: np.ndarray
+    beyond: float  # An upper estimate of the next squared value.
+    noise: float
+    runs: int
+
+
+def _drift(values: np.ndarray, residuals: np.ndarray, beyond: float) -> np.ndarray:
+    """The error of a squared value: its residual, or the square of that over the gap if less."""
+    gaps = np.maximum(values * values - beyond, 1e-300)
+    return residuals * np.minimum(1.5, 2 * residuals / gaps)
+
+
+def _certain(values: np.ndarray, limits: np.ndarray, width: int) -> int:
+    """How many values come before any place where a copy of a repeated one could be missing."""
+    squares = values * values
+    for first in np.flatnonzero(
+        squares[: 1 - width] - squares[width - 1 :] <= 4 * limits[: 1 - width]
+    ):
+        if squares[first] - squares[-1] > limits[-1] * 1e-3:
+            return int(first) + width
+    return len(values)
+
+
+class _Run:
+    """Judges the estimates of one Lanczos run."""
+
+    def __init__(
+        self, estimates: Estimates, wanted: int, noise: float, largest: float, promise: Promise
+    ):
+        self.values = values = np.sqrt(np.maximum(estimates.squares[:wanted], 0))
+        self.residuals = residuals = estimates.residuals[:wanted]
+        self.beyond = float(estimates.squares[wanted] + estimates.residuals[wanted])
+        largest = max(largest, values[0])
+        self.noise = max(noise, 16 * EPSILON * values[0] ** 2)
+        self.limits = _MARGIN * promise.residual_limits(values, largest) + 1e-300
+        self.visible = int(np.count_nonzero(self.limits >= 2 * self.noise))
+        if self.visible < wanted:
+            # The next run will lean on these vectors, so make them as good as the products are.
+            excess = residuals[: self.visible] / (self.noise / 4)
+        else:
+            errors = root_error(values, _drift(values, residuals, self.beyond))
+            allowed = _MARGIN * promise.value_limits(values, largest) + 1e-300
+            excess = np.maximum(residuals / self.limits, np.sqrt(errors / allowed))
+        self.excess = float(excess.max(initial=0))
+
+
+def _steps_left(estimates: Estimates, wanted: int, width: int, excess: float) -> float:
+    """By the Chebyshev rate. Early estimates exaggerate the gap, so this errs on the low side."""
+    squares = estimates.squares
+    rival = squares[min(wanted + width, len(squares)) - 1]
+    gap = (squares[wanted - 1] - rival) / max(rival - squares[-1], 1e-300)
+    return math.log(excess) / max(math.acosh(1 + 2 * max(gap, 0)), 1e-3) / 2
+
+
+def _converge(
+    lanczos: Lanczos, wanted: int, schedule: Schedule, budget: float, judge: Callable[..., _Run]
+) -> tuple[_Run, np.ndarray] | None:
+    next_check = wanted // schedule.width + 2
+    while lanczos.steps < 2 * budget:
+        lanczos.step()
+        if lanczos.steps < next_check and not lanczos.is_full:
+            continue
+        estimates = lanczos.estimates()
+        run = judge(estimates, wanted, lanczos.noise)
+        if run.excess <= 1:
+            return run, estimates.coordinates
+        if not math.isfinite(run.excess):
+            return None
+        left = _steps_left(estimates, min(wanted, run.visible), schedule.width, run.excess)
+        if left > budget:
+            return None
+        # A check costs an eigendecomposition, so look again only when the end may be near.
+        next_check = lanczos.steps + max(1, min(int(math.log10(run.excess) / 1.2), 5))
+        if lanczos.is_full:
+            lanczos.restart(estimates, wanted + (schedule.capacity - wanted) // 3)
+    return None
+
+
+def _search(
+    product: Product, size: int, dtype: np.dtype, count: int, schedule: Schedule, promise: Promise
+) -> _Found | None:
+    found = _Found(np.zeros(0), np.zeros((size, 0), dtype), np.zeros(0), 0.0, 0.0, 0)
+    budget = schedule.budget
+    while (wanted := count - len(found.values)) > 0:
+        lanczos = Lanczos(product, found.vectors, schedule.width, schedule.capacity)
+        judge = partial(_Run, largest=found.values.max(initial=0), promise=promise)
+        converged = _converge(lanczos, wanted, schedule, budget, judge)
+        if converged is None or not converged[0].visible:
+            return None
+        run, coordinates = converged
+        sure = min(run.visible, _certain(run.values, run.limits, schedule.width))
+        vectors = lanczos.vectors(coordinates[:, :sure])
+        found = _Found(
+            np.concatenate([found.values, run.values[:sure]]),
+            np.hstack([found.vectors, vectors]) if found.runs else vectors,
+            np.concatenate([found.residuals, run.residuals[:sure]]),
+            run.beyond,
+            run.noise,
+            found.runs + 1,
+        )
+        budget -= lanczos.steps / 2
+    return found
+
+
+def solve(operator: Operator, count: int, promise: Promise, schedule: Schedule) -> Spectrum | None:
+    if not operator.columns.total:
+        axes = np.eye(operator.short, count, dtype=operator.dtype)
+        return Spectrum(np.zeros(count), axes, np.zeros(count), "krylov")
+    if schedule.single and not operator.fits_single:
+        return None
+    product = partial(operator.normal, single=schedule.single)
+    with threads.serial_blas():
+        found = _search(product, operator.short, operator.dtype, count, schedule, promise)
+        if found is None:
+            return None
+        values, vectors, largest = found.values, found.vectors, found.values.max()
+        drift = _drift(values, found.residuals, found.beyond) + found.noise
+        errors = root_error(values, drift) + promise.rounding * largest
+        kept = promise.kept(values, errors, found.residuals + found.noise, largest)
+        if schedule.single or found.runs > 1 or not kept.all():
+            values, vectors, defects, errors, rounding = rayleigh_ritz(operator, vectors, promise)
+            residuals = np.linalg.norm(defects, axis=0)
+            errors = errors + root_error(values, _drift(values, residuals, found.beyond))
+            if not promise.kept(values, errors, residuals + rounding, largest).all():
+                return None
+    return Spectrum(values, vectors, errors, "krylov32" if schedule.single else "krylov")
+
+
+def leading_of_matrix(gram: np.ndarray, count: int, promise: Promise) -> Eigenpairs | None:
+    """Leading eigenpairs of a large Gram matrix, if iterating finds them sooner than LAPACK would."""
+    return None

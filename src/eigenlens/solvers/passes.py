@@ -1,0 +1,35 @@
+"""What runs on each block, as plain functions that a cluster can ship to its workers."""
+
+from typing import Any
+
+import numpy as np
+
+from eigenlens.blocks import arithmetic
+from eigenlens.blocks.adjustment import Adjustment
+from eigenlens.blocks.kinds import Block, empty_beside
+from eigenlens.blocks.results import Cross, add
+
+Pair = tuple[np.ndarray | None, np.ndarray | None]
+
+
+@np.errstate(all="ignore")
+def scores(block: Block, adjustment: Adjustment, out: Any, *, factors: tuple[Any, ...]) -> None:
+    """`factors` is the vectors, the offsets and whether to use the kernels."""
+    arithmetic.products(block, adjustment, *factors, scores=out)
+
+
+@np.errstate(all="ignore")
+def normal(
+    block: Block, adjustment: Adjustment, *, factors: tuple[Any, ...], back: bool, inner: bool
+) -> Pair:
+    """With B the block's scores: its share of YᴴB if `back`, and of BᴴB if `inner`."""
+    vectors, _, compiled = factors
+    kept = empty_beside((block.shape[0], vectors.shape[1]), vectors.dtype, block) if inner else None
+    products = arithmetic.products(block, adjustment, *factors, scores=kept, back=back)
+    if not inner:
+        return products.back, None
+    return products.back, arithmetic.sums(kept, Adjustment(), Cross.EXACT, compiled, 0).gram
+
+
+def add_pairs(first: Pair, second: Pair) -> Pair:
+    return add(first[0], second[0]), add(first[1], second[1])

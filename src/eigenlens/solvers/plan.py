@@ -1,0 +1,146 @@
+"""Choose the solvers to try, in order, from the shape alone. A pure function of its arguments."""
+
+from typing import NamedTuple
+
+from eigenlens.blocks.arithmetic import DENSE_GRAM_SHARE
+from eigenlens.blocks.results import Cross
+from eigenlens.solvers.krylov import Schedule
+
+# Seconds on one core. Only their proportions matter.
+_FLOP = 1 / 125e9
+_READ_CELL = 0.35e-9
+_SPARSE_PAIR = 1.0e-9
+_SPARSE_CELL = 1.3e-9  # Times a cache line of vectors, there and back.
+_BASIS_CELL = 1.0e-9  # Against one block, twice.
+_PASS = 150e-6
+_SLOW_READ_CELL = 5e-9  # From a file or across a cluster.
+
+_LARGEST_DIRECT_WORK = 1e6
+_MOST_PASSES = 3000
+
+
+class Job(NamedTuple):
+    long: int
+    short: int
+    stored: int
+    count: int
+    sparse: bool
+    complex: bool
+    single: bool  # Held to float32's promise.
+    bytes: bool  # One byte a cell, which multiplies exactly in integers.
+    in_memory: bool
+    compiled: bool
+    cores: int
+
+
+class Direct(NamedTuple):
+    memory: float
+
+
+class GramRoute(NamedTuple):
+    memory: float
+    cross: Cross
+    compiled: bool
+
+
+class KrylovRoute(NamedTuple):
+    memory: float
+    schedule: Schedule
+
+
+Route = Direct | GramRoute | KrylovRoute
+
+
+def is_small(long: int, short: int) -> bool:
+    return long * short * (short + 8) <= _LARGEST_DIRECT_WORK
+
+
+def direct_route(long: int, short: int, complex_: bool, full: bool = False) -> Direct:
+    cells = 4 * long * short + 6 * short * short + 2 * long * long * full
+    return Direct(cells * (16 if complex_ else 8))
+
+
+def _read_time(job: Job) -> float:
+    return job.stored * (_READ_CELL if job.in_memory else _SLOW_READ_CELL) / job.cores + _PASS
+
+
+def _product_time(job: Job, vectors: int, single: bool) -> float:
+    slowdown = (4 if job.complex else 1) * (1 if job.compiled and not job.complex else 2)
+    if job.sparse:
+        work = (job.stored + 4 * job.long) * _SPARSE_CELL * -(-vectors // (16 if single else 8))
+        return _read_time(job) * (not job.in_memory) + _PASS + work * slowdown**1.5 / job.cores
+    flops = 4 * job.stored * max(vectors, 8) / (2 if single else 1)
+    return _read_time(job) + flops * _FLOP * slowdown / job.cores
+
+
+def _eigen_time(job: Job, everything: bool) -> float:
+    size = job.short
+    rate = 3 if everything or 4 * job.count > size else 1.4
+    return (
+        (size**3 * 2.2e-11 / job.cores**0.5 + size**2 * 1.2e-8) * rate * (3 if job.complex else 1)
+    )
+
+
+def _gram_routes(job: Job) -> list[tuple[float, GramRoute]]:
+    long, short = job.long, job.short
+    workers = max(min(job.cores, job.stored // short**2), 1)
+    memory = short * short * (16 if job.complex else 8) * (6 + 2 * workers)
+    if job.sparse and job.stored <= DENSE_GRAM_SHARE * long * short:
+        pairs = job.stored**2 / long * _SPARSE_PAIR * (1 + short / 2000) / workers
+        time = pairs * (1 if job.compiled else 5) + 4 * _read_time(job) + _eigen_time(job, False)
+        return [(time, GramRoute(memory, Cross.EXACT, job.compiled))]
+    read = _read_time(job) + long * short * 4 * _READ_CELL * job.sparse / job.cores
+    arithmetic = long * short * short * _FLOP * (4 if job.complex else 1)
+    # Where the rows cannot feed every worker, threaded BLAS shares one Gram matrix among them.
+    shared = workers < job.cores and not (job.bytes and 3 * workers > job.cores)
+    exact = GramRoute(memory, Cross.EXACT, job.compiled and not shared)
+    speed = 3.5 * workers if job.bytes and exact.compiled else job.cores
+    routes = [(read + arithmetic / speed + _eigen_time(job, False), exact)]
+    if job.compiled and not (job.complex or job.bytes):
+        time = 1.5 * read + arithmetic / 3.5 / workers
+        # float32's promise is met unrepaired only when many rows average the rounding out.
+        if job.single and long >= 8000 and (2 * job.count <= short or long >= 100 * short):
+            time += _eigen_time(job, False)
+        else:
+            time += _eigen_time(job, True) + _product_time(job, job.count + 4, False)
+        if time < routes[0][0]:
+            routes.insert(0, (time, GramRoute(memory, Cross.ROUNDED, True)))
+    return routes
+
+
+def _krylov_route(job: Job, single: bool, rival_time: float) -> tuple[float, KrylovRoute] | None:
+    count = job.count
+    width = 16 if single or (not job.sparse and count > 8) else 8
+    width *= 1 + count // 256 + 3 * (not job.in_memory)
+    capacity = min(max(3 * count + 8 * width, 16 * width), job.short - count - width)
+    if capacity < count + 3 * width:
+        return None
+    basis = job.short * capacity * width / 8 * _BASIS_CELL / job.cores + capacity**2 * 2e-8
+    step = _product_time(job, width, single) + basis * (4 if job.complex else 1)
+    steps = (7 if job.single else 10) + (2.5 if job.single else 3) * count / width
+    time = _read_time(job) + steps * step + single * _product_time(job, count, False)
+    memory = (job.short * (capacity + 3 * count + 6 * width * job.cores)) * (
+        16 if job.complex else 8
+    )
+    budget = min(rival_time / step, _MOST_PASSES)
+    return time, KrylovRoute(memory, Schedule(width, capacity, budget, single))
+
+
+def plan(job: Job, free_memory: float) -> list[Route]:
+    """Routes that fit the memory, fastest first. Each later one takes over if the last fails."""
+    grams = [(time, route) for time, route in _gram_routes(job) if route.memory <= free_memory]
+    gram_time = grams[0][0] if grams else float("inf")
+    first: list[Route] = []
+    last: list[Route] = []
+    for single in (True, False) if job.single else (False,):
+        if (option := _krylov_route(job, single, gram_time)) is None:
+            continue
+        time, route = option
+        if time < gram_time:
+            first.append(route)
+        elif not single:
+            last.append(route._replace(schedule=route.schedule._replace(budget=_MOST_PASSES)))
+    if job.in_memory:
+        last.insert(0, direct_route(job.long, job.short, job.complex))
+    routes = [*first, *(route for _, route in grams), *last]
+    return [route for route in routes if route.memory <= free_memory]

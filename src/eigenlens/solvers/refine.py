@@ -1,0 +1,88 @@
+"""Repair the doubtful eigenpairs of a Gram matrix against the data.
+
+One pass gives their true residuals. The Gram matrix's other eigenpairs are good enough to solve
+for the correction, as in Newton's method.
+"""
+
+import numpy as np
+
+from eigenlens.solvers import small
+from eigenlens.solvers.accuracy import Promise, Spectrum, root_error
+from eigenlens.solvers.operator import Operator
+from eigenlens.solvers.ritz import Ritz, rayleigh_ritz
+
+_MOST_PASSES = 4
+_SEPARATION = 20  # A pass shrinks the error at least this much against vectors left out.
+
+
+def with_neighbours(doubtful: np.ndarray, values: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Add every value that the Gram matrix cannot tell well from a doubtful one."""
+    squares, chosen = values * values, doubtful.copy()
+    reach = _SEPARATION * noise[doubtful]
+    starts = np.searchsorted(-squares, -(squares[doubtful] + reach), "left")
+    stops = np.searchsorted(-squares, -(squares[doubtful] - reach), "right")
+    for start, stop in zip(starts, stops, strict=True):
+        chosen[start:stop] = True
+    # Past half of them, rotating the whole matrix takes less work than the fused product.
+    return chosen if 2 * chosen.sum() < len(chosen) else np.ones_like(chosen)
+
+
+def _corrected(
+    ritz: Ritz, others: np.ndarray, values: np.ndarray, noise: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Values and vectors after one step, with bounds on the squares' errors and the residuals."""
+    squares = ritz.values**2
+    coupling = others.conj().T @ ritz.defects
+    gaps = squares - (values * values)[:, None]
+    # Neighbours that were added as a buffer may touch those left out; they stay as they are.
+    clear = np.abs(gaps) > 2 * noise[:, None]
+    steps = np.divide(coupling, gaps, np.zeros_like(coupling), where=clear)
+    unresolved = np.linalg.norm(np.where(clear, 0, coupling), axis=0)
+    second_order = coupling.conj().T @ steps
+    squares = squares + second_order.diagonal().real
+    np.fill_diagonal(second_order, 0)
+    mixing = np.abs(second_order)
+    mixing = np.maximum(mixing, mixing.T)
+    distances = np.maximum(np.abs(squares - squares[:, None]), mixing + 1e-300)
+    sizes = np.abs(steps)
+    drift = 2 * noise @ sizes**2 + (mixing**2 / distances).sum(axis=0) + unresolved
+    residuals = np.linalg.norm(noise[:, None] * sizes, axis=0) + np.linalg.norm(mixing, axis=0)
+    vectors = ritz.vectors + others @ steps
+    return np.sqrt(np.maximum(squares, 0)), vectors, drift, residuals + unresolved
+
+
+def refine(
+    operator: Operator,
+    spectrum: Spectrum,
+    chosen: np.ndarray,
+    noise: np.ndarray,
+    count: int,
+    promise: Promise,
+) -> Spectrum | None:
+    """The leading `count` of a complete `spectrum`, whose `chosen` pairs need repair."""
+    others, largest = spectrum.take(~chosen), spectrum.values[0]
+    vectors, wanted = spectrum.vectors[:, chosen], np.count_nonzero(chosen[:count])
+    for _ in range(_MOST_PASSES):
+        ritz = rayleigh_ritz(operator, vectors, promise)
+        values, vectors, errors, residuals = ritz.values, ritz.vectors, ritz.errors, ritz.residuals
+        if len(others.values):
+            values, vectors, drift, left = _corrected(
+                ritz, others.vectors, others.values, noise[~chosen]
+            )
+            vectors = small.orthonormalise(vectors)
+            errors = errors + root_error(values, drift) + promise.rounding * (largest - values[0])
+            residuals = residuals + left
+        if promise.kept(values, errors, residuals, largest)[:wanted].all():
+            break
+    else:
+        return None
+    trusted = others.take(slice(count - wanted))
+    # The repaired vectors are the better ones, so the others give way to them.
+    moved = trusted.vectors - vectors @ (vectors.conj().T @ trusted.vectors)
+    joined = Spectrum(
+        np.concatenate([trusted.values, values]),
+        np.hstack([small.orthonormalise(moved), vectors]),
+        np.concatenate([trusted.errors, errors]),
+        f"{spectrum.solver}, refined",
+    )
+    return joined.take(np.argsort(-joined.values, kind="stable")[:count])

@@ -1,0 +1,75 @@
+"""From the columns' moments to the centre, the scale and the adjustment that applies them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.blocks.moments import Moments
+
+_SPARSE_OFFSET_LIMIT = 4  # Spreads. Centring a larger mean implicitly would cancel digits.
+
+
+class Centre(NamedTuple):
+    """A mean as the sum of two floats, so that it is exact beside a spread of any size."""
+
+    high: np.ndarray
+    low: np.ndarray
+
+    @classmethod
+    def of(cls, shift: np.ndarray, offset: np.ndarray) -> "Centre":
+        high = shift + offset
+        return cls(high, offset - (high - shift))
+
+    def split(
+        self, spread: np.ndarray, dtype: np.dtype, sparse: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The part to subtract from the cells, and the rest, which is subtracted from products."""
+        if sparse:
+            shift = np.where(np.abs(self.high) > _SPARSE_OFFSET_LIMIT * spread, self.high, 0)
+        elif dtype.itemsize == 1:
+            shift = np.rint(self.high)
+        elif dtype in (np.float32, np.complex64):  # So that float32 arithmetic subtracts all of it.
+            narrow = np.complex64 if self.high.dtype.kind == "c" else np.float32
+            shift = self.high.astype(narrow).astype(self.high.dtype)
+        else:
+            return self.high, self.low
+        return shift, (self.high - shift) + self.low
+
+
+class Standardisation(NamedTuple):
+    """The matrix that solvers see is (x - centre)·factor, with a norm near 1."""
+
+    rows: int
+    weight: float
+    centre: Centre
+    norms: np.ndarray  # Of the centred, weighted columns.
+    spread: np.ndarray  # Their root mean squares.
+    factor: np.ndarray  # Zero for a constant column.
+    gain: float  # The power of two within `factor`. Singular values are divided by it.
+    total: float  # The squared Frobenius norm.
+
+
+def standardise(moments: Moments, divisor: float | None) -> Standardisation:
+    """With a `divisor`, every varying column is scaled to that sum of squares."""
+    varies = moments.squares > moments.raw.rounding * moments.raw.squares
+    norms = np.sqrt(moments.squares * varies)
+    if moments.exponents is not None:
+        norms = np.ldexp(norms, moments.exponents)
+    largest = float(norms.max()) if divisor is None else math.sqrt(divisor)
+    gain = math.ldexp(1.0, -max(math.frexp(largest)[1], -1000))
+    if divisor is None:
+        factor = varies * gain
+    else:
+        factor = np.divide(largest * gain, norms, np.zeros(len(norms)), where=norms > 1e-305)
+    adjusted = norms * factor
+    return Standardisation(
+        moments.rows,
+        moments.weight,
+        Centre.of(moments.shift, moments.offset),
+        norms,
+        norms / math.sqrt(moments.weight),
+        factor,
+        gain,
+        float(adjusted @ adjusted),
+    )

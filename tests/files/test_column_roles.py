@@ -79,8 +79,8 @@ def test_choices_override_and_the_id_leads_the_labels(save):
 @pytest.mark.parametrize(
     ("choice", "message"),
     [
-        ({"columns": ["Mas"]}, "no column 'Mas'. Is it 'mass'"),
-        ({"id": "nope"}, "no column 'nope'. It has 'site', 'mass'"),
+        ({"columns": ["Mas"]}, "no column 'Mas'; is it 'mass'"),
+        ({"id": "nope"}, "no column 'nope'; it has 'site', 'mass'"),
         ({"columns": ["mass", "mass"]}, "more than once"),
         ({"columns": ["mass"], "id": "mass"}, "both the id and a measurement"),
         ({"exclude": ["mass"]}, "no columns of measurements"),

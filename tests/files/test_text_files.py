@@ -152,7 +152,7 @@ def test_gaps_are_missing_values_but_labels_keep_their_text(save, gap):
         (CLEAN + CLEAN, r"line 52, column 'Murder': 'Murder'"),
         (CLEAN.replace("Rape", "Murder"), r"duplicate name 'Murder', in columns 2 and 5"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", r"line 2: the row has 4 cells, but the header .* has 2"),
-        ("a\tb\n1,234\t5\n2,500\t7\n", r"line 2, column 'a': '1,234' is ambiguous. .*--decimal"),
+        ("a\tb\n1,234\t5\n2,500\t7\n", r"line 2, column 'a': '1,234' is ambiguous.*--decimal"),
         ("a,b\nx,y\nz,w\n", r"no columns of measurements"),
         (HEADER, r"no rows of data"),
         ("", r"no rows of data"),
@@ -249,6 +249,7 @@ def test_floats_may_follow_integers(long_file):
         ("1,<0.5,3\n", r"line 60002, column 'b': '<0.5'"),
         ("\n\n1,2\n4,5,6\n", r"line 60004: the row has 2 cells"),
         ("1,2,3,4\n", r"line 60002: the row has 4 cells"),
+        ('1,2,3\n4,"', r"line 60003: the row has 2 cells"),
     ],
 )
 def test_a_late_fault_is_named_by_whole_and_by_parts(long_file, ending, message):

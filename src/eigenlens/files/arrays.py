@@ -40,10 +40,10 @@ class _Matrix:
 
     def _check(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         if dtype.kind not in "biufc":
-            raise InputError(f"{self.title} holds {dtype} values; save an array of plain numbers.")
+            raise InputError(f"{self.title} holds {dtype} values; save an array of plain numbers")
         if len(shape) != 2 or shape[1] == 0:
             raise InputError(
-                f"{self.title} has shape {shape}; save a matrix with one row for each observation."
+                f"{self.title} has shape {shape}; save a matrix with one row for each observation"
             )
 
 
@@ -115,8 +115,8 @@ class SparseFile(_Matrix):
         with self._reading(), zipfile.ZipFile(path) as archive:
             if not {"format.npy", "shape.npy", "data.npy"} <= set(archive.namelist()):
                 raise InputError(
-                    f"{title} holds no sparse matrix. Save one with scipy.sparse.save_npz, "
-                    "or a dense one with numpy.save."
+                    f"{title} holds no sparse matrix; save one with scipy.sparse.save_npz, "
+                    "or a dense one with numpy.save"
                 )
             with archive.open("shape.npy") as member:
                 shape = tuple(map(int, np.lib.format.read_array(member, allow_pickle=False)))
@@ -125,7 +125,7 @@ class SparseFile(_Matrix):
         if max(shape) > MAX_SPARSE_SIDE:
             raise InputError(
                 f"{title} has shape {shape}, past the limit of {MAX_SPARSE_SIDE:,} rows or "
-                "columns. Drop the empty ones."
+                "columns; drop the empty ones"
             )
         self.n_rows, self.width = shape
 

@@ -14,11 +14,11 @@ def check_writable(path: str | os.PathLike[str]) -> None:
     """Refuse a destination that cannot work, before any time is spent on its content."""
     target = Path(path)
     if target.is_dir():
-        raise InputError(f"{target} is a folder; give the name of a file to write.")
+        raise InputError(f"{target} is a folder; give the name of a file to write")
     if not target.parent.is_dir():
-        raise InputError(f"Cannot write {target}: create the folder {target.parent} first.")
+        raise InputError(f"cannot write {target}: create the folder {target.parent} first")
     if target.exists() and not target.is_file():
-        raise InputError(f"{target} is a device or a pipe; give the name of an ordinary file.")
+        raise InputError(f"{target} is a device or a pipe; give the name of an ordinary file")
 
 
 @contextmanager
@@ -38,7 +38,7 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.replace(target)
     except OSError as error:
         raise InputError(
-            f"Cannot write {path}: {error.strerror or error}. Free some space or write elsewhere."
+            f"cannot write {path}: {error.strerror or error}; free some space or write elsewhere"
         ) from error
     finally:
         with suppress(OSError):

@@ -15,10 +15,9 @@ from typing import IO, Any
 import numpy as np
 
 from eigenlens import progress
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, listed
 from eigenlens.files import roles
 from eigenlens.files.formats import READERS, open_shard
-from eigenlens.files.naming import listed
 from eigenlens.files.paths import find_files
 from eigenlens.files.roles import Role
 from eigenlens.files.selection import select
@@ -82,8 +81,8 @@ class Dataset:
             return replace(self, **select(self.title, self.found, id, columns, exclude)._asdict())
         if id is not None or columns is not None or exclude:
             raise InputError(
-                f"{self.title} is an array, whose columns have no names to choose by. "
-                "Save the wanted columns alone, or use CSV or Parquet."
+                f"{self.title} is an array, whose columns have no names to choose by; "
+                "save the wanted columns alone, or use CSV or Parquet"
             )
         return self
 
@@ -151,7 +150,7 @@ def open_dataset(
 def open_files(path: str | os.PathLike[str], hints: Hints) -> Dataset:
     """Open files and find their columns' roles, for a caller that looks before it will `choose`."""
     if hints.decimal not in (None, ".", ","):
-        raise InputError(f"The decimal mark must be '.' or ',', not {hints.decimal!r}.")
+        raise InputError(f"the decimal mark must be '.' or ',', not {hints.decimal!r}")
     typed = os.fspath(path)
     title = "standard input" if typed == "-" else typed
     with reading(title, "a table"):
@@ -164,7 +163,7 @@ def open_files(path: str | os.PathLike[str], hints: Hints) -> Dataset:
     _check_alike(shards)
     shards = [shard for shard in shards if shard.n_rows != 0]
     if not shards:
-        raise InputError(f"{title} has no rows of data; check that it was saved completely.")
+        raise InputError(f"{title} has no rows of data; check that it was saved completely")
     return Dataset(title, shards, found=_find_roles(shards), spool=spool)
 
 
@@ -173,7 +172,7 @@ def _spool(pipe: Path | None) -> IO[bytes]:
     import tempfile
 
     if pipe is None and (sys.stdin is None or sys.stdin.isatty()):
-        raise InputError("Nothing is piped to standard input; give a file's name in place of '-'.")
+        raise InputError("nothing is piped to standard input; give a file's name in place of '-'")
     spool = tempfile.NamedTemporaryFile(prefix="eigenlens-")  # noqa: SIM115
     if pipe is None:
         shutil.copyfileobj(sys.stdin.buffer, spool)
@@ -199,8 +198,8 @@ def _check_alike(shards: Sequence[Shard]) -> None:
         else:
             continue
         raise InputError(
-            f"The shard {other.title} differs from {first.title}: it {difference}. "
-            "Fix it, or leave it out with a pattern such as 'part-*.csv'."
+            f"the shard {other.title} differs from {first.title}: it {difference}; "
+            "fix it, or leave it out with a pattern such as 'part-*.csv'"
         )
 
 

@@ -30,7 +30,7 @@ def open_shard(path: Path, title: str, hints: Hints) -> Shard:
     signed = (suffix for signature, suffix in _SIGNATURES.items() if start.startswith(signature))
     suffix = next(signed, format_suffix(path))
     if suffix not in READERS and suffix in _UNSUPPORTED:
-        raise InputError(f"{title}: {suffix} files cannot be read; save it as CSV or Parquet.")
+        raise InputError(f"{title}: {suffix} files cannot be read; save it as CSV or Parquet")
     module, name = READERS.get(suffix, _TEXT)
     reader = getattr(importlib.import_module(f"eigenlens.files.{module}"), name)
     return reader(path, title, hints)

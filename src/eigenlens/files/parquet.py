@@ -9,9 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, quoted
 from eigenlens.files import roles, shard
-from eigenlens.files.naming import quoted
 from eigenlens.files.roles import Role
 from eigenlens.files.shard import Batch, Hints, reading, row_ranges
 from eigenlens.files.text.cells import role_of
@@ -99,8 +98,8 @@ class ParquetFile:
         if kind == pl.String:
             return self._parsed(column, first_row)
         raise InputError(
-            f"{self.title}: column {quoted(column.name)} holds {kind} values, not numbers. "
-            "Convert it, or leave it out with --exclude."
+            f"{self.title}: column {quoted(column.name)} holds {kind} values, not numbers; "
+            "convert it, or leave it out with --exclude"
         )
 
     def _parsed(self, column: pl.Series, first_row: int) -> pl.Series:
@@ -110,8 +109,8 @@ class ParquetFile:
         if len(strays):
             raise InputError(
                 f"{self.title}, row {first_row + strays[0] + 1}, column {quoted(column.name)}: "
-                f"{quoted(text[strays[0]])} is not a number. Correct the cell, or leave the column "
-                "out with --exclude."
+                f"{quoted(text[strays[0]])} is not a number; correct the cell, or leave the column "
+                "out with --exclude"
             )
         return values
 

@@ -20,13 +20,13 @@ def find_files(typed: str, suffixes: Collection[str]) -> list[Path]:
     if path.is_dir():
         found = _in_folder(path, suffixes)
         if not found:
-            raise InputError(f"The folder {typed} has no {', '.join(suffixes)} files; name a file.")
+            raise InputError(f"the folder {typed} has no {', '.join(suffixes)} files; name a file")
     elif path.exists():
         return [path]
     else:
         found = [Path(m) for m in glob.glob(str(path), recursive=True) if os.path.isfile(m)]
         if not found:
-            raise InputError(f"No file is found at {typed}; check the path.")
+            raise InputError(f"no file is found at {typed}; check the path")
     return sorted(found, key=_natural_order)
 
 

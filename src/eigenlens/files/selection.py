@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, listed, quoted
 from eigenlens.files import roles
-from eigenlens.files.naming import listed, placeholder, quoted
 from eigenlens.files.roles import Role
+from eigenlens.files.shard import placeholder
 
 # Where several columns could name the rows, the earlier kind wins.
 _ID_PREFERENCE = (roles.ID, roles.TEXT, roles.CODE, roles.INDEX, roles.ROW_NUMBER, roles.NOT_CHOSEN)
@@ -32,9 +32,9 @@ def select(
     _check_known(title, found, [*([] if id is None else [id]), *(columns or ()), *exclude])
     repeated = [name for name, count in Counter(columns or ()).items() if count > 1]
     if repeated:
-        raise InputError(f"--columns names {listed(repeated)} more than once; name each once.")
+        raise InputError(f"--columns names {listed(repeated)} more than once; name each once")
     if id is not None and id in (columns or ()):
-        raise InputError(f"{quoted(id)} cannot be both the id and a measurement; choose one.")
+        raise InputError(f"{quoted(id)} cannot be both the id and a measurement; choose one")
 
     chosen, excluded = set(columns or ()), set(exclude)
     set_aside = {}
@@ -55,8 +55,8 @@ def select(
     if not measured:
         taken = ", ".join(f"{quoted(name)} ({why})" for name, why in list(set_aside.items())[:5])
         raise InputError(
-            f"{title} has no columns of measurements: set aside {taken}. "
-            "Name columns of numbers with --columns."
+            f"{title} has no columns of measurements: set aside {taken}; "
+            "name columns of numbers with --columns"
         )
     return Selection(measured, set_aside, id if id is not None else _find_id(found, set_aside))
 
@@ -69,8 +69,8 @@ def _check_known(title: str, found: dict[str, Role], names: Sequence[str]) -> No
 
     spelled = {name.casefold(): name for name in found}
     close = difflib.get_close_matches(unknown[0].casefold(), spelled, n=1, cutoff=0.8)
-    hint = f"Is it {quoted(spelled[close[0]])}?" if close else f"It has {listed(list(found), 8)}."
-    raise InputError(f"{title} has no column {listed(unknown)}. {hint}")
+    hint = f"is it {quoted(spelled[close[0]])}?" if close else f"it has {listed(list(found), 8)}"
+    raise InputError(f"{title} has no column {listed(unknown)}; {hint}")
 
 
 def _find_id(found: dict[str, Role], set_aside: dict[str, str]) -> str | None:

@@ -66,6 +66,11 @@ class Shard(Protocol):
         """Cut into ranges of about PART_BYTES that can be read apart, as far as the format lets."""
 
 
+def placeholder(position: int) -> str:
+    """Name a column that has no name by its place, which is given from 0 and shown from 1."""
+    return f"column_{position + 1}"
+
+
 def row_ranges(rows: range, row_bytes: float, limit: int) -> list[range]:
     """Cut `rows` into consecutive ranges of at most `limit` bytes, and at least one row."""
     step = max(1, int(limit // max(1, row_bytes)))
@@ -83,9 +88,7 @@ def reading(title: str, kind: str, *damage: type[BaseException]) -> Iterator[Non
     except expected as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(
-                f"Cannot read {title}: {error.strerror}. Check the path and its permissions."
+                f"cannot read {title}: {error.strerror}; check the path and its permissions"
             ) from error
         cause = str(error).strip().partition("\n")[0][:120].rstrip(".")
-        raise InputError(
-            f"{title} is damaged or is not {kind} ({cause}). Save it again."
-        ) from error
+        raise InputError(f"{title} is damaged or is not {kind} ({cause}); save it again") from error

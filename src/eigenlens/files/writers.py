@@ -23,7 +23,7 @@ def check_table_path(path: str | os.PathLike[str]) -> None:
     """Refuse a destination that `write_table` could not write."""
     check_writable(path)
     if Path(path).suffix.lower() not in _WRITERS:
-        raise InputError(f"Cannot tell a format from {path}; end it in {', '.join(_WRITERS)}.")
+        raise InputError(f"cannot tell a format from {path}; end it in {', '.join(_WRITERS)}")
 
 
 def write_table(
@@ -42,7 +42,7 @@ def _as_frame(names: Sequence[str], batch: Batch) -> pl.DataFrame:
     import polars as pl
 
     if np.iscomplexobj(batch.values):
-        raise InputError("Tables cannot hold complex numbers; write to a .npy file.")
+        raise InputError("tables cannot hold complex numbers; write to a .npy file")
     frame = pl.from_numpy(batch.values, schema=list(names), orient="row")
     if batch.labels is None:
         return frame
@@ -117,7 +117,7 @@ def _write_npy(handle: BinaryIO, names: Sequence[str], batches: Iterable[Batch])
             dtype = values.dtype
             write_header(dtype, 0)
         if not np.can_cast(values.dtype, dtype, "same_kind"):
-            raise InputError("The shards mix real and complex numbers; save them with one type.")
+            raise InputError("the shards mix real and complex numbers; save them with one type")
         handle.write(np.ascontiguousarray(values, dtype).data)
         n_rows += len(values)
     write_header(np.dtype(float) if dtype is None else dtype, n_rows)

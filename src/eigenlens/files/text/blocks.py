@@ -108,7 +108,7 @@ class TextSource:
         except csv.Error as error:
             raise InputError(
                 f"{self.title}, line {line}: a cell runs past {csv.field_size_limit():,} "
-                "characters. Look for a quote that is never closed."
+                "characters; look for a quote that is never closed"
             ) from error
 
     @contextmanager
@@ -122,7 +122,7 @@ class TextSource:
         matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
         match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if match is None:
-            raise InputError(f"{self.title} is not text in a known encoding; save it as UTF-8 CSV.")
+            raise InputError(f"{self.title} is not text in a known encoding; save it as UTF-8 CSV")
         return match.encoding
 
     def _rest_of_line(self, text: IO[Any]) -> bytes:
@@ -130,7 +130,7 @@ class TextSource:
         if len(line) == MAX_LINE_BYTES:
             raise InputError(
                 f"{self.title} has a line past the limit of {MAX_LINE_BYTES >> 20} MB; "
-                "save so wide a table as .npy."
+                "save so wide a table as .npy"
             )
         return _utf8(line)
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, quoted
 from eigenlens.files import roles
-from eigenlens.files.naming import placeholder, quoted
 from eigenlens.files.roles import Role
+from eigenlens.files.shard import placeholder
 from eigenlens.files.text import numbers
 from eigenlens.files.text.blocks import Record
 
@@ -67,10 +67,10 @@ class Cells:
                 point, comma = (numbers.parse(cell, mark) for mark in ".,")
                 if "," in cell and separator != ",":
                     raise InputError(
-                        f"{self._place(name, row)}: {quoted(cell)} is ambiguous. Pass "
-                        f"--decimal . to read it as {point:g}, or --decimal , for {comma:g}."
+                        f"{self._place(name, row)}: {quoted(cell)} is ambiguous; pass "
+                        f"--decimal . to read it as {point:g}, or --decimal , for {comma:g}"
                     )
-                return [f"Read ambiguous {quoted(cell)} as {point:g} (else pass --decimal ,)."]
+                return [f"read ambiguous {quoted(cell)} as {point:g} (else pass --decimal ,)"]
         return []
 
     def to_array(self, columns: Sequence[str], spelling: Spelling) -> np.ndarray:
@@ -114,12 +114,12 @@ class Cells:
             return cells
         if len(cells) > width and not any(cells[width:]):
             return cells[:width]
-        remedy = "Look for a quote that is never closed"
+        remedy = "look for a quote that is never closed"
         if record.last_line == record.line:
-            remedy = "Fix or remove the line"
+            remedy = "fix or remove the line"
         raise InputError(
             f"{self._title}, line {record.line}: the row has {len(cells)} "
-            f"cell{'s' * (len(cells) > 1)}, but the table has {width} columns. {remedy}."
+            f"cell{'s' * (len(cells) > 1)}, but the table has {width} columns; {remedy}"
         )
 
     def _find_mark(self, columns: Sequence[str]) -> str | None:
@@ -150,8 +150,8 @@ class Cells:
 
     def _bad_cell(self, name: str, row: int, problem: str) -> InputError:
         return InputError(
-            f"{self._place(name, row)}: {quoted(self.columns[name][row])} {problem}. "
-            "Correct the cell, or leave the column out with --exclude."
+            f"{self._place(name, row)}: {quoted(self.columns[name][row])} {problem}; "
+            "correct the cell, or leave the column out with --exclude"
         )
 
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, quoted
 from eigenlens.files import formulas, roles
-from eigenlens.files.naming import placeholder, quoted
+from eigenlens.files.shard import placeholder
 from eigenlens.files.text.blocks import Record
 from eigenlens.files.text.numbers import is_gap, is_meant_as_number, is_number, parse
 
@@ -38,7 +38,7 @@ def find_layout(title: str, records: Sequence[Record], header: bool | None) -> L
     if width > MAX_COLUMNS:
         raise InputError(
             f"{title} has {width:,} columns, past the limit of {MAX_COLUMNS:,} for text; "
-            "save it as .npy."
+            "save it as .npy"
         )
     numeric = _number_columns(records, width)
     first_data = next(
@@ -58,16 +58,16 @@ def find_layout(title: str, records: Sequence[Record], header: bool | None) -> L
             if header is None and above and start is not above[0]:
                 _refuse_misfit_header(title, above[-1], start)
             names = tuple(map(placeholder, range(width)))
-            notes = [f"Found no header: line {start.line} is data (else pass --header)."]
+            notes = [f"found no header: line {start.line} is data (else pass --header)"]
             notes = (notes if header is None else []) + _skipped(records, start)
             return Layout(names, False, False, start.line, notes)
 
     notes, first_line = _skipped(records, heading), heading.last_line + 1
     if header is None and any(map(is_number, heading.cells[:_PROBED_COLUMNS])):
-        notes.append(f"Took the numbers on line {heading.line} for names (else pass --no-header).")
+        notes.append(f"took the numbers on line {heading.line} for names (else pass --no-header)")
     following = [record for record in records if record.line >= first_line]
     if len(following) > 1 and _is_units(following[0].cells, width, numeric):
-        notes.append(f"Skipped line {following[0].line}, under the header, as units.")
+        notes.append(f"skipped line {following[0].line}, under the header, as units")
         first_line = following[0].last_line + 1
     cells = _fitted_heading(heading.cells, below, width)
     return Layout(_names(title, heading.line, cells), True, not cells[0], first_line, notes)
@@ -78,10 +78,10 @@ def footer_note(cells: list[str], width: int) -> str | None:
     filled = [cell for cell in cells if cell]
     words = [cell for cell in filled if not is_gap(cell) and not is_meant_as_number(cell)]
     if len(words) == 1 and _TOTALS.fullmatch(words[0]):
-        return f"Skipped the row {quoted(words[0])} under the table."
+        return f"skipped the row {quoted(words[0])} under the table"
     # One bare word may be the id of a row without values, or what is left of a cut-off file.
     if width > 1 and words == filled == cells[:1] and re.search(r"[:#*`]| .* ", words[0]):
-        return f"Skipped the note {quoted(words[0])} under the table."
+        return f"skipped the note {quoted(words[0])} under the table"
     return None
 
 
@@ -229,7 +229,7 @@ def _refuse_misfit_header(title: str, nearest: Record, first_row: Record) -> Non
     if adjacent and filled > 1 and not is_remark and len(nearest.cells) != len(first_row.cells):
         raise InputError(
             f"{title}, line {first_row.line}: the row has {len(first_row.cells)} cells, but the "
-            f"header on line {nearest.line} has {len(nearest.cells)}. Fix it, or pass --no-header."
+            f"header on line {nearest.line} has {len(nearest.cells)}; fix it, or pass --no-header"
         )
 
 
@@ -237,7 +237,7 @@ def _skipped(records: Sequence[Record], start: Record) -> list[str]:
     if records[0] is start:
         return []
     first = next(filter(None, records[0].cells))
-    return [f"Skipped what stands above line {start.line}, starting with {quoted(first)}."]
+    return [f"skipped what stands above line {start.line}, starting with {quoted(first)}"]
 
 
 def _names(title: str, line: int, cells: list[str]) -> tuple[str, ...]:
@@ -247,6 +247,6 @@ def _names(title: str, line: int, cells: list[str]) -> tuple[str, ...]:
         if names.setdefault(name, position) != position:
             raise InputError(
                 f"{title}, line {line}: the header has the duplicate name {quoted(name)}, in "
-                f"columns {names[name] + 1} and {position + 1}. Give each column its own name."
+                f"columns {names[name] + 1} and {position + 1}; give each column its own name"
             )
     return tuple(names)

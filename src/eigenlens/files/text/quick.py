@@ -17,6 +17,8 @@ def parse_block(
     """
     if spelling.percentages.intersection(columns):
         return None
+    if b'"' in data and data.count(b'"') % 2:
+        return None  # A lone quote can make polars panic.
     schema: dict[str, type[pl.DataType]] = dict.fromkeys(names, pl.String)
     for name in columns:
         schema[name] = pl.Int64 if name in spelling.long_integers else pl.Float64

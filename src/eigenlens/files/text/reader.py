@@ -49,12 +49,12 @@ class TextFile:
         self._span: range | None = None  # The bytes of a part; None for the whole file.
 
         sample = self._sample()
-        self.n_rows: int | None = None if len(sample) else 0
+        self.n_rows: int | None = None if len(sample) or (records and not head.is_last) else 0
         self._spelling = sample.spelling(hints.decimal)
         if self._spelling.mark == "," and hints.decimal is None:
-            self.notes.append("Read commas as decimal marks.")
+            self.notes.append("read commas as decimal marks")
         if self._spelling.percentages:
-            self.notes.append("Read percentages as fractions: 50% is 0.5.")
+            self.notes.append("read percentages as fractions: 50% is 0.5")
 
     def roles(self) -> dict[str, Role]:
         sample = self._sample()

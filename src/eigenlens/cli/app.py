@@ -1,0 +1,49 @@
+"""The command's verbs, and the parsing of its arguments."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import eigenlens
+from eigenlens.cli import apply, pca, svd
+from eigenlens.cli.terminal import show, tell
+
+# Typer has moved from Click's exceptions to its own, and exports their base in neither case.
+_UsageError: type[Exception] = typer.BadParameter.__bases__[0]
+
+app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+app.command("pca")(pca.run)
+app.command("svd")(svd.run)
+app.command("apply")(apply.run)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        show([f"eigenlens {eigenlens.__version__}"])
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Fast PCA and SVD that are right by default."""
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run the verb that `arguments` name. Unlike Typer's own runner, let exceptions through."""
+    command = typer.main.get_command(app)
+    try:
+        with command.make_context("eigenlens", list(arguments) or ["--help"]) as context:
+            command.invoke(context)
+    except typer.Exit as stop:
+        return stop.exit_code
+    except _UsageError as error:
+        where = getattr(getattr(error, "ctx", None), "command_path", "eigenlens")
+        tell(f"{error.format_message().rstrip('.')}; see '{where} --help'")  # type: ignore[attr-defined]
+        return 2
+    return 0

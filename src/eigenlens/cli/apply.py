@@ -1,0 +1,79 @@
+"""`eigenlens apply`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import eigenlens
+from eigenlens.cli import mapping, options, summary
+from eigenlens.cli.strict_json import describe_input, show_json
+from eigenlens.cli.terminal import progress_bar, show, tell
+from eigenlens.errors import InputError, listed
+from eigenlens.files.dataset import Dataset, open_files
+from eigenlens.files.shard import Hints
+
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model from 'pca --save'.")]
+Output = Annotated[
+    Path, typer.Option("-o", "--output", metavar="OUT", help=f"Write {options.TABLE_FORMATS}.")
+]
+Inverse = Annotated[bool, typer.Option("--inverse", help="Turn scores back into measurements.")]
+
+
+def run(
+    model_file: Model,
+    file: options.File,
+    output: Output,
+    inverse: Inverse = False,
+    as_json: options.Json = False,
+    id: options.Id = None,
+    header: options.Header = None,
+    decimal: options.Decimal = None,
+) -> None:
+    """Score new rows with a saved model, or turn scores back into measurements."""
+    model = eigenlens.load(model_file)
+    variables, scores = mapping.variable_names(model), mapping.score_names(model)
+    needed, given = (scores, variables) if inverse else (variables, scores)
+    with progress_bar():
+        dataset = open_files(file, Hints(header, decimal))
+        options.check_outputs([model_file, *dataset.paths], table=output)
+        if not _has(dataset, needed) and _has(dataset, given) and dataset.has_header:
+            holds, change = ("measurements", "leave out") if inverse else ("scores", "add")
+            raise InputError(f"{dataset.title} holds the model's {holds}; {change} --inverse")
+        by_name = model.columns is not None or (inverse and dataset.has_header)
+        dataset = _matched(dataset, needed, id, by_name=by_name)
+        n_rows = mapping.write_mapped(output, model, dataset, inverse=inverse)
+
+    for note in dataset.notes:
+        tell(note)
+    if as_json:
+        written = {"output": str(output), "output_columns": given}
+        show_json(describe_input(dataset, n_rows, dataset.set_aside) | written)
+    else:
+        what = "measurements" if inverse else "scores"
+        show([f"Wrote {summary.shape(n_rows, len(given))} of {what} to {output}"])
+        show(summary.set_aside_lines(dataset.set_aside))
+
+
+def _has(dataset: Dataset, names: list[str]) -> bool:
+    return all(name in dataset.found for name in names)
+
+
+def _matched(dataset: Dataset, needed: list[str], id: str | None, *, by_name: bool) -> Dataset:
+    """Choose the model's columns: by name where both sides have names, else by position."""
+    if _has(dataset, needed) and (by_name or dataset.has_header):
+        return dataset.choose(id=id, columns=needed)
+    if by_name and dataset.has_header:
+        missing = [name for name in needed if name not in dataset.found]
+        raise InputError(
+            f"{dataset.title} lacks {listed(missing)}, which the model needs; "
+            "add or rename the columns"
+        )
+    takes_all = id is None and len(dataset.found) == len(needed)
+    dataset = dataset.choose(id=id, columns=list(dataset.found) if takes_all else None)
+    if dataset.n_columns != len(needed):
+        raise InputError(
+            f"{dataset.title} has {summary.counted(dataset.n_columns, 'column')} of numbers, but "
+            f"the model needs {len(needed):,}; without names on both sides they go by position"
+        )
+    return dataset

@@ -1,0 +1,83 @@
+"""Handing a dataset to a Dask cluster, whose workers read the files themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.files.arrays import NpyFile, SparseFile
+from eigenlens.files.dataset import Dataset
+
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def on_cluster(address: str, dataset: Dataset) -> Iterator[Any]:
+    """Connect to the scheduler at `address`, and give the dataset as a Dask collection."""
+    if dataset.spool is not None:
+        raise InputError("a cluster cannot read a pipe; save the data where its workers see it")
+    if isinstance(dataset.shards[0], SparseFile):
+        raise InputError("a sparse .npz file cannot be read in parts; leave out --scheduler")
+    try:
+        from distributed import Client
+
+        collection = _as_collection(dataset)
+    except ImportError as error:
+        raise InputError("--scheduler needs Dask: pip install 'eigenlens[dask]'") from error
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"no Dask scheduler answers at {address}; check the address, such as tcp://host:8786"
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except TimeoutError as error:
+            raise InputError(f"the scheduler at {address} has no workers; start some") from error
+        yield collection
+
+
+def _as_collection(dataset: Dataset) -> Any:
+    import dask
+
+    parts = dataset.parts()
+    if isinstance(dataset.shards[0], NpyFile):
+        import dask.array as da
+
+        dtype = np.result_type(*{shard.load(()).dtype for shard in dataset.shards})
+        load = dask.delayed(_load_array, traverse=False)
+        return da.concatenate(
+            [
+                da.from_delayed(load(part.load, dtype), (part.n_rows, part.n_columns), dtype)
+                for part in parts
+            ]
+        )
+    import dask.dataframe as dd
+
+    # Types may differ between parts, as when a column of integers has a gap in one of them.
+    meta = _as_pandas(next(dataset.batches(labels=False)).values.head(0), dataset.columns)
+    loaders = [part.load for part in parts]
+    return dd.from_map(
+        _load_frame, loaders, args=[dataset.columns], meta=meta, enforce_metadata=False
+    )
+
+
+def _load_array(load: Any, dtype: np.dtype) -> np.ndarray:
+    return np.array(load(), dtype)
+
+
+def _load_frame(load: Any, names: tuple[str, ...]) -> Any:
+    return _as_pandas(load(), names)
+
+
+def _as_pandas(values: Any, names: tuple[str, ...] | None) -> Any:
+    import pandas as pd
+
+    if isinstance(values, np.ndarray):
+        return pd.DataFrame(values, columns=names)
+    return pd.DataFrame({column.name: column.to_numpy() for column in values.get_columns()})

@@ -1,0 +1,80 @@
+"""Passing a file through a model, batch by batch, into another file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eigenlens.errors import InputError, quoted
+from eigenlens.files.dataset import Batch, Dataset
+from eigenlens.files.shard import BATCH_BYTES, placeholder, row_ranges
+from eigenlens.files.writers import write_table
+
+
+def component_names(model: Any) -> list[str]:
+    """PC1, PC2 and so on."""
+    return [f"PC{number}" for number in range(1, len(model.components) + 1)]
+
+
+def variable_names(model: Any) -> list[str]:
+    """The model's columns, by position where it was fitted without names."""
+    return list(model.columns or map(placeholder, range(model.components.shape[1])))
+
+
+def score_names(model: Any) -> list[str]:
+    """The columns that `transform` gives. ZCA turns the scores back onto the variables."""
+    return variable_names(model) if model.whiten == "zca" else component_names(model)
+
+
+def write_mapped(path: Path, model: Any, dataset: Dataset, *, inverse: bool = False) -> int:
+    """Write the dataset's labels with its scores, or their inverse, and count the rows.
+
+    The dataset's columns must be in the model's order.
+    """
+    names = variable_names(model) if inverse else score_names(model)
+    convert = model.inverse_transform if inverse else model.transform
+    # A table keeps long integers exact beside floats, but its names must be the model's.
+    as_table = not inverse and dataset.columns == model.columns
+    n_rows = 0
+
+    def converted() -> Iterator[Batch]:
+        nonlocal n_rows
+        for values, labels in _pieces(dataset, len(names)):
+            is_table = hasattr(values, "to_numpy")
+            try:
+                result = convert(values.to_numpy() if is_table and not as_table else values)
+            except InputError:
+                _name_first_gap(values, n_rows, dataset)
+                raise
+            n_rows += values.shape[0]
+            yield Batch(np.asarray(result), labels)
+
+    write_table(path, names, converted())
+    return n_rows
+
+
+def _pieces(dataset: Dataset, width: int) -> Iterator[Batch]:
+    """Batches whose results stay small too, though they are `width` wide and dense."""
+    for values, labels in dataset.batches():
+        for rows in row_ranges(range(values.shape[0]), 8 * width, BATCH_BYTES):
+            cut = slice(rows.start, rows.stop)
+            yield Batch(values[cut], None if labels is None else labels[cut])
+
+
+def _name_first_gap(values: Any, rows_before: int, dataset: Dataset) -> None:
+    """The model counts rows within the batch; the user needs them counted within the file."""
+    if hasattr(values, "tocoo"):
+        entries = values.tocoo()
+        cells = np.column_stack(entries.coords)[~np.isfinite(entries.data)]
+    else:
+        cells = np.argwhere(~np.isfinite(np.asarray(values)))
+    if len(cells):
+        row, column = cells[0]
+        name = quoted(dataset.columns[column]) if dataset.columns else column + 1
+        raise InputError(
+            f"{dataset.title}, data row {rows_before + row + 1}, column {name}: the value is "
+            "missing or infinite; fill it in or remove the row"
+        )

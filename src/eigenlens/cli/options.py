@@ -1,0 +1,136 @@
+"""The options that several verbs share, and their checks."""
+
+from __future__ import annotations
+
+import csv
+import os
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eigenlens.errors import InputError
+from eigenlens.files.atomic import check_writable
+from eigenlens.files.dataset import Dataset, open_files
+from eigenlens.files.shard import Hints
+from eigenlens.files.writers import check_table_path
+
+_READING = "Reading the file"
+TABLE_FORMATS = ".csv, .tsv, .parquet or .npy"
+
+File = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="CSV, TSV, Parquet, .npy or sparse .npz; a folder or quoted pattern of them; or -.",
+    ),
+]
+K = Annotated[
+    str | None,
+    typer.Option(
+        "-k",
+        metavar="K",
+        help="How many components: a count such as 3, or a share such as 0.95. Default: all.",
+    ),
+]
+Tol = Annotated[
+    float | None, typer.Option("--tol", metavar="TOL", help="Tighten or loosen the residuals.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, not the summary.")]
+Scores = Annotated[
+    Path | None,
+    typer.Option("--scores", metavar="OUT", help=f"Write each row's scores as {TABLE_FORMATS}."),
+]
+Id = Annotated[
+    str | None,
+    typer.Option(
+        "--id", metavar="COL", help="The column that names rows.", rich_help_panel=_READING
+    ),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--columns", metavar="A,B", help="Analyse exactly these columns.", rich_help_panel=_READING
+    ),
+]
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--exclude", metavar="A,B", help="Leave these columns out.", rich_help_panel=_READING
+    ),
+]
+Header = Annotated[
+    bool | None,
+    typer.Option(
+        "--header/--no-header",
+        help="Whether the first row holds names. Default: find out.",
+        show_default=False,
+        rich_help_panel=_READING,
+    ),
+]
+Decimal = Annotated[
+    str | None,
+    typer.Option(
+        "--decimal",
+        metavar="MARK",
+        help="The decimal mark, '.' or ','. Default: find out.",
+        rich_help_panel=_READING,
+    ),
+]
+
+
+def parse_k(text: str | None) -> int | float | None:
+    """Read -k as a count or a share. The decomposition checks its range."""
+    if text is None:
+        return None
+    try:
+        if text.endswith("%"):
+            return float(text[:-1]) / 100
+        return int(text) if text.lstrip("+-").isdigit() else float(text)
+    except ValueError:
+        raise InputError(
+            f"-k must be a count such as 3 or a share such as 0.95, not {text!r}"
+        ) from None
+
+
+def open_input(
+    file: str,
+    hints: Hints,
+    id: str | None,
+    columns: list[str] | None,
+    exclude: list[str] | None,
+    weights: str | None = None,
+) -> Dataset:
+    """Open FILE with the columns that the options choose; the weights are not among them."""
+    dataset = open_files(file, hints)
+    return dataset.choose(
+        id=id,
+        columns=_split(columns, dataset.found) if columns else None,
+        exclude=_split(exclude or [], dataset.found) + ([] if weights is None else [weights]),
+    )
+
+
+def check_outputs(
+    inputs: Sequence[Path], *, table: Path | None = None, model: Path | None = None
+) -> None:
+    """Refuse, before the work, outputs that cannot be written or would replace something needed."""
+    if table is not None:
+        check_table_path(table)
+    if model is not None:
+        check_writable(model)
+    outputs = [path for path in (table, model) if path is not None]
+    if len(set(map(os.path.realpath, outputs))) < len(outputs):
+        raise InputError(f"{table} is named for two outputs; give each its own file")
+    for output in outputs:
+        if output.exists() and any(map(output.samefile, inputs)):
+            raise InputError(f"{output} is also an input and would be lost; choose another name")
+
+
+def _split(values: list[str], known: Collection[str]) -> list[str]:
+    """Split each use of an option at its commas, unless it is the whole name of a column."""
+    names = []
+    for value in values:
+        cells = [value] if value in known else next(csv.reader([value.replace("\n", " ")]), [])
+        names += [cell if cell in known else cell.strip() for cell in cells if cell]
+    return names

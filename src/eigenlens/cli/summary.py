@@ -1,0 +1,118 @@
+"""The lines of the summary for people. They stay few, however large the result."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from eigenlens.cli.terminal import can_show
+from eigenlens.files.shard import placeholder
+
+_TABLE_ROWS = 10
+_LEADING_COMPONENTS = 5
+_LEADING_VARIABLES = 4
+_NAMES = 5
+_BAR_WIDTH = 24
+# A few columns with this share of the variance leave the rest no say in the leading components.
+_SWAMPING_SHARE, _SWAMPING_COLUMNS = 0.9, 3
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" and "1,000 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shape(n_rows: int, n_columns: int) -> str:
+    """Such as "150 rows x 4 columns"."""
+    return f"{counted(n_rows, 'row')} x {counted(n_columns, 'column')}"
+
+
+def set_aside_lines(set_aside: dict[str, str]) -> list[str]:
+    """One line for each thing that columns were taken for."""
+    groups: dict[str, list[str]] = {}
+    for name, taken_for in set_aside.items():
+        groups.setdefault(taken_for, []).append(name)
+    lines = []
+    for taken_for, names in groups.items():
+        more = f" and {len(names) - _NAMES:,} more" if len(names) > _NAMES else ""
+        lines.append(f"Set aside ({taken_for}): {', '.join(map(_short, names[:_NAMES]))}{more}")
+    return lines
+
+
+def swamping_lines(spread: np.ndarray, columns: Sequence[str] | None) -> list[str]:
+    """Name the columns, if any, whose standard deviations dwarf all the others'."""
+    varying = np.count_nonzero(spread)
+    if varying < 2 or not np.isfinite(spread).all():
+        return []
+    variances = (spread / spread.max()).astype(float) ** 2  # Safe from overflow.
+    largest = np.argsort(-variances, kind="stable")[: min(_SWAMPING_COLUMNS, varying // 2)]
+    shares = np.cumsum(variances[largest]) / variances.sum()
+    count = int(np.searchsorted(shares, _SWAMPING_SHARE)) + 1
+    if count > len(largest):
+        return []
+    names = " and ".join(_name(columns, index) for index in largest[:count])
+    return [
+        f"{names} alone {'holds' if count == 1 else 'hold'} {shares[count - 1]:.1%} of the "
+        "variance. If the columns' units differ, add --scale."
+    ]
+
+
+def spectrum_lines(
+    labels: Sequence[str], headings: tuple[str, str], values: np.ndarray, shares: np.ndarray
+) -> list[str]:
+    """A table of each component's value, its share as a number and a bar, and the running total."""
+    totals = np.cumsum(shares, dtype=float)
+    width = len(labels[-1])
+
+    def row(index: int) -> str:
+        return (
+            f"{labels[index]:<{width}}  {values[index]:>14.6g}  {shares[index]:>7.1%}  "
+            f"{totals[index]:>10.1%}  {_bar(shares[index])}"
+        ).rstrip()
+
+    lines = [f"{'':<{width}}  {headings[0]:>14}  {headings[1]:>7}  {'cumulative':>10}"]
+    if len(labels) <= _TABLE_ROWS + 2:
+        return lines + [row(index) for index in range(len(labels))]
+    lines += [row(index) for index in range(_TABLE_ROWS)]
+    return [*lines, f"... {len(labels) - _TABLE_ROWS - 1:,} more; --json has all", row(-1)]
+
+
+def leading_lines(
+    labels: Sequence[str], vectors: np.ndarray, columns: Sequence[str] | None
+) -> list[str]:
+    """The variables that weigh most in each of the first components."""
+    is_complex = np.iscomplexobj(vectors)
+    lines = ["Leading variables" + (", by magnitude" if is_complex else "")]
+    for label, vector in zip(labels[:_LEADING_COMPONENTS], vectors, strict=False):
+        # Rounded, so that the order of ties does not hang on the last bit.
+        sizes = np.round(np.abs(vector), 6)
+        order = np.argsort(-sizes, kind="stable")[:_LEADING_VARIABLES]
+        entries = [
+            f"{f'{sizes[j]:.2f}' if is_complex else f'{vector[j]:+.2f}'} {_name(columns, j)}"
+            for j in order
+            if sizes[j] >= sizes[order[0]] / 10
+        ]
+        lines.append(f"{label}  {'  '.join(entries)}")
+    return lines
+
+
+def accuracy_line(accuracy: Any) -> str:
+    """Who solved it, at what cost and how well."""
+    passes = f"{accuracy.passes:,} pass{'' if accuracy.passes == 1 else 'es'}"
+    return f"Solver: {accuracy.solver}, {passes} over the data, relative error {accuracy.error:.1e}"
+
+
+def _bar(share: float) -> str:
+    eighths = round(8 * _BAR_WIDTH * float(np.nan_to_num(share)))
+    blocks = " ▏▎▍▌▋▊▉█"
+    if not can_show(blocks):
+        return "#" * round(eighths / 8)
+    return blocks[8] * (eighths // 8) + blocks[eighths % 8]
+
+
+def _name(columns: Sequence[str] | None, index: int) -> str:
+    return placeholder(index) if columns is None else _short(columns[index])
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 40 else name[:37] + "..."

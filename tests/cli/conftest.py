@@ -1,0 +1,1 @@
+from command_runner import command_fixture  # noqa: F401

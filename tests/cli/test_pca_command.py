@@ -59,6 +59,11 @@ def test_the_summary_stays_short_on_a_wide_table(command):
     assert any(line.startswith("PC59 ") and "100.0%" in line for line in lines)
 
 
+def test_a_guess_about_numbers_says_how_to_overrule_it(command):
+    IRIS_TABLE.with_row_index("dose").write_csv("doses.csv")
+    assert "Set aside (running number): dose (--columns overrides)" in command.text("pca doses.csv")
+
+
 def test_names_cannot_drive_the_terminal(command):
     Path("odd.csv").write_text("[bold]x[/],\x1b[2Jy,[/no]\n1,5,a\n4,3,b\n2,9,c\n")
     text = command.text("pca odd.csv")

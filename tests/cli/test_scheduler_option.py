@@ -2,6 +2,7 @@
 
 import socket
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -40,6 +41,14 @@ def test_the_workers_give_the_local_answer(command, local, monkeypatch, line):
     assert local.scheduler.n_tasks > tasks_before
     assert (there["n_rows"], there["columns"]) == (here["n_rows"], here["columns"])
     assert_allclose(there["variances"], here["variances"], rtol=1e-10)
+
+
+def test_a_stray_cell_that_a_worker_finds_is_named(command, local, monkeypatch):
+    monkeypatch.setattr(shard, "PART_BYTES", 2**17)
+    monkeypatch.setattr(shard, "BATCH_BYTES", 2**17)
+    Path("x.csv").write_text("a,b\n" + "1.25,2.75\n3.5,1.125\n" * 30_000 + "1,<0.5\n")
+    refusal = command.refusal(f"pca x.csv --scheduler {local.scheduler_address}")
+    assert "line 60002, column 'b': '<0.5'" in refusal
 
 
 def test_a_silent_address_is_named(command, monkeypatch):

@@ -101,6 +101,7 @@ def test_other_unusable_files_are_refused(tmp_path):
         "fake.npz": "not a sparse .npz",
         "book.xlsx": "save it as CSV",
         "hollow": "has no .csv",
+        "": "name is empty",
         "absent.csv": "no file is found",
     }
     for name, message in expected.items():

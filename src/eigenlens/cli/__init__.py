@@ -1,5 +1,7 @@
 """The `eigenlens` command. However it ends, it ends in one line and a status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -20,6 +22,11 @@ class _Stopped(BaseException):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command on `arguments`, by default the process's own, and return its exit status."""
+    if arguments is None:
+        # The process is ours and short. Searching the libraries' objects for cycles, as they are
+        # imported and again at exit, would be a tenth of a small job.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         with _signals_as_exceptions():
             from eigenlens.cli.app import run

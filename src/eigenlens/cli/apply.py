@@ -52,7 +52,7 @@ def run(
     else:
         what = "measurements" if inverse else "scores"
         show([f"Wrote {summary.shape(n_rows, len(given))} of {what} to {output}"])
-        show(summary.set_aside_lines(dataset.set_aside))
+        show(summary.set_aside_lines(dataset.set_aside, hints=False))
 
 
 def _has(dataset: Dataset, names: list[str]) -> bool:

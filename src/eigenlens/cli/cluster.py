@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
@@ -23,7 +24,7 @@ def on_cluster(address: str, dataset: Dataset) -> Iterator[Any]:
     if isinstance(dataset.shards[0], SparseFile):
         raise InputError("a sparse .npz file cannot be read in parts; leave out --scheduler")
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
 
         collection = _as_collection(dataset)
     except ImportError as error:
@@ -39,7 +40,13 @@ def on_cluster(address: str, dataset: Dataset) -> Iterator[Any]:
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError as error:
             raise InputError(f"the scheduler at {address} has no workers; start some") from error
-        yield collection
+        try:
+            yield collection
+        except (KilledWorker, CancelledError) as error:
+            raise InputError(
+                f"the cluster at {address} lost the work; check in its logs that the workers have "
+                "enough memory and this version of eigenlens"
+            ) from error
 
 
 def _as_collection(dataset: Dataset) -> Any:

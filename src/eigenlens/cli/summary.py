@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.cli.terminal import can_show
+from eigenlens.files import roles
 from eigenlens.files.shard import placeholder
 
 _TABLE_ROWS = 10
@@ -13,6 +14,8 @@ _LEADING_COMPONENTS = 5
 _LEADING_VARIABLES = 4
 _NAMES = 5
 _BAR_WIDTH = 24
+# Guesses that could have cost the user a measurement.
+_DOUBTFUL = (roles.ROW_NUMBER, roles.GROUP, roles.CODE)
 # A few columns with this share of the variance leave the rest no say in the leading components.
 _SWAMPING_SHARE, _SWAMPING_COLUMNS = 0.9, 3
 
@@ -27,7 +30,7 @@ def shape(n_rows: int, n_columns: int) -> str:
     return f"{counted(n_rows, 'row')} x {counted(n_columns, 'column')}"
 
 
-def set_aside_lines(set_aside: dict[str, str]) -> list[str]:
+def set_aside_lines(set_aside: dict[str, str], *, hints: bool = True) -> list[str]:
     """One line for each thing that columns were taken for."""
     groups: dict[str, list[str]] = {}
     for name, taken_for in set_aside.items():
@@ -35,7 +38,9 @@ def set_aside_lines(set_aside: dict[str, str]) -> list[str]:
     lines = []
     for taken_for, names in groups.items():
         more = f" and {len(names) - _NAMES:,} more" if len(names) > _NAMES else ""
-        lines.append(f"Set aside ({taken_for}): {', '.join(map(_short, names[:_NAMES]))}{more}")
+        hint = " (--columns overrides)" if hints and taken_for in _DOUBTFUL else ""
+        shown = ", ".join(map(_short, names[:_NAMES]))
+        lines.append(f"Set aside ({taken_for}): {shown}{more}{hint}")
     return lines
 
 

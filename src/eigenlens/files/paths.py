@@ -16,6 +16,8 @@ def format_suffix(path: Path) -> str:
 
 def find_files(typed: str, suffixes: Collection[str]) -> list[Path]:
     """List the file, the folder's files with one of `suffixes`, or the matches of the pattern."""
+    if not typed:  # As from an unset shell variable; Path would take it for this folder.
+        raise InputError("the file's name is empty; check the path")
     path = Path(os.path.expanduser(typed))
     if path.is_dir():
         found = _in_folder(path, suffixes)

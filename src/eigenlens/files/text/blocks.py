@@ -79,16 +79,9 @@ class TextSource:
                 text = io.TextIOWrapper(stream, self._encoding)
             for _ in range(skip_lines):
                 self._rest_of_line(text)
-            ahead, given = b"", 0
-            while True:
-                data = self._whole_records(text, [ahead, _utf8(text.read(size))])
-                # Looking ahead tells which block holds the footer, if there is one.
-                ahead = _utf8(text.read(_LOOK_AHEAD_BYTES))
-                if len(ahead) < _LOOK_AHEAD_BYTES:
-                    yield Block(data + ahead, 1.0, True)
-                    return
-                given += len(data)
-                yield Block(data, raw.tell() / self.size * given / (given + len(ahead)), False)
+            yield from (
+                self._in_place(raw, size) if self.can_seek else self._in_turn(raw, text, size)
+            )
 
     def records(self, data: bytes, separator: str, first_line: int = 1) -> Iterator[Record]:
         """Split a block into rows of trimmed cells, leaving out the rows with nothing in them."""
@@ -117,6 +110,33 @@ class TextSource:
         with reading(self.title, "text in one encoding", *damage), self.path.open("rb") as raw:
             yield raw, gzip.GzipFile(fileobj=raw) if self._compressed else raw
 
+    def _in_place(self, raw: IO[bytes], size: int) -> Iterator[Block]:
+        """Find each block's end first, so that its bytes are copied only once."""
+        is_last = False
+        while not is_last:
+            start = raw.tell()
+            raw.seek(start + size)
+            length = size + len(self._rest_of_line(raw))
+            raw.seek(start)
+            data = self._past_open_quote(raw, raw.read(length))
+            # The last block takes the whole footer, if there is one.
+            if is_last := self.size - raw.tell() < _LOOK_AHEAD_BYTES:
+                data += raw.read(_LOOK_AHEAD_BYTES)
+            yield Block(data, 1.0 if is_last else raw.tell() / self.size, is_last)
+
+    def _in_turn(self, raw: IO[bytes], text: IO[Any], size: int) -> Iterator[Block]:
+        """Where the length is unknown, only reading ahead tells which block is the last."""
+        ahead, given = b"", 0
+        while True:
+            data = b"".join([ahead, _utf8(text.read(size)), self._rest_of_line(text)])
+            data = self._past_open_quote(text, data)
+            ahead = _utf8(text.read(_LOOK_AHEAD_BYTES))
+            if len(ahead) < _LOOK_AHEAD_BYTES:
+                yield Block(data + ahead, 1.0, True)
+                return
+            given += len(data)
+            yield Block(data, raw.tell() / self.size * given / (given + len(ahead)), False)
+
     def _encoding_of(self, data: bytes) -> str:
         # Tables are no prose: no reading is too odd to count, and UTF-8 wins where it is one.
         matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
@@ -134,9 +154,9 @@ class TextSource:
             )
         return _utf8(line)
 
-    def _whole_records(self, text: IO[Any], pieces: list[bytes]) -> bytes:
-        pieces.append(self._rest_of_line(text))
-        quotes = sum(piece.count(b'"') for piece in pieces if b'"' in piece)
+    def _past_open_quote(self, text: IO[Any], data: bytes) -> bytes:
+        """Add lines to `data` while it ends inside a quoted cell."""
+        pieces, quotes = [data], data.count(b'"') if b'"' in data else 0
         added = 0
         while quotes % 2 and added < _QUOTED_BYTES and (line := self._rest_of_line(text)):
             pieces.append(line)

@@ -1,0 +1,166 @@
+"""From `PCA`'s parameters to a call of the core, and from its model to the noise that is left."""
+
+import math
+import numbers
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from eigenlens.blocks.results import EPSILON
+from eigenlens.decomposition import options, principal
+from eigenlens.decomposition.model import PCAModel
+from eigenlens.decomposition.summary import Summary, summarise
+from eigenlens.errors import InputError
+from eigenlens.estimators import resizing
+from eigenlens.estimators.evidence import likeliest_count
+from eigenlens.estimators.gaussian import Gaussian
+from eigenlens.solvers.operator import Weights
+from eigenlens.solvers.plan import is_small
+from eigenlens.solvers.request import Request
+from eigenlens.sources.base import Source
+from eigenlens.sources.memory import MemorySource
+
+_WORST_NOISE_ERROR = 0.01  # Relative. Where subtraction cannot vouch for it, the noise is measured.
+_MOST_FILLED_CELLS = 1e9  # Residuals of sparse rows are dense.
+
+
+class Settings(NamedTuple):
+    """The parameters that change the answer."""
+
+    wanted: Any
+    scale: bool
+    whiten: bool | str
+
+    @classmethod
+    def checked(cls, n_components: Any, scale: Any, whiten: Any) -> Self:
+        wanted = n_components
+        if isinstance(wanted, numbers.Integral) and wanted >= 0:
+            wanted = int(wanted)
+        elif isinstance(wanted, numbers.Real) and 0 < float(wanted) < 1:
+            # The core stops once a share is met, and scikit-learn once it is exceeded.
+            wanted = min(float(wanted) * (1 + 2e-13), math.nextafter(1, 0))
+        elif not (wanted is None or (isinstance(wanted, str) and wanted == "mle")):
+            raise InputError(
+                "n_components must be a count, a fraction between 0 and 1, 'mle' or None; "
+                f"got {n_components!r}"
+            )
+        whiten = options.checked_whiten(whiten)
+        return cls(wanted, options.checked_flag("scale", scale), wanted != 0 and whiten)
+
+    def require_at_most(self, most: int, reason: str) -> None:
+        if isinstance(self.wanted, int) and self.wanted > most:
+            raise InputError(f"n_components={self.wanted} must be between 0 and {most:,}, {reason}")
+
+
+class Extent(NamedTuple):
+    """How much data there is."""
+
+    weight: float  # Of all rows; their number, without weights.
+    positive: int  # Rows with a weight above zero.
+    width: int
+
+    @property
+    def most_components(self) -> int:
+        """As many as there would be if each row were repeated by its weight."""
+        return min(max(int(self.weight), self.positive), self.width)
+
+    def require_variance(self) -> None:
+        if self.positive < 2 or self.weight <= 1:
+            raise InputError(
+                "PCA needs two rows with a weight above zero, and weights that add up to more "
+                f"than 1; got n_samples={self.positive} such rows, of weight {self.weight:g}"
+            )
+
+
+class Fit(NamedTuple):
+    gaussian: Gaussian
+    whole: PCAModel | None  # Every component, where that is exact enough to add more rows to.
+
+
+def _kept_count(whole: PCAModel, wanted: Any, extent: Extent) -> int:
+    ratios = whole.variance_ratios
+    if isinstance(wanted, float):
+        return Request(len(ratios), wanted).needed(np.sqrt(ratios), ratios.sum())
+    if wanted == "mle":
+        whole = resizing.completed(whole, extent.width)
+        return likeliest_count(whole.variance_ratios, whole.is_null, extent.weight)
+    return extent.most_components if wanted is None else wanted
+
+
+def _gaussian(model: PCAModel, count: int, residual_norm: float) -> Gaussian:
+    """The noise is spread over every direction that is left, not only those that the rows span."""
+    others = len(model.mean) - count
+    if not others or residual_norm <= resizing.floor(model) * model.singular_values[0]:
+        return Gaussian(model, count, 0.0)
+    return Gaussian(model, count, residual_norm / math.sqrt(others * model.divisor))
+
+
+def _from_whole(whole: PCAModel, wanted: Any, extent: Extent) -> Gaussian:
+    count, values = _kept_count(whole, wanted, extent), whole.singular_values
+    if count >= len(values):
+        return Gaussian(resizing.completed(whole, count), count, 0.0)
+    return _gaussian(resizing.truncated(whole, max(count, 1)), count, math.hypot(*values[count:]))
+
+
+def _from_leading(
+    model: PCAModel, wanted: Any, measure: Callable[[Gaussian], float] | None
+) -> Gaussian:
+    count, ratios = len(model.singular_values) if wanted else 0, model.variance_ratios
+    if not ratios[0] or count == len(model.mean):
+        return Gaussian(model, count, 0.0)
+    share = max(1 - ratios[:count].sum(), 0)
+    doubt = 2 * model.accuracy.error + 16 * EPSILON
+    if measure is not None and doubt > _WORST_NOISE_ERROR * share:
+        return _gaussian(model, count, measure(Gaussian(model, count, 0.0)))
+    return _gaussian(model, count, model.singular_values[0] * math.sqrt(share / ratios[0]))
+
+
+def _core_request(wanted: Any, extent: Extent) -> int | float | None:
+    """What to ask the core for. None is every component."""
+    extent.require_variance()
+    if wanted == "mle" and extent.weight < extent.width:
+        raise InputError(
+            f"n_components='mle' needs as many rows as columns, and there are {extent.weight:g} "
+            f"rows of {extent.width:,}; give a count or a fraction"
+        )
+    if wanted in (None, "mle") or wanted >= min(extent.positive - 1, extent.width):
+        return None
+    return wanted or 1
+
+
+def from_summary(summary: Summary, settings: Settings) -> Fit:
+    wanted, scale, whiten = settings
+    extent = Extent(summary.weight, summary.positive, summary.factor.shape[1])
+    k = _core_request(wanted, extent)
+    model = principal.fit_summary(summary, k, scale, whiten, summary.weight - 1, None)
+    if k is None:
+        return Fit(_from_whole(model, wanted, extent), None)
+    rows = MemorySource(summary.factor)
+    return Fit(_from_leading(model, wanted, lambda fit: fit.residual_norm(rows, None, True)), None)
+
+
+def from_source(source: Source, counts: np.ndarray | None, settings: Settings) -> Fit:
+    wanted, scale, whiten = settings
+    settings.require_at_most(source.width, "the number of columns")
+    summary = None if source.replayable else summarise(source, counts)
+    rows, weights = source.estimated_rows if summary is None else summary.rows, None
+    extent = Extent(rows, rows, source.width)
+    if counts is not None:
+        extent = Extent(float(counts.sum()), int(np.count_nonzero(counts)), source.width)
+        weights = Weights(counts, extent.weight - 1, extent.positive)
+    extent.require_variance()
+    settings.require_at_most(extent.most_components, "the lesser of rows and columns")
+    if summary is not None:
+        return from_summary(summary, settings)
+    k = _core_request(wanted, extent)
+    # LAPACK finds every component of a small matrix in any case.
+    small = source.in_memory and is_small(max(rows, source.width), min(rows, source.width))
+    model = principal.fit(source, None if small else k, scale, whiten, weights, None)
+    if small or k is None:
+        return Fit(_from_whole(model, wanted, extent), model if small else None)
+    if source.sparse and rows * source.width > _MOST_FILLED_CELLS:
+        return Fit(_from_leading(model, wanted, None), None)
+    return Fit(
+        _from_leading(model, wanted, lambda fit: fit.residual_norm(source, counts, False)), None
+    )

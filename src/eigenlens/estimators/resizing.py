@@ -1,0 +1,53 @@
+"""Give a model the number of components that scikit-learn's users expect."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from eigenlens.blocks.kinds import beside, to_host
+from eigenlens.decomposition.model import PCAModel
+from eigenlens.solvers import signs, small
+from eigenlens.solvers.accuracy import Promise
+from eigenlens.sources.memory import require_room
+
+
+def floor(model: PCAModel) -> float:
+    """The singular value under which float64 resolves nothing, as a share of the largest."""
+    return Promise.make(False, model.n_rows, len(model.mean), None).floor
+
+
+def truncated(model: PCAModel, count: int) -> PCAModel:
+    if count == len(model.singular_values):
+        return model
+    return replace(
+        model,
+        components=beside(to_host(model.components)[:count].copy(), model.components),
+        singular_values=model.singular_values[:count],
+        variance_ratios=model.variance_ratios[:count],
+        is_null=model.is_null[:count],
+    )
+
+
+def completed(model: PCAModel, count: int) -> PCAModel:
+    """A model that spans its data, filled up to `count` with directions of no variance.
+
+    Those depend on the span alone, so that weights and repeated rows give the same ones.
+    """
+    values, width = model.singular_values, len(model.mean)
+    real = int(np.count_nonzero(values > floor(model) * values[0]))
+    if real == count:
+        return model
+    require_room(count, width, np.dtype(np.float64))
+    basis = to_host(model.components)[:real]
+    extra = small.random_columns(0, (count - real, width), np.dtype(np.float64)).T
+    for _ in range(2):  # The second round removes what the first one's rounding left.
+        extra = np.linalg.qr(extra - basis.T @ (basis @ extra))[0]
+    components = np.vstack([basis, (extra / signs.phases(extra.T, False)).T])
+    zeros = np.zeros(count - real)
+    return replace(
+        model,
+        components=beside(components, model.components),
+        singular_values=np.concatenate([values[:real], zeros]),
+        variance_ratios=np.concatenate([model.variance_ratios[:real], zeros]),
+        is_null=np.concatenate([model.is_null[:real], np.ones(count - real, bool)]),
+    )

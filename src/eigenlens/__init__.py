@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from eigenlens.api import pca
 from eigenlens.decomposition.model import PCAModel
 from eigenlens.decomposition.model_file import load
-from eigenlens.decomposition.principal import pca
 from eigenlens.decomposition.singular import SVD, svd
 from eigenlens.errors import AccuracyError, EigenlensError, InputError, TooLargeError
 from eigenlens.solvers.accuracy import Accuracy

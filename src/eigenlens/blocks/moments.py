@@ -13,7 +13,7 @@ from eigenlens.blocks.results import Cross, Sums, add, coarser, hermitian
 
 # Sums of squares in this range can be multiplied and divided without overflow or underflow.
 _SMALLEST, _LARGEST = 1e-140, 1e140
-_WORST_CANCELLATION = 64  # Of a sum of squares, when the mean's part is taken out.
+_WORST_CANCELLATION = 32  # Of a sum of squares, when the mean's part is taken out.
 
 
 @dataclass
@@ -88,7 +88,7 @@ def summarise(
     """The moments of one block. With `each_column`, the tiniest column keeps all its digits too."""
     rows, width = block.shape
     dtype, roots = working_dtype(host_dtype(block)), adjustment.row_factor
-    weight = float(rows if roots is None else roots @ roots)
+    weight = float(roots @ roots if center and roots is not None else rows)
     # A shift would fill a sparse column, so it gets one only if that proves necessary.
     sampled = center and not isinstance(block, SparseRows)
     shift = _sample_mean(block, dtype) if sampled else np.zeros(width, dtype)

@@ -15,6 +15,14 @@ from eigenlens.sources.names import matched
 from eigenlens.sources.opening import open_source
 
 
+@dataclass(frozen=True)
+class Recommendation:
+    """How many components stand out from noise, which may be 0, and why."""
+
+    k: int
+    reason: str
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class PCAModel:
     """Principal components, and the centre and scale that go with them. It holds no rows.
@@ -28,6 +36,7 @@ class PCAModel:
         column_std: The columns' standard deviations, before any scaling.
         columns: The columns' names, if the data had any.
         divisor: What turns a sum of squares into a variance: n - 1 without weights.
+        recommendation: What `k="auto"` found, if it was asked for.
     """
 
     components: Any
@@ -44,6 +53,7 @@ class PCAModel:
     divisor: float
     accuracy: Accuracy
     n_missing: int = 0
+    recommendation: Recommendation | None = None
 
     @property
     def variances(self) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.blocks.kinds import to_host
-from eigenlens.decomposition.model import PCAModel
+from eigenlens.decomposition.model import PCAModel, Recommendation
 from eigenlens.errors import EigenlensError, InputError
 from eigenlens.files.atomic import write_atomically
 from eigenlens.machine import memory
@@ -53,6 +53,8 @@ def write_model(model: PCAModel, path: str | os.PathLike[str]) -> None:
         "whiten": next(name for name, value in _WHITENINGS.items() if value == model.whiten),
         "columns": np.array(model.columns or (), dtype=str),
     }
+    if (advice := model.recommendation) is not None:
+        entries |= {"recommended_k": advice.k, "recommendation_reason": advice.reason}
     with write_atomically(path) as handle:
         np.savez(handle, format=FORMAT, version=VERSION, **entries)
 
@@ -84,6 +86,9 @@ def _read(archive: Any, title: str) -> PCAModel:
     if not (0 < sizes["k"] <= sizes["d"] and fields["divisor"] > 0):
         raise ValueError("its sizes are impossible")
     names = _entry(archive, "columns", "U", (sizes["d"] if archive["columns"].size else 0,))
+    if "recommended_k" in archive:
+        advice = _entry(archive, "recommended_k", "i"), _entry(archive, "recommendation_reason", "U")
+        fields["recommendation"] = Recommendation(*advice)
     return PCAModel(
         **fields,
         whiten=_WHITENINGS[_entry(archive, "whiten", "U")],

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.decomposition import options
 from eigenlens.decomposition.model import PCAModel
 from eigenlens.decomposition.singular import in_data_units, require_rows, right_vectors, shares
 from eigenlens.decomposition.summary import Summary, summarise
@@ -16,7 +15,6 @@ from eigenlens.solvers.solve import solve
 from eigenlens.solvers.standardise import Standardisation
 from eigenlens.sources.base import Source, is_single
 from eigenlens.sources.memory import require_room
-from eigenlens.sources.opening import open_source
 
 
 def _null_directions(
@@ -62,7 +60,7 @@ def _model(
         columns=origin.columns,
         n_rows=columns.rows,
         divisor=divisor,
-        accuracy=Accuracy(spectrum.solver, operator.passes, promise.worst_error(spectrum)),
+        accuracy=Accuracy(spectrum.solver, operator.passes, promise.worst_error(spectrum) + columns.error),
     )
 
 
@@ -100,33 +98,3 @@ def fit_summary(
     )
     model = _model(operator, spectrum, promise, columns, summary, whiten)
     return replace(model, accuracy=replace(model.accuracy, passes=1))
-
-
-def pca(
-    X: Any,
-    k: int | float | None = None,
-    *,
-    scale: bool = False,
-    whiten: bool | str = False,
-    weights: Any = None,
-    tol: float | None = None,
-) -> PCAModel:
-    """Principal component analysis of the rows of X.
-
-    Args:
-        X: An array, a sparse matrix, a table, a path, row blocks, or a Dask or device array.
-        k: How many components: a count, a share of the variance in (0, 1), or None for all.
-        scale: Divide each column by its standard deviation.
-        whiten: True gives scores of unit variance; "zca" also turns them back to the columns.
-        weights: A relative weight for each row.
-        tol: The relative residual to reach, in place of the promised one.
-
-    >>> model = pca([[0, 0], [2, 1], [4, 2]], k=1)
-    >>> model.variances.round(6)
-    array([5.])
-    """
-    scale, whiten = options.checked_flag("scale", scale), options.checked_whiten(whiten)
-    tol, source = options.checked_tol(tol), open_source(X)
-    if weights is not None:
-        weights = options.relative_weights(weights, source.rows if source.replayable else None)
-    return fit(source, k, scale, whiten, weights, tol)

@@ -82,6 +82,12 @@ class Promise(NamedTuple):
         return float((spectrum.errors[:above] / values[:above]).max()) if above else 0.0
 
 
+def ranked_errors(values: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Errors of sorted values by rank, since those within each other's error may swap places."""
+    highest, lowest = np.sort(values + errors)[::-1], np.sort(values - errors)[::-1]
+    return np.maximum(errors, np.maximum(highest - values, values - lowest))
+
+
 def root_error(values: np.ndarray, drift: np.ndarray | float) -> np.ndarray:
     """The error of singular values whose squares are off by at most `drift`."""
     lowest = np.sqrt(np.maximum(values * values - drift, 0))

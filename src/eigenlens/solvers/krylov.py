@@ -119,7 +119,10 @@ def _search(
     while (wanted := count - len(found.values)) > 0:
         lanczos = Lanczos(product, found.vectors, schedule.width, schedule.capacity)
         judge = partial(_Run, largest=found.values.max(initial=0), promise=promise)
-        converged = _converge(lanczos, wanted, schedule, budget, judge)
+        try:
+            converged = _converge(lanczos, wanted, schedule, budget, judge)
+        except np.linalg.LinAlgError:
+            return None
         if converged is None or not converged[0].visible:
             return None
         run, coordinates = converged

@@ -11,6 +11,7 @@ from eigenlens.solvers.small import random_columns
 
 Product = Callable[[np.ndarray], np.ndarray]
 
+_MOST_SWEEPS = 40  # One is usual, and three finish a block of mere rounding noise.
 _LEAST_SHARED_CELLS = 1 << 18  # Of the basis; a smaller one is not worth waking the workers for.
 
 
@@ -27,7 +28,7 @@ class Lanczos:
 
     def __init__(self, product: Product, locked: np.ndarray, width: int, capacity: int) -> None:
         self._product, self._width, self._start = product, width, locked.shape[1]
-        self.capacity, self.size, self.steps = capacity, 0, 0
+        self.capacity, self.size, self.steps, self._draws = capacity, 0, 0, 0
         self.noise = 0.0  # The products' error, as their departure from symmetry shows it.
         # One vector a row, so that the part in use is contiguous.
         self._basis = np.empty((self._start + capacity + width, len(locked)), locked.dtype)
@@ -36,7 +37,8 @@ class Lanczos:
         self._extend(self._fresh(self._width), self._start)
 
     def _fresh(self, count: int) -> np.ndarray:
-        seed = [self._start, self.steps]
+        self._draws += 1
+        seed = [self._start, self._draws]
         return random_columns(seed, (count, self._basis.shape[1]), self._basis.dtype)
 
     def _spans(self, vectors: int) -> list[slice]:
@@ -65,7 +67,7 @@ class Lanczos:
         old, new = np.zeros((stop, len(block)), block.dtype), np.eye(len(block), dtype=block.dtype)
         # Almost all of a product lies along the nearest vectors, so one full sweep finishes it.
         old[nearest:] = self._remove(block, nearest, stop)
-        while True:
+        for _ in range(_MOST_SWEEPS):
             removed = self._remove(block, 0, stop)
             old += removed @ new
             squares, turn = np.linalg.eigh(block.conj() @ block.T)
@@ -80,7 +82,8 @@ class Lanczos:
                 self._basis[stop : stop + len(block)] = block
                 return old, new
             if empty.any():
-                block[empty] = self._fresh(np.count_nonzero(empty))
+                block[empty] = self._fresh(int(empty.sum()))
+        raise np.linalg.LinAlgError("the basis cannot be extended")
 
     def step(self) -> None:
         """One product with the newest block."""

@@ -23,7 +23,7 @@ def _with_random_columns(
     block: Block, adjustment: Adjustment, out: Any, *, first: int, size: float
 ) -> None:
     shape = (block.shape[0], block.shape[1] - first)
-    fill = small.random_columns(adjustment.first_row, shape, np.dtype(np.float64)) * size
+    fill = small.random_columns([adjustment.first_row], shape, np.dtype(np.float64)) * size
     out[:, :first] = block[:, :first]
     out[:, first:] = namespace(out).astype(beside(fill, out), out.dtype)
 

@@ -65,7 +65,7 @@ class Operator:
         self.flipped = width > rows and source.transposable
         self.long, self.short = (width, rows) if self.flipped else (rows, width)
         # Means and scales are surveyed by rows; a matrix that needs neither can be turned at once.
-        self._flips_late = self.flipped and (center or scale or self._roots is not None)
+        self._flips_late = self.flipped and (center or scale or weights is not None)
         self.source = source.transposed() if self.flipped and not self._flips_late else source
         self._columns: Standardisation | None = None
         self._view: _View | None = None

@@ -108,7 +108,7 @@ def _gram_routes(job: Job) -> list[tuple[float, GramRoute]]:
     return routes
 
 
-def _krylov_route(job: Job, single: bool, rival_time: float) -> tuple[float, KrylovRoute] | None:
+def krylov_route(job: Job, single: bool, rival_time: float) -> tuple[float, KrylovRoute] | None:
     count = job.count
     width = 16 if single or (not job.sparse and count > 8) else 8
     width *= 1 + count // 256 + 3 * (not job.in_memory)
@@ -133,7 +133,7 @@ def plan(job: Job, free_memory: float) -> list[Route]:
     first: list[Route] = []
     last: list[Route] = []
     for single in (True, False) if job.single else (False,):
-        if (option := _krylov_route(job, single, gram_time)) is None:
+        if (option := krylov_route(job, single, gram_time)) is None:
             continue
         time, route = option
         if time < gram_time:

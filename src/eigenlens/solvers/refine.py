@@ -7,7 +7,7 @@ for the correction, as in Newton's method.
 import numpy as np
 
 from eigenlens.solvers import small
-from eigenlens.solvers.accuracy import Promise, Spectrum, root_error
+from eigenlens.solvers.accuracy import Promise, Spectrum, ranked_errors, root_error
 from eigenlens.solvers.operator import Operator
 from eigenlens.solvers.ritz import Ritz, rayleigh_ritz
 
@@ -45,7 +45,7 @@ def _corrected(
     mixing = np.maximum(mixing, mixing.T)
     distances = np.maximum(np.abs(squares - squares[:, None]), mixing + 1e-300)
     sizes = np.abs(steps)
-    drift = 2 * noise @ sizes**2 + (mixing**2 / distances).sum(axis=0) + unresolved
+    drift = 2 * (noise @ sizes**2 + (mixing**2 / distances).sum(axis=0)) + unresolved
     residuals = np.linalg.norm(noise[:, None] * sizes, axis=0) + np.linalg.norm(mixing, axis=0)
     vectors = ritz.vectors + others @ steps
     return np.sqrt(np.maximum(squares, 0)), vectors, drift, residuals + unresolved
@@ -71,7 +71,9 @@ def refine(
             )
             vectors = small.orthonormalise(vectors)
             errors = errors + root_error(values, drift) + promise.rounding * (largest - values[0])
-            residuals = residuals + left
+            order = np.argsort(-values, kind="stable")
+            values, vectors, residuals = values[order], vectors[:, order], (residuals + left)[order]
+            errors = ranked_errors(values, errors[order])
         if promise.kept(values, errors, residuals, largest)[:wanted].all():
             break
     else:

@@ -9,6 +9,9 @@ from eigenlens.blocks.results import EPSILON
 from eigenlens.solvers.direct import lapack_svd
 
 
+_SALT = 0x5EED_E16E  # Data that a user draws with a small seed must not match our start vectors.
+
+
 class Eigenpairs(NamedTuple):
     """Square roots of the eigenvalues, largest first, and the vectors as columns."""
 
@@ -73,8 +76,8 @@ def orthonormalise(columns: np.ndarray) -> np.ndarray:
     return columns @ inverse_root(columns.conj().T @ columns)
 
 
-def random_columns(seed: int | list[int], shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
+def random_columns(seed: list[int], shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
     """The same for the same seed, so that results never vary between runs."""
-    uniform = np.random.default_rng(seed).random(shape)
+    uniform = np.random.default_rng([_SALT, *seed]).random(shape)
     uniform -= 0.5
     return uniform.astype(dtype, copy=False)

@@ -48,6 +48,7 @@ class Standardisation(NamedTuple):
     factor: np.ndarray  # Zero for a constant column.
     gain: float  # The power of two within `factor`. Singular values are divided by it.
     total: float  # The squared Frobenius norm.
+    error: float  # Relative, in the scales, and so in any singular value.
 
 
 def standardise(moments: Moments, divisor: float | None) -> Standardisation:
@@ -59,8 +60,10 @@ def standardise(moments: Moments, divisor: float | None) -> Standardisation:
     largest = float(norms.max()) if divisor is None else math.sqrt(divisor)
     gain = math.ldexp(1.0, -max(math.frexp(largest)[1], -1000))
     if divisor is None:
-        factor = varies * gain
+        factor, error = varies * gain, 0.0
     else:
+        cancellation = (moments.raw.squares[varies] / moments.squares[varies]).max(initial=0)
+        error = moments.raw.rounding * float(cancellation) / 2
         factor = np.divide(largest * gain, norms, np.zeros(len(norms)), where=norms > 1e-305)
     adjusted = norms * factor
     return Standardisation(
@@ -72,4 +75,5 @@ def standardise(moments: Moments, divisor: float | None) -> Standardisation:
         factor,
         gain,
         float(adjusted @ adjusted),
+        error,
     )

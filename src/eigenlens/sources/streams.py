@@ -112,10 +112,10 @@ class StreamSource(Source):
             if batch.rows:
                 yield matched(batch, self.columns, self.width, f"block {number}", "the first block")
 
-    def parts(self, least_bytes: int = _LEAST_PART_BYTES) -> Iterator[tuple[int, MemorySource]]:
+    def parts(self, least_bytes: int = 0) -> Iterator[tuple[int, MemorySource]]:
         """One pass: each run of rows with the number of its first."""
         start = 0
-        for part in _gathered(self._checked(), least_bytes):
+        for part in _gathered(self._checked(), least_bytes or _LEAST_PART_BYTES):
             if self._rows is not None and start + part.rows > self._rows:
                 start = -1
                 break

@@ -41,7 +41,7 @@ class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self._dtype = working_dtype(source.dtype, is_single(source.dtype))
         self._prototype = inputs.prototype(source)
         if source.columns is None:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             self.feature_names_in_ = np.array(source.columns, dtype=object)
 

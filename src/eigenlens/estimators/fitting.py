@@ -23,6 +23,9 @@ from eigenlens.sources.memory import MemorySource
 
 _WORST_NOISE_ERROR = 0.01  # Relative. Where subtraction cannot vouch for it, the noise is measured.
 _MOST_FILLED_CELLS = 1e9  # Residuals of sparse rows are dense.
+# scikit-learn solves sparse input to rounding. Up to this size, doing the same costs milliseconds.
+_MOST_POLISHED_CELLS = 1e6
+_POLISHED_RESIDUAL = 1e-14
 
 
 class Settings(NamedTuple):
@@ -35,7 +38,7 @@ class Settings(NamedTuple):
     @classmethod
     def checked(cls, n_components: Any, scale: Any, whiten: Any) -> Self:
         wanted = n_components
-        if isinstance(wanted, numbers.Integral) and wanted >= 0:
+        if isinstance(wanted, numbers.Integral) and int(wanted) >= 0:
             wanted = int(wanted)
         elif isinstance(wanted, numbers.Real) and 0 < float(wanted) < 1:
             # The core stops once a share is met, and scikit-learn once it is exceeded.
@@ -153,13 +156,14 @@ def from_source(source: Source, counts: np.ndarray | None, settings: Settings) -
     settings.require_at_most(extent.most_components, "the lesser of rows and columns")
     if summary is not None:
         return from_summary(summary, settings)
-    k = _core_request(wanted, extent)
+    k, cells = _core_request(wanted, extent), rows * source.width
     # LAPACK finds every component of a small matrix in any case.
     small = source.in_memory and is_small(max(rows, source.width), min(rows, source.width))
-    model = principal.fit(source, None if small else k, scale, whiten, weights, None)
+    tol = _POLISHED_RESIDUAL if source.sparse and cells <= _MOST_POLISHED_CELLS else None
+    model = principal.fit(source, None if small else k, scale, whiten, weights, tol)
     if small or k is None:
         return Fit(_from_whole(model, wanted, extent), model if small else None)
-    if source.sparse and rows * source.width > _MOST_FILLED_CELLS:
+    if source.sparse and cells > _MOST_FILLED_CELLS:
         return Fit(_from_leading(model, wanted, None), None)
     return Fit(
         _from_leading(model, wanted, lambda fit: fit.residual_norm(source, counts, False)), None

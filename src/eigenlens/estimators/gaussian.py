@@ -57,16 +57,16 @@ def _evaluate(
 
 class Gaussian(NamedTuple):
     model: PCAModel
-    count: int  # Of the model's components; 0 leaves out the one that every model has.
+    kept: int  # How many components; 0 leaves out the one that every model has.
     noise: float  # The standard deviation in each of the other directions.
 
     @property
     def _components(self) -> np.ndarray:
-        return to_host(self.model.components)[: self.count]
+        return to_host(self.model.components)[: self.kept]
 
     @property
     def _deviations(self) -> np.ndarray:
-        return self.model.singular_values[: self.count] / math.sqrt(self.model.divisor)
+        return self.model.singular_values[: self.kept] / math.sqrt(self.model.divisor)
 
     @property
     def _unit(self) -> float:
@@ -93,7 +93,7 @@ class Gaussian(NamedTuple):
 
     def precision(self) -> np.ndarray:
         """The inverse of the covariance, with directions of no variance left out."""
-        unit, null = self._unit, self.model.is_null[: self.count]
+        unit, null = self._unit, self.model.is_null[: self.kept]
         inside = (unit / np.where(null, np.inf, self._deviations)) ** 2
         outside = (unit / self.noise) ** 2 if self.noise and not null[-1:].any() else 0.0
         return self._matrix(inside, outside, 1 / (unit * self._scale))
@@ -111,7 +111,7 @@ class Gaussian(NamedTuple):
         width, unit = len(self.model.mean), self._unit
         deviations = np.append(self._deviations, self.noise) / unit
         deviations = np.maximum(deviations, floor(self.model))
-        others = width - self.count
+        others = width - self.kept
         volume = np.log(deviations[:-1]).sum() + others * math.log(deviations[-1])
         volume += np.log(self._scale).sum() + width * math.log(unit * math.sqrt(2 * math.pi))
         weights = -0.5 / deviations**2
@@ -122,7 +122,7 @@ class Gaussian(NamedTuple):
 
     def residual_norm(self, source: Source, counts: np.ndarray | None, centred: bool) -> float:
         """The Frobenius norm of what the components leave of the weighted rows."""
-        form = _Form(self._components, np.zeros(self.count), 1.0, 0.0)
+        form = _Form(self._components, np.zeros(self.kept), 1.0, 0.0)
         squares = to_host(self._values(form, source, centred, _DOUBLE))
         total = squares.sum() if counts is None else squares @ counts
         return math.sqrt(total) * self._unit

@@ -113,7 +113,7 @@ class PCA(Projector):
             self._dtype = np.dtype(np.float64)
         self._remember(settings, seen, None, sum(summary.weight for summary in seen))
         for name in _SOLVED:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         return self
 
     def score_samples(self, X: Any) -> Any:

@@ -6,9 +6,11 @@ import numpy as np
 
 from eigenlens.blocks.kinds import beside, to_host
 from eigenlens.decomposition.model import PCAModel
-from eigenlens.solvers import signs, small
+from eigenlens.solvers import signs
 from eigenlens.solvers.accuracy import Promise
 from eigenlens.sources.memory import require_room
+
+_SEED = 0xE16E  # Not a seed that the data might have been drawn with.
 
 
 def floor(model: PCAModel) -> float:
@@ -34,12 +36,13 @@ def completed(model: PCAModel, count: int) -> PCAModel:
     Those depend on the span alone, so that weights and repeated rows give the same ones.
     """
     values, width = model.singular_values, len(model.mean)
-    real = int(np.count_nonzero(values > floor(model) * values[0]))
+    resolved = ~model.is_null | (values > floor(model) * values[0])
+    real = int(np.flatnonzero(resolved).max(initial=-1)) + 1
     if real == count:
         return model
     require_room(count, width, np.dtype(np.float64))
     basis = to_host(model.components)[:real]
-    extra = small.random_columns(0, (count - real, width), np.dtype(np.float64)).T
+    extra = np.random.default_rng(_SEED).standard_normal((count - real, width)).T
     for _ in range(2):  # The second round removes what the first one's rounding left.
         extra = np.linalg.qr(extra - basis.T @ (basis @ extra))[0]
     components = np.vstack([basis, (extra / signs.phases(extra.T, False)).T])

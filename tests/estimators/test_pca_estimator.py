@@ -62,6 +62,12 @@ def test_noise_far_below_the_signal_is_not_lost_to_subtraction(method, dtype, ti
     assert getattr(el.PCA(2), method)(X).noise_variance_ == pytest.approx(tiny, rel=1e-3, abs=0)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_components_beyond_the_rank_leave_no_more_noise_than_they_hold(dtype):
+    fitted = el.PCA(4).fit(table(3000, [9, 4] + [0] * 38).astype(dtype))
+    assert fitted.noise_variance_ <= fitted.explained_variance_[-1] < 1e-14
+
+
 @SIZES
 @pytest.mark.parametrize("scale", [False, True])
 def test_the_density_does_not_depend_on_whitening(X, scale):

@@ -39,13 +39,12 @@ class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """Take on the columns, the precision and the array library of the training data."""
         self.n_features_in_ = source.width
         self._dtype = working_dtype(source.dtype, is_single(source.dtype))
-        self._prototype = inputs.prototype(source)
+        self._prototype = source.native(np.empty(0, np.float32))
         if source.columns is None:
             self.__dict__.pop("feature_names_in_", None)
         else:
             self.feature_names_in_ = np.array(source.columns, dtype=object)
 
-    @np.errstate(over="ignore")
     def _exported(self, values: Any) -> Any:
         """A copy that is as precise as the training data, and in its kind of array."""
         return beside(to_host(values).astype(self._dtype), self._prototype)
@@ -69,8 +68,8 @@ class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _n_features_out(self) -> int:
         return self.components_.shape[1 if self.model_.whiten == "zca" else 0]
 
-    def _scores(self, source: Source) -> Any:
-        scores = source.native(apply(self._current_model()._forward, source))
+    def _scores(self, model: PCAModel, source: Source) -> Any:
+        scores = source.native(apply(model._forward, source))
         return scores if self._n_features_out else scores[:, :0]
 
     def _opened_for_two_passes(self, X: Any) -> Source:
@@ -86,7 +85,7 @@ class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def transform(self, X: Any) -> Any:
         """The scores of the rows of X."""
         self._require_fitted()
-        return self._scores(inputs.opened_as_fitted(self, X))
+        return self._scores(self._current_model(), inputs.opened_as_fitted(self, X))
 
     def inverse_transform(self, X: Any) -> Any:
         """The rows, in the original columns and units, that have the scores X."""

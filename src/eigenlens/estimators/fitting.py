@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,7 +22,9 @@ from eigenlens.solvers.request import Request
 from eigenlens.sources.base import Source
 from eigenlens.sources.memory import MemorySource
 
-_WORST_NOISE_ERROR = 0.01  # Relative. Where subtraction cannot vouch for it, the noise is measured.
+# The noise is the total less what is kept, unless the bound on its relative error exceeds this.
+# Then a pass measures it. On float32 the true error is typically under a fiftieth of the bound.
+_WORST_NOISE_ERROR = 0.1
 _MOST_FILLED_CELLS = 1e9  # Residuals of sparse rows are dense.
 # scikit-learn solves sparse input to rounding. Up to this size, doing the same costs milliseconds.
 _MOST_POLISHED_CELLS = 1e6
@@ -114,8 +117,11 @@ def _from_leading(
         return Gaussian(model, count, 0.0)
     share = max(1 - ratios[:count].sum(), 0)
     doubt = 2 * model.accuracy.error + 16 * EPSILON
-    if measure is not None and doubt > _WORST_NOISE_ERROR * share:
+    below_rounding = count > 0 and model.is_null[-1]
+    if measure is not None and doubt > _WORST_NOISE_ERROR * share and not below_rounding:
         return _gaussian(model, count, measure(Gaussian(model, count, 0.0)))
+    # No direction that is left out has more variance than the last one that was found.
+    share = min(share, ratios[-1] * (len(model.mean) - count))
     return _gaussian(model, count, model.singular_values[0] * math.sqrt(share / ratios[0]))
 
 
@@ -132,15 +138,15 @@ def _core_request(wanted: Any, extent: Extent) -> int | float | None:
     return wanted or 1
 
 
-def from_summary(summary: Summary, settings: Settings) -> Fit:
+def from_summary(summary: Summary, settings: Settings) -> Gaussian:
     wanted, scale, whiten = settings
     extent = Extent(summary.weight, summary.positive, summary.factor.shape[1])
     k = _core_request(wanted, extent)
     model = principal.fit_summary(summary, k, scale, whiten, summary.weight - 1, None)
     if k is None:
-        return Fit(_from_whole(model, wanted, extent), None)
+        return _from_whole(model, wanted, extent)
     rows = MemorySource(summary.factor)
-    return Fit(_from_leading(model, wanted, lambda fit: fit.residual_norm(rows, None, True)), None)
+    return _from_leading(model, wanted, partial(Gaussian.residual_norm, source=rows, centred=True))
 
 
 def from_source(source: Source, counts: np.ndarray | None, settings: Settings) -> Fit:
@@ -152,19 +158,16 @@ def from_source(source: Source, counts: np.ndarray | None, settings: Settings) -
     if counts is not None:
         extent = Extent(float(counts.sum()), int(np.count_nonzero(counts)), source.width)
         weights = Weights(counts, extent.weight - 1, extent.positive)
-    extent.require_variance()
+    k, cells = _core_request(wanted, extent), rows * source.width
     settings.require_at_most(extent.most_components, "the lesser of rows and columns")
     if summary is not None:
-        return from_summary(summary, settings)
-    k, cells = _core_request(wanted, extent), rows * source.width
+        return Fit(from_summary(summary, settings), None)
     # LAPACK finds every component of a small matrix in any case.
     small = source.in_memory and is_small(max(rows, source.width), min(rows, source.width))
     tol = _POLISHED_RESIDUAL if source.sparse and cells <= _MOST_POLISHED_CELLS else None
     model = principal.fit(source, None if small else k, scale, whiten, weights, tol)
     if small or k is None:
         return Fit(_from_whole(model, wanted, extent), model if small else None)
-    if source.sparse and cells > _MOST_FILLED_CELLS:
-        return Fit(_from_leading(model, wanted, None), None)
-    return Fit(
-        _from_leading(model, wanted, lambda fit: fit.residual_norm(source, counts, False)), None
-    )
+    measure = partial(Gaussian.residual_norm, source=source, counts=counts)
+    affordable = not source.sparse or cells <= _MOST_FILLED_CELLS
+    return Fit(_from_leading(model, wanted, measure if affordable else None), None)

@@ -120,7 +120,9 @@ class Gaussian(NamedTuple):
         )
         return self._values(form, source, False, working_dtype(_DOUBLE, is_single(source.dtype)))
 
-    def residual_norm(self, source: Source, counts: np.ndarray | None, centred: bool) -> float:
+    def residual_norm(
+        self, source: Source, counts: np.ndarray | None = None, centred: bool = False
+    ) -> float:
         """The Frobenius norm of what the components leave of the weighted rows."""
         form = _Form(self._components, np.zeros(self.kept), 1.0, 0.0)
         squares = to_host(self._values(form, source, centred, _DOUBLE))

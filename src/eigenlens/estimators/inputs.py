@@ -26,7 +26,7 @@ def opened(X: Any) -> Source:
     if source.dtype.kind == "c":
         raise InputError("Complex data not supported by estimators; use eigenlens.pca or svd")
     # To scikit-learn, pandas labels are names only if they are strings.
-    if hasattr(X, "iloc") and X.columns.inferred_type not in ("string", "categorical"):
+    if hasattr(type(X), "iloc") and X.columns.inferred_type not in ("string", "categorical"):
         source.columns = None
     return source
 
@@ -42,8 +42,3 @@ def opened_as_fitted(estimator: Any, X: Any) -> Source:
     elif source.columns is None:
         validate_data(estimator, np.empty((0, source.width)), reset=False, skip_check_array=True)
     return matched(source, columns, width)
-
-
-def prototype(source: Source) -> Any:
-    """An empty array in the library, and on the device, that the input came in."""
-    return source.native(np.empty(0, np.float32))

@@ -98,7 +98,7 @@ class PCA(Projector):
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Find the components of X and return its scores."""
         source = self._opened_for_two_passes(X)
-        return self._fit(source, sample_weight)._scores(source)
+        return self._scores(self._fit(source, sample_weight).model_, source)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of any size. The result is that of `fit` on all rows seen so far."""
@@ -139,10 +139,10 @@ class PCA(Projector):
     def __getattr__(self, name: str) -> Any:
         if name in _SOLVED and vars(self).get("_batches"):
             try:
-                fit = fitting.from_summary(batches.joined(self._batches), self._settings)
+                gaussian = fitting.from_summary(batches.joined(self._batches), self._settings)
             except InputError as error:
                 raise NotFittedError(f"partial_fit has not seen enough yet: {error}") from None
-            self._publish(fit.gaussian)
+            self._publish(gaussian)
         return object.__getattribute__(self, name)
 
     def _checked_settings(self) -> fitting.Settings:

@@ -3,6 +3,8 @@
 import numbers
 from typing import Any, Self
 
+import numpy as np
+
 from eigenlens.errors import InputError
 from eigenlens.estimators import inputs, uncentred
 from eigenlens.estimators.base import Projector
@@ -57,8 +59,9 @@ class TruncatedSVD(Projector):
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Find the components of X and return its scores."""
         source = self._opened_for_two_passes(X)
-        return self._fit(source)._scores(source)
+        return self._scores(self._fit(source).model_, source)
 
+    @np.errstate(over="ignore")  # A variance may fit float64 only.
     def _fit(self, source: Source) -> Self:
         count: Any = self.n_components
         if not (isinstance(count, numbers.Integral) and 1 <= int(count) <= source.width):

@@ -1,16 +1,17 @@
 """The public `pca`, which puts the statistics on top of the decomposition."""
 
-from typing import Any
+from typing import Any, Literal
 
 from eigenlens.decomposition import options
 from eigenlens.decomposition.model import PCAModel
 from eigenlens.decomposition.principal import fit
 from eigenlens.sources.opening import open_source
+from eigenlens.statistics.choice import fit_recommended
 
 
 def pca(
     X: Any,
-    k: int | float | None = None,
+    k: int | float | Literal["auto"] | None = None,
     *,
     scale: bool = False,
     whiten: bool | str = False,
@@ -21,7 +22,8 @@ def pca(
 
     Args:
         X: An array, a sparse matrix, a table, a path, row blocks, or a Dask or device array.
-        k: How many components: a count, a share of the variance in (0, 1), or None for all.
+        k: How many components: a count, a share of the variance in (0, 1), None for all, or
+            "auto" for those that stand out from noise, as `model.recommendation` explains.
         scale: Divide each column by its standard deviation.
         whiten: True gives scores of unit variance; "zca" also turns them back to the columns.
         weights: A relative weight for each row.
@@ -35,4 +37,6 @@ def pca(
     tol, source = options.checked_tol(tol), open_source(X)
     if weights is not None:
         weights = options.relative_weights(weights, source.rows if source.replayable else None)
+    if isinstance(k, str) and k == "auto":
+        return fit_recommended(source, scale, whiten, weights, tol)
     return fit(source, k, scale, whiten, weights, tol)

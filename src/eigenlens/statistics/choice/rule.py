@@ -1,0 +1,147 @@
+"""The recommended rule: count the components that stand clear of each column's own noise."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from eigenlens.decomposition.model import Recommendation
+from eigenlens.statistics.choice.edge import Variances, threshold
+from eigenlens.statistics.choice.evidence import Evidence
+
+# A higher rank is more often noise with a few ties in it, such as shares that sum to 100.
+_EXACT_RANK_SHARE = 0.8
+_MOST_ROUNDS = 12
+_SETTLED = 0.1  # The typical relative change of the noise in a round, once it is known well enough.
+_LEAST_NOISE = 1e-22  # Of a column's variance: what float64 leaves of a column without any.
+_ROUNDING_SHARE = 1e-11  # Of a total, lost in subtracting the components' shares from it.
+
+_ONLY_NOISE = Recommendation(
+    0, "No component stands out from noise: the columns vary as if they were independent."
+)
+
+
+def judge(evidence: Evidence) -> Recommendation:
+    if evidence.width == 0:
+        return Recommendation(0, "Every column is constant, so there is nothing to explain.")
+    if evidence.width == 1:
+        return Recommendation(1, "Only one column varies, so one component holds all the variance.")
+    if evidence.rows == 2:
+        return Recommendation(1, "Two rows differ in one direction, and give no measure of noise.")
+    if not evidence.is_complete:
+        return _judge_leading(evidence)
+    factor = evidence.correlation_factor
+    if len(factor) <= _EXACT_RANK_SHARE * min(evidence.rows - 1, evidence.width):
+        return _exact(len(factor))
+    shared, noise = _separate(factor, evidence.rows - 1, _row_variances(evidence))
+    # Unscaled, the noise of a column in large units can outrank what small ones have in common.
+    loudest = 0 if evidence.scale else (noise * evidence.column_shares).max() * (1 - 1e-9)
+    visible = int(np.count_nonzero(evidence.fitted.variance_ratios[:shared] > loudest))
+    if visible == shared:
+        return _standing_out(evidence, shared)
+    return Recommendation(
+        visible,
+        f"The columns share {shared} patterns, but only {_components(visible, 'exceed')} the noise "
+        "of the column with the most; scaling would bring out the rest.",
+    )
+
+
+def eigenpairs(factor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The squared singular values in falling order, and the left vectors as rows."""
+    values, vectors = np.linalg.eigh(factor @ factor.conj().T)
+    if values[0] > _ROUNDING_SHARE * values[-1]:
+        return values[::-1], vectors[:, ::-1].conj().T
+    vectors, values, _ = np.linalg.svd(np.linalg.qr(factor.conj().T, mode="r").conj().T)
+    return values**2, vectors.conj().T
+
+
+def _row_variances(evidence: Evidence) -> Callable[[int], Variances]:
+    """The rows' part in the noise, after centring and removing some components."""
+    if evidence.row_weights is None:
+        return lambda removed: Variances.equal(evidence.rows - 1 - removed)
+    weighted = Variances(evidence.row_weights)
+    return lambda removed: weighted
+
+
+def _separate(
+    factor: np.ndarray, freedom: int, rows: Callable[[int], Variances]
+) -> tuple[int, np.ndarray]:
+    """The number of patterns that columns share, and the share of each column that is noise."""
+    width = factor.shape[1]
+    noise, whitened = np.ones(width), factor
+    removed, settled = 0, False
+    for round_ in range(_MOST_ROUNDS):
+        values, left = eigenpairs(whitened)
+        count = _count(values, width, freedom, rows)
+        if settled and count <= removed:
+            break
+        # While the noise is still overstated, a real pattern may fall short. So try some out.
+        trial = max(1, min(int(np.sum(values > 1.25 * values.mean())), len(values) // 2))
+        removed = count if round_ else count or trial
+        if removed == 0:
+            break
+        unexplained = _unexplained(whitened, values[:removed], left[:removed])
+        update = np.clip(noise * unexplained * freedom / (freedom - removed), _LEAST_NOISE, 1)
+        settled = round_ > 0 and np.median(np.abs(np.log(update / noise))) < _SETTLED
+        noise, whitened = update, factor / np.sqrt(update)
+    return count, noise
+
+
+def _count(values: np.ndarray, width: int, freedom: int, rows: Callable[[int], Variances]) -> int:
+    for k, value in enumerate(values[:-1]):
+        if value <= threshold(rows(k), Variances.equal(width - k)) * (1 - k / freedom):
+            return k
+    return len(values) - 1
+
+
+def _unexplained(factor: np.ndarray, values: np.ndarray, left: np.ndarray) -> np.ndarray:
+    """The error variance of each column, when the components predict it from the other columns.
+
+    No such prediction can remove a column's own noise, so this errs on the high side.
+    """
+    loadings = left @ factor
+    leverage = (1 / values) @ np.abs(loadings) ** 2
+    residual = left.conj().T @ loadings
+    residual -= factor
+    squares = np.einsum("ij,ij->j", residual, residual.conj()).real
+    return squares / np.maximum(1 - leverage, 1e-12) ** 2
+
+
+def _judge_leading(evidence: Evidence) -> Recommendation:
+    """Test each component against the noise of whatever the earlier ones leave in the columns."""
+    rows, left_over = _row_variances(evidence), evidence.column_shares
+    ratios = evidence.fitted.variance_ratios
+    for k, (ratio, direction) in enumerate(zip(ratios, evidence.directions(), strict=True)):
+        if evidence.fitted.is_null[k]:
+            return _exact(k)
+        noise = Variances(np.maximum(left_over, _ROUNDING_SHARE * evidence.column_shares))
+        if ratio <= threshold(rows(k), noise):
+            return _standing_out(evidence, k)
+        left_over = left_over - ratio * np.abs(direction) ** 2
+    if evidence.look_further():
+        return _judge_leading(evidence)
+    return Recommendation(
+        len(ratios),
+        f"The first {len(ratios)} components all stand out from noise, and more may; "
+        "no more are examined in a matrix this large.",
+    )
+
+
+def _exact(rank: int) -> Recommendation:
+    return Recommendation(
+        rank, f"The data has no noise: {_components(rank, 'hold')} all of its variance."
+    )
+
+
+def _standing_out(evidence: Evidence, k: int) -> Recommendation:
+    if k == 0:
+        return _ONLY_NOISE
+    share = evidence.fitted.variance_ratios[:k].sum()
+    return Recommendation(
+        k,
+        f"{_components(k, 'stand')} out from the columns' own noise, with {share:.1%} of the "
+        "variance; the rest cannot be told from noise.",
+    )
+
+
+def _components(count: int, verb: str) -> str:
+    return f"1 component {verb}s" if count == 1 else f"{count} components {verb}"

@@ -33,7 +33,16 @@ def save(request, tmp_path):
         ("date", [20240301 + 2 * i for i in range(N)], "date"),
         ("Year", [1999, 2004] * 6, "date"),
         ("class", [0, 1, 2] * 4, "group"),
-        ("site", ["north", "south"] * 6, "text"),
+        ("site", ["north", "south"] * 6, "group"),
+        ("colour", ["red", "blue", None] * 4, "group"),
+        ("remark", [f"seen {i}" for i in range(N)], "text"),
+        ("batch_id", [1, 2] * 6, "group"),
+        ("Age group", [1, 2, 3] * 4, "group"),
+        ("treatment", [0.0, 1.0, None] * 4, "group"),
+        ("sample_id", [float(value) for value in SCATTERED], "id"),
+        ("n_species", [1, 2, 3] * 4, None),
+        ("target", SCATTERED, None),
+        ("legs", [2, 4, 6] * 4, None),
         ("NO", [4, 9, 4] * 4, None),
         ("uv index", SCATTERED, None),
         ("lipid", SCATTERED, None),
@@ -71,7 +80,7 @@ def test_choices_override_and_the_id_leads_the_labels(save):
     path = save({"site": ["a"] * N, "x": MASS, "y": MASS, "z": MASS, "tag": SCATTERED})
     dataset = open_dataset(path, id="tag", columns=["z", "x"])
     assert dataset.columns == ("z", "x")
-    assert dataset.set_aside == {"site": "text", "y": "not chosen", "tag": "id"}
+    assert dataset.set_aside == {"site": "group", "y": "not chosen", "tag": "id"}
     assert next(dataset.batches()).labels.columns == ["tag", "site"]
     assert open_dataset(path, exclude=["y"]).columns == ("x", "z", "tag")
 
@@ -96,3 +105,23 @@ def test_numbers_saved_as_text_with_a_stray_are_not_dropped(save):
     lead = [*map(str, MASS[1:]), "<0.5"]
     with pytest.raises(InputError, match=r"(line 13|row 12), column 'lead': '<0.5'"):
         open_dataset(save({"lead": lead, "mass": MASS})).load()
+
+
+def test_groups_are_listed_with_the_likeliest_first(save):
+    path = save(
+        {
+            "batch": [1, 2] * 6,
+            "colour": ["red", "green", "blue"] * 4,
+            "treatment": [1, 2, 3, 4] * 3,
+            "unit": ["mg"] * N,
+            "name": [f"s{i}" for i in range(N)],
+            "mass": MASS,
+        }
+    )
+    assert open_dataset(path).group_columns == ("treatment", "colour", "batch")
+    assert open_dataset(path, exclude=["treatment"], id="colour").group_columns == ("batch",)
+
+
+def test_a_group_is_found_in_a_table_that_is_sorted_by_it(save):
+    path = save({"diet": ["lean"] * 1500 + ["rich"] * 1500, "mass": MASS * 250})
+    assert open_dataset(path).group_columns == ("diet",)

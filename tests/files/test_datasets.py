@@ -88,7 +88,7 @@ def test_other_unusable_files_are_refused(tmp_path):
     np.save("x.npy", X)
     np.savez("dense.npz", X)
     (tmp_path / "cut.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-8])
-    for name in ("fake.parquet", "fake.npz", "book.xlsx"):
+    for name in ("fake.parquet", "fake.npz", "book.json"):
         (tmp_path / name).write_text("a,b\n1,2\n")
     (tmp_path / "hollow").mkdir()
     expected = {
@@ -99,7 +99,7 @@ def test_other_unusable_files_are_refused(tmp_path):
         "cut.npy": "damaged",
         "fake.parquet": "not a Parquet file",
         "fake.npz": "not a sparse .npz",
-        "book.xlsx": "save it as CSV",
+        "book.json": "save it as CSV",
         "hollow": "has no .csv",
         "": "name is empty",
         "absent.csv": "no file is found",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import zipfile
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tokenize import TokenError
@@ -30,9 +31,11 @@ class _Matrix:
     names: tuple[str, ...] | None = None
     has_header = False
     n_rows: int | None
+    path: Path | None
 
-    def __init__(self, path: Path, title: str) -> None:
-        self.path, self.title = path, title
+    def __init__(self, path: Path, title: str, hints: Hints) -> None:
+        self.path = self._file = path
+        self.title, self._transpose = title, hints.transpose
         self.notes: list[str] = []
 
     def roles(self) -> dict[str, Role]:
@@ -51,10 +54,8 @@ class NpyFile(_Matrix):
     """A dense matrix in either memory order."""
 
     def __init__(self, path: Path, title: str, hints: Hints) -> None:
-        super().__init__(path, title)
-        # Mapping reads only the header, checks the file's length, and never unpickles.
-        with self._reading():
-            mapped = np.lib.format.open_memmap(path, mode="r")
+        super().__init__(path, title, hints)
+        mapped = self._mapped()
         self._check(mapped.shape, mapped.dtype)
         self.n_rows, self.width = mapped.shape
         self._file_rows = len(mapped)
@@ -66,14 +67,11 @@ class NpyFile(_Matrix):
         return len(self._rows) * self._row_bytes
 
     def load(self, columns: Sequence[str]) -> np.ndarray:
-        with self._reading():
-            return np.lib.format.open_memmap(self.path, mode="r")[
-                self._rows.start : self._rows.stop
-            ]
+        return self._mapped()[self._rows.start : self._rows.stop]
 
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
         # Plain reads, since mapped pages would count against the process until it ends.
-        with self._reading(), self.path.open("rb") as handle:
+        with self._reading(), self._file.open("rb") as handle:
             for rows in row_ranges(self._rows, self._row_bytes, shard.BATCH_BYTES):
                 share = (rows.stop - self._rows.start) / len(self._rows)
                 yield Batch(self._read_rows(handle, rows), None), share
@@ -85,6 +83,12 @@ class NpyFile(_Matrix):
             part._rows, part.n_rows = rows, len(rows)
             parts.append(part)
         return parts
+
+    def _mapped(self) -> np.memmap:
+        # Mapping reads only the header, checks the file's length, and never unpickles.
+        with self._reading():
+            mapped = np.lib.format.open_memmap(self._file, mode="r")
+        return mapped.T if self._transpose else mapped
 
     @property
     def _row_bytes(self) -> int:
@@ -107,27 +111,22 @@ class NpyFile(_Matrix):
         return block.astype(self._dtype.newbyteorder("="), copy=False)
 
 
-class SparseFile(_Matrix):
-    """A matrix saved by `scipy.sparse.save_npz`. The format can only be read whole."""
+class SparseFile(_Matrix, ABC):
+    """A matrix, usually sparse, in a format that can only be read whole."""
 
-    def __init__(self, path: Path, title: str, hints: Hints) -> None:
-        super().__init__(path, title)
-        with self._reading(), zipfile.ZipFile(path) as archive:
-            if not {"format.npy", "shape.npy", "data.npy"} <= set(archive.namelist()):
-                raise InputError(
-                    f"{title} holds no sparse matrix; save one with scipy.sparse.save_npz, "
-                    "or a dense one with numpy.save"
-                )
-            with archive.open("shape.npy") as member:
-                shape = tuple(map(int, np.lib.format.read_array(member, allow_pickle=False)))
-            self._nbytes = sum(member.file_size for member in archive.infolist())
+    def _declare(self, shape: tuple[int, ...], nbytes: int) -> None:
         self._check(shape, np.dtype(float))
         if max(shape) > MAX_SPARSE_SIDE:
             raise InputError(
-                f"{title} has shape {shape}, past the limit of {MAX_SPARSE_SIDE:,} rows or "
+                f"{self.title} has shape {shape}, past the limit of {MAX_SPARSE_SIDE:,} rows or "
                 "columns; drop the empty ones"
             )
-        self.n_rows, self.width = shape
+        self.n_rows, self.width = shape[::-1] if self._transpose else shape
+        self._nbytes = nbytes
+
+    @abstractmethod
+    def _stored(self) -> Any:
+        """The matrix as the file has it."""
 
     def nbytes(self, columns: Sequence[str]) -> int:
         return self._nbytes
@@ -135,15 +134,8 @@ class SparseFile(_Matrix):
     def load(self, columns: Sequence[str]) -> Any:
         import scipy.sparse
 
-        with self._reading():
-            matrix = scipy.sparse.load_npz(self.path)
-            self._check(matrix.shape, matrix.dtype)
-            # Compiled code trusts the indices. The other formats check theirs as they are built.
-            if hasattr(matrix, "check_format"):
-                if np.any(np.diff(matrix.indptr) < 0):  # SciPy skips this when the last is 0.
-                    raise ValueError("its index pointers decrease")
-                matrix.check_format(full_check=True)
-            return scipy.sparse.csr_array(matrix)
+        matrix = self._stored().T if self._transpose else self._stored()
+        return scipy.sparse.csr_array(matrix) if scipy.sparse.issparse(matrix) else matrix
 
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
         matrix = self.load(columns)
@@ -153,6 +145,35 @@ class SparseFile(_Matrix):
 
     def split(self) -> list[SparseFile]:
         return [self]
+
+
+class NpzFile(SparseFile):
+    """A matrix saved by `scipy.sparse.save_npz`."""
+
+    def __init__(self, path: Path, title: str, hints: Hints) -> None:
+        super().__init__(path, title, hints)
+        with self._reading(), zipfile.ZipFile(path) as archive:
+            if not {"format.npy", "shape.npy", "data.npy"} <= set(archive.namelist()):
+                raise InputError(
+                    f"{title} holds no sparse matrix; save one with scipy.sparse.save_npz, "
+                    "or a dense one with numpy.save"
+                )
+            with archive.open("shape.npy") as member:
+                shape = tuple(map(int, np.lib.format.read_array(member, allow_pickle=False)))
+            self._declare(shape, sum(member.file_size for member in archive.infolist()))
+
+    def _stored(self) -> Any:
+        import scipy.sparse
+
+        with self._reading():
+            matrix = scipy.sparse.load_npz(self._file)
+            self._check(matrix.shape, matrix.dtype)
+            # Compiled code trusts the indices. The other formats check theirs as they are built.
+            if hasattr(matrix, "check_format"):
+                if np.any(np.diff(matrix.indptr) < 0):  # SciPy skips this when the last is 0.
+                    raise ValueError("its index pointers decrease")
+                matrix.check_format(full_check=True)
+            return matrix
 
     def _reading(self) -> Any:
         # SciPy does not validate the archive's members, so it fails on them in many ways.

@@ -18,12 +18,13 @@ from eigenlens import progress
 from eigenlens.errors import InputError, listed
 from eigenlens.files import roles
 from eigenlens.files.formats import READERS, open_shard
+from eigenlens.files.groups import find_groups
 from eigenlens.files.paths import find_files
 from eigenlens.files.roles import Role
 from eigenlens.files.selection import select
 from eigenlens.files.shard import Batch, Hints, Shard, reading
 
-__all__ = ["Batch", "Dataset", "open_dataset"]
+__all__ = ["Batch", "Dataset", "dataset_of_table", "open_dataset", "open_files"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ class Dataset:
     @property
     def paths(self) -> list[Path]:
         """The files that are read."""
-        return [shard.path for shard in self.shards]
+        return [shard.path for shard in self.shards if shard.path is not None]
 
     @property
     def has_header(self) -> bool:
@@ -68,6 +69,11 @@ class Dataset:
     def notes(self) -> list[str]:
         """What was skipped or assumed. Notes on a long file's end appear once it has been read."""
         return list(dict.fromkeys(note for shard in self.shards for note in shard.notes))
+
+    @cached_property
+    def group_columns(self) -> tuple[str, ...]:
+        """The set-aside columns that sort the rows into a few groups, the likeliest first."""
+        return find_groups(self.shards, self.set_aside)
 
     def choose(
         self,
@@ -136,14 +142,34 @@ def open_dataset(
     exclude: Sequence[str] = (),
     header: bool | None = None,
     decimal: str | None = None,
+    sheet: str | int | None = None,
+    transpose: bool = False,
 ) -> Dataset:
     """Open a file, a folder or glob of shards, or "-" for standard input, reading only its start.
 
     `columns` names the measurements outright; otherwise they are the columns of numbers that are
     not `id`, in `exclude`, or recognised as labels. `header` and `decimal` ("." or ",") settle
-    what delimited text can leave ambiguous.
+    what text can leave ambiguous. `sheet` is a workbook's sheet, by name or by number from 1, and
+    `transpose` says that the samples are in columns.
     """
-    everything = open_files(path, Hints(header, decimal))
+    everything = open_files(path, Hints(header, decimal, sheet, transpose))
+    return everything.choose(id=id, columns=columns, exclude=exclude)
+
+
+def dataset_of_table(
+    table: Any,
+    *,
+    id: str | None = None,
+    columns: Sequence[str] | None = None,
+    exclude: Sequence[str] = (),
+) -> Dataset:
+    """A pandas, polars or Arrow table, with its labels recognised as those of a file are."""
+    from eigenlens.files.frames import MemoryTable
+
+    shard = MemoryTable(table, "the table")
+    if not shard.n_rows:
+        raise InputError("the table is empty; pass rows and columns of numbers")
+    everything = Dataset(shard.title, [shard], found=shard.roles())
     return everything.choose(id=id, columns=columns, exclude=exclude)
 
 

@@ -14,6 +14,12 @@ def format_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def is_gzipped(path: Path) -> bool:
+    """Whether the file is compressed with gzip, whatever its name."""
+    with path.open("rb") as handle:
+        return handle.read(2) == b"\x1f\x8b"
+
+
 def find_files(typed: str, suffixes: Collection[str]) -> list[Path]:
     """List the file, the folder's files with one of `suffixes`, or the matches of the pattern."""
     if not typed:  # As from an unset shell variable; Path would take it for this folder.
@@ -35,8 +41,9 @@ def find_files(typed: str, suffixes: Collection[str]) -> list[Path]:
 def _in_folder(folder: Path, suffixes: Collection[str]) -> list[Path]:
     found = []
     for path in folder.iterdir():
-        # Spark and Dask leave _SUCCESS, _metadata and hidden checksums beside their shards.
-        if path.name.startswith((".", "_")) or path.stem.lower() == "readme":
+        # Spark and Dask leave _SUCCESS, _metadata and hidden checksums beside their shards,
+        # and Excel a lock file beside an open workbook.
+        if path.name.startswith((".", "_", "~$")) or path.stem.lower() == "readme":
             continue
         if path.is_dir():
             if "=" in path.name:  # A partition, such as year=2024.

@@ -32,7 +32,15 @@ _ID_WORDS = {"id", "uid", "uuid", "identifier", "zip", "zipcode", "postcode", "�
 # These name an id only over values that all differ: NO is also a gas, and an index also a score.
 _COUNTER_WORDS = {"#", "no", "nr", "num", "number", "index", "idx", "row", "obs", "key", "code"}
 _SUBJECT_WORDS = {"sample", "subject", "patient", "participant", "specimen", "case", "record"}
-_GROUP_NAMES = {"group", "class", "label", "category", "cluster", "batch", "species"}
+_GROUP_WORDS = {"group", "class", "label", "category", "cluster", "batch", "species", "cohort"}
+_GROUP_WORDS |= {"gruppe", "groupe", "grupo", "分组", "组别", "类别", "批次"}
+# These name a group only over a few values that repeat.
+_FACTOR_WORDS = {"treatment", "condition", "arm", "type", "sex", "gender", "genotype", "strain"}
+_FACTOR_WORDS |= {"site", "region", "plate", "block", "replicate", "rep", "variety", "cultivar"}
+_FACTOR_WORDS |= {"diagnosis", "target", "status"}
+_NUISANCE_WORDS = {"batch", "plate", "block", "replicate", "rep", "批次"}
+_TALLY_WORDS = {"n", "no", "num", "number", "count", "total", "per", "of"}
+MOST_GROUPS = 30
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "日期"}
 _WHOLE = re.compile(r"([+-]?[0-9]{1,30})(?:[.,]0+)?")
 _DATE = re.compile(
@@ -57,14 +65,34 @@ def is_id_name(name: str) -> bool:
     return _says_id(words) or _may_say_id(words)
 
 
+def is_group_name(name: str) -> bool:
+    """Whether `name` would suit a column of groups."""
+    return _noun(_words(name)) in _GROUP_WORDS | _FACTOR_WORDS
+
+
+def group_rank(name: str) -> int:
+    """How likely a column of groups is to be the one under study, and not a nuisance."""
+    return 0 if _noun(_words(name)) in _NUISANCE_WORDS else 1 + is_group_name(name)
+
+
+def are_groups(levels: int, rows: int) -> bool:
+    """Whether that many different values among that many rows sort them into groups."""
+    return levels <= min(MOST_GROUPS, rows // 2)
+
+
 def of_text(name: str, cells: Sequence[str]) -> Role:
     """The role of a column that does not hold numbers."""
     distinct = len(set(cells)) == len(cells)
     words = _words(name)
+    filled = [cell for cell in cells if cell]
+    repeats = bool(filled) and are_groups(len(set(filled)), len(filled))
+    if is_group_name(name) and (repeats or not (distinct or _says_id(words))):
+        return Role(GROUP)
     if _says_id(words) or (distinct and _may_say_id(words)):
         return Role(ID, distinct)
-    filled = [cell for cell in cells if cell]
-    return Role(DATE if filled and all(map(_DATE.fullmatch, filled)) else TEXT, distinct)
+    if filled and all(map(_DATE.fullmatch, filled)):
+        return Role(DATE, distinct)
+    return Role(GROUP if repeats and len(set(filled)) > 1 else TEXT, distinct)
 
 
 def of_numbers(name: str, cells: Sequence[str]) -> Role:
@@ -82,11 +110,13 @@ def of_numbers(name: str, cells: Sequence[str]) -> Role:
     if not whole:
         return Role(None)
     distinct = len(set(whole)) == len(cells)
+    if is_group_name(name) and are_groups(len(set(whole)), len(whole)):
+        return Role(GROUP)
     if _says_id(words) or (distinct and _may_say_id(words)):
         return Role(ID, distinct)
     if words == ["year"] and all(1000 <= value <= 2500 for value in whole):
         return Role(DATE, distinct)
-    if len(words) == 1 and words[0] in _GROUP_NAMES:
+    if len(words) == 1 and words[0] in _GROUP_WORDS:
         return Role(GROUP, distinct)
     if distinct and len(whole) >= _SHORTEST_RUN and all(b == a + 1 for a, b in pairwise(whole)):
         return Role(ROW_NUMBER, True)
@@ -98,6 +128,13 @@ def of_numbers(name: str, cells: Sequence[str]) -> Role:
 def _words(name: str) -> list[str]:
     """Split "SampleID", "sample_id" and "Sample no." into lower-case words."""
     return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def _noun(words: list[str]) -> str | None:
+    """What a name such as "age group" or "batch no." is about; None for a count, as "n species"."""
+    if len(words) > 1 and words[-1] in _ID_WORDS | _COUNTER_WORDS - {"number", "index"}:
+        words = words[:-1]
+    return words[-1] if words and _TALLY_WORDS.isdisjoint(words) else None
 
 
 def _says_id(words: list[str]) -> bool:

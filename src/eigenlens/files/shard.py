@@ -30,10 +30,12 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Hints:
-    """The user's answers to what delimited text can leave ambiguous. None means find out."""
+    """The user's answers to what a file can leave ambiguous. None means find out."""
 
     header: bool | None = None
     decimal: str | None = None
+    sheet: str | int | None = None  # A name, or a number from 1.
+    transpose: bool = False  # The samples are in columns.
 
 
 class Shard(Protocol):
@@ -42,7 +44,7 @@ class Shard(Protocol):
     Arrays have no `names`, and ignore the `columns` and `labels` that they are asked for.
     """
 
-    path: Path
+    path: Path | None  # None for a table in memory.
     title: str  # What messages call it.
     names: tuple[str, ...] | None
     has_header: bool  # False where there are no names, or they are made up.

@@ -14,6 +14,7 @@ from typing import IO, Any, NamedTuple
 from charset_normalizer import from_bytes
 
 from eigenlens.errors import InputError
+from eigenlens.files.paths import is_gzipped
 from eigenlens.files.shard import reading
 
 MAX_LINE_BYTES = 64 * 2**20
@@ -44,11 +45,13 @@ class Block(NamedTuple):
 class TextSource:
     """Where the bytes come from and how they become text."""
 
-    def __init__(self, path: Path, title: str) -> None:
-        self.path, self.title = path, title
-        self.size = path.stat().st_size
-        with path.open("rb") as raw:
-            self._compressed = raw.read(2) == b"\x1f\x8b"
+    def __init__(
+        self, path: Path, title: str, content: bytes | None = None, separator: str | None = None
+    ) -> None:
+        """`content` is text that was made from the file, with `separator`, to read in its place."""
+        self.path, self.title, self.separator, self._content = path, title, separator, content
+        self.size = path.stat().st_size if content is None else len(content)
+        self._compressed = content is None and is_gzipped(path)
         with self._open() as (_, stream):
             head = stream.read(_HEAD_BYTES)
         if len(head) == _HEAD_BYTES:
@@ -104,10 +107,13 @@ class TextSource:
                 "characters; look for a quote that is never closed"
             ) from error
 
+    def _raw(self) -> IO[bytes]:
+        return self.path.open("rb") if self._content is None else io.BytesIO(self._content)
+
     @contextmanager
     def _open(self) -> Iterator[tuple[IO[bytes], Any]]:
         damage = (EOFError, zlib.error, UnicodeError)
-        with reading(self.title, "text in one encoding", *damage), self.path.open("rb") as raw:
+        with reading(self.title, "text in one encoding", *damage), self._raw() as raw:
             yield raw, gzip.GzipFile(fileobj=raw) if self._compressed else raw
 
     def _in_place(self, raw: IO[bytes], size: int) -> Iterator[Block]:

@@ -15,6 +15,7 @@ from eigenlens.files.roles import Role
 from eigenlens.files.shard import placeholder
 from eigenlens.files.text import numbers
 from eigenlens.files.text.blocks import Record
+from eigenlens.files.text.places import Places
 
 if TYPE_CHECKING:
     import polars as pl
@@ -33,10 +34,12 @@ class Spelling:
 class Cells:
     """Rows of text, checked to have one cell for each name."""
 
-    def __init__(self, title: str, names: Sequence[str], records: Sequence[Record]) -> None:
-        self._title = title
+    def __init__(
+        self, title: str, places: Places, names: Sequence[str], records: Sequence[Record]
+    ) -> None:
+        self._title, self._places = title, places
         self._lines = [record.line for record in records]
-        rows = [self._fitted(record, len(names)) for record in records]
+        rows = [fitted_row(title, places, record, len(names)) for record in records]
         columns = zip(*rows, strict=True) if rows else [()] * len(names)
         self.columns: dict[str, Sequence[str]] = dict(zip(names, columns, strict=True))
 
@@ -108,20 +111,6 @@ class Cells:
             ]
         )
 
-    def _fitted(self, record: Record, width: int) -> list[str]:
-        cells = record.cells
-        if len(cells) == width:
-            return cells
-        if len(cells) > width and not any(cells[width:]):
-            return cells[:width]
-        remedy = "look for a quote that is never closed"
-        if record.last_line == record.line:
-            remedy = "fix or remove the line"
-        raise InputError(
-            f"{self._title}, line {record.line}: the row has {len(cells)} "
-            f"cell{'s' * (len(cells) > 1)}, but the table has {width} columns; {remedy}"
-        )
-
     def _find_mark(self, columns: Sequence[str]) -> str | None:
         # Row by row, so that no single column outvotes the rest.
         rows = zip(*(self.columns[name] for name in columns), strict=True)
@@ -146,13 +135,30 @@ class Cells:
         return values
 
     def _place(self, name: str, row: int) -> str:
-        return f"{self._title}, line {self._lines[row]}, column {quoted(name)}"
+        position = list(self.columns).index(name)
+        return f"{self._title}, {self._places.cell(self._lines[row], position, name)}"
 
     def _bad_cell(self, name: str, row: int, problem: str) -> InputError:
         return InputError(
             f"{self._place(name, row)}: {quoted(self.columns[name][row])} {problem}; "
             "correct the cell, or leave the column out with --exclude"
         )
+
+
+def fitted_row(title: str, places: Places, record: Record, width: int) -> list[str]:
+    """The record's cells, of which there must be `width`, apart from empty ones at the end."""
+    cells = record.cells
+    if len(cells) == width:
+        return cells
+    if len(cells) > width and not any(cells[width:]):
+        return cells[:width]
+    remedy = "look for a quote that is never closed"
+    if record.last_line == record.line:
+        remedy = "fix or remove the line"
+    raise InputError(
+        f"{title}, {places.row(record.line)}: the row has {len(cells)} "
+        f"cell{'s' * (len(cells) > 1)}, but the table has {width} columns; {remedy}"
+    )
 
 
 def role_of(name: str, cells: Sequence[str]) -> Role:
@@ -165,7 +171,8 @@ def role_of(name: str, cells: Sequence[str]) -> Role:
     if 2 * numeric >= count:
         return roles.of_numbers(name, filled)
     role = roles.of_text(name, cells)
-    return Role(roles.MOSTLY_TEXT) if numeric and role == Role(roles.TEXT) else role
+    unnamed = role.taken_for in (roles.TEXT, roles.GROUP) and not roles.is_group_name(name)
+    return Role(roles.MOSTLY_TEXT) if numeric and unnamed and not role.distinct else role
 
 
 def _is_int64(cell: str) -> bool:

@@ -12,6 +12,7 @@ from eigenlens.files import formulas, roles
 from eigenlens.files.shard import placeholder
 from eigenlens.files.text.blocks import Record
 from eigenlens.files.text.numbers import is_gap, is_meant_as_number, is_number, parse
+from eigenlens.files.text.places import Places
 
 MAX_COLUMNS = 500_000
 # In a wide table, this many columns tell a header from a row of data as well as all would.
@@ -32,9 +33,11 @@ class Layout(NamedTuple):
     notes: list[str]
 
 
-def find_layout(title: str, records: Sequence[Record], header: bool | None) -> Layout:
+def find_layout(
+    title: str, places: Places, records: Sequence[Record], header: bool | None
+) -> Layout:
     """Lay out the table that begins in `records`. `header` says whether it has one, if known."""
-    width = _usual_width(records)
+    width = usual_width(records)
     if width > MAX_COLUMNS:
         raise InputError(
             f"{title} has {width:,} columns, past the limit of {MAX_COLUMNS:,} for text; "
@@ -58,19 +61,20 @@ def find_layout(title: str, records: Sequence[Record], header: bool | None) -> L
             if header is None and above and start is not above[0]:
                 _refuse_misfit_header(title, above[-1], start)
             names = tuple(map(placeholder, range(width)))
-            notes = [f"found no header: line {start.line} is data (else pass --header)"]
-            notes = (notes if header is None else []) + _skipped(records, start)
+            notes = [no_header_note(places.row(start.line))]
+            notes = (notes if header is None else []) + skipped_above(records, start, places)
             return Layout(names, False, False, start.line, notes)
 
-    notes, first_line = _skipped(records, heading), heading.last_line + 1
+    notes, first_line = skipped_above(records, heading, places), heading.last_line + 1
     if header is None and any(map(is_number, heading.cells[:_PROBED_COLUMNS])):
-        notes.append(f"took the numbers on line {heading.line} for names (else pass --no-header)")
+        row = places.row(heading.line)
+        notes.append(f"took the numbers on {row} for names (else pass --no-header)")
     following = [record for record in records if record.line >= first_line]
     if len(following) > 1 and _is_units(following[0].cells, width, numeric):
-        notes.append(f"skipped line {following[0].line}, under the header, as units")
+        notes.append(f"skipped {places.row(following[0].line)}, under the header, as units")
         first_line = following[0].last_line + 1
     cells = _fitted_heading(heading.cells, below, width)
-    return Layout(_names(title, heading.line, cells), True, not cells[0], first_line, notes)
+    return Layout(_names(title, places, heading.line, cells), True, not cells[0], first_line, notes)
 
 
 def footer_note(cells: list[str], width: int) -> str | None:
@@ -85,7 +89,7 @@ def footer_note(cells: list[str], width: int) -> str | None:
     return None
 
 
-def _usual_width(records: Sequence[Record]) -> int:
+def usual_width(records: Sequence[Record]) -> int:
     """The commonest number of cells in rows with numbers, and on a tie, in all rows."""
     with_numbers = Counter(
         len(r.cells) for r in records if any(map(is_number, r.cells[:_PROBED_COLUMNS]))
@@ -233,20 +237,24 @@ def _refuse_misfit_header(title: str, nearest: Record, first_row: Record) -> Non
         )
 
 
-def _skipped(records: Sequence[Record], start: Record) -> list[str]:
+def no_header_note(row: str) -> str:
+    return f"found no header: {row} is data (else pass --header)"
+
+
+def skipped_above(records: Sequence[Record], start: Record, places: Places) -> list[str]:
     if records[0] is start:
         return []
     first = next(filter(None, records[0].cells))
-    return [f"skipped what stands above line {start.line}, starting with {quoted(first)}"]
+    return [f"skipped what stands above {places.row(start.line)}, starting with {quoted(first)}"]
 
 
-def _names(title: str, line: int, cells: list[str]) -> tuple[str, ...]:
+def _names(title: str, places: Places, line: int, cells: list[str]) -> tuple[str, ...]:
     names: dict[str, int] = {}
     for position, cell in enumerate(cells):
         name = formulas.restore(unicodedata.normalize("NFC", cell)) or placeholder(position)
         if names.setdefault(name, position) != position:
             raise InputError(
-                f"{title}, line {line}: the header has the duplicate name {quoted(name)}, in "
-                f"columns {names[name] + 1} and {position + 1}; give each column its own name"
+                f"{title}, {places.row(line)}: the header has the duplicate name {quoted(name)}, "
+                f"in {places.two_columns(names[name], position)}; give each its own name"
             )
     return tuple(names)

@@ -15,6 +15,7 @@ from eigenlens.files.shard import Batch, Hints
 from eigenlens.files.text import layout, numbers
 from eigenlens.files.text.blocks import Block, Record, TextSource
 from eigenlens.files.text.cells import Cells, role_of
+from eigenlens.files.text.places import Places
 from eigenlens.files.text.separator import find_separator
 
 # The careful reader is done with this much sooner than polars is imported.
@@ -29,16 +30,19 @@ _HEAD_LINES = _FOOTER_LINES = 20
 class TextFile:
     """CSV, TSV and their kin. The first rows show the layout; every later cell is still checked."""
 
-    def __init__(self, path: Path, title: str, hints: Hints) -> None:
-        self.path, self.title = path, title
+    def __init__(
+        self, source: TextSource, hints: Hints, places: Places, first_is_id: bool = False
+    ) -> None:
+        self.path: Path | None = source.path
+        self.title, self._places, self._first_is_id = source.title, places, first_is_id
         self.notes: list[str] = []
-        self._source = TextSource(path, title)
+        self._source = source
         head = self._head()
-        self._separator = find_separator(head.data)
+        self._separator = source.separator or find_separator(head.data)
         records = self._first_records(head.data, 1, _LINES_ABOVE)
         self._layout = layout.Layout((), False, False, 1, [])
         if records:
-            self._layout = layout.find_layout(title, records, hints.header)
+            self._layout = layout.find_layout(self.title, places, records, hints.header)
         self.notes += self._layout.notes
         self.names: tuple[str, ...] | None = self._layout.names
         self.has_header = self._layout.has_header
@@ -63,6 +67,8 @@ class TextFile:
         first = self._layout.names[0]
         if self._layout.has_blank_corner and found[first].taken_for != roles.EMPTY:
             found[first] = Role(roles.INDEX, len(set(sample.columns[first])) == len(sample))
+        if self._first_is_id and found[first].taken_for != roles.GROUP:
+            found[first] = Role(roles.ID, True)
         return found
 
     def nbytes(self, columns: Sequence[str]) -> int:
@@ -137,7 +143,7 @@ class TextFile:
     def _sample(self) -> Cells:
         head = self._without_footer(self._head(self._first_line - 1))
         records = self._first_records(head.data, self._first_line)
-        return Cells(self.title, self._layout.names, records)
+        return Cells(self.title, self._places, self._layout.names, records)
 
     def _late_roles(self, waiting: list[str]) -> dict[str, Role]:
         """Look further down for the values of columns that start empty."""
@@ -180,7 +186,7 @@ class TextFile:
         return block._replace(data=data[:end])
 
     def _cells(self, records: Sequence[Record], columns: Sequence[str]) -> Cells:
-        cells = Cells(self.title, self._layout.names, records)
+        cells = Cells(self.title, self._places, self._layout.names, records)
         if self._spelling.mark is None:
             self.notes += cells.check_mark(columns, self._separator)
         return cells

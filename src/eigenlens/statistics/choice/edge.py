@@ -36,7 +36,7 @@ class Variances:
 
 
 def noise_edge(rows: Variances, columns: Variances) -> float:
-    """The squared norm of a large matrix of noise whose cell (i, j) has variance rows[i]·columns[j].
+    """The squared norm of a large noise matrix whose cell (i, j) has variance rows[i]·columns[j].
 
     With n and d variances of 1 this is Marchenko and Pastur's (√n + √d)².
     """

@@ -1,0 +1,96 @@
+"""A pandas, polars or Arrow table in memory as a shard."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenlens.errors import InputError, listed, quoted
+from eigenlens.files import roles
+from eigenlens.files.roles import Role
+from eigenlens.files.typed import TypedTable
+
+_NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal"}
+
+
+class MemoryTable(TypedTable):
+    """A table whose pandas index, unless it merely counts the rows, comes first as its id."""
+
+    def __init__(self, table: Any, title: str) -> None:
+        self._index: pl.Series | None = None
+        if hasattr(table, "iloc") and table.ndim == 2:
+            names = _distinct(title, [_name(label) for label in table.columns])
+            self._index = _index(table.index, names)
+            columns = [] if self._index is None else [self._index]
+            columns += _from_pandas(table, names)
+        elif isinstance(table, pl.DataFrame | pl.LazyFrame):
+            columns = table.lazy().collect().get_columns()
+        elif hasattr(table, "column_names"):
+            _distinct(title, table.column_names)
+            columns = pl.DataFrame(table).get_columns()
+        else:
+            raise InputError(
+                f"cannot use {type(table).__name__} as a table; pass a pandas, polars or Arrow one"
+            )
+        self._columns = {column.name: column for column in columns}
+        schema = {column.name: column.dtype for column in columns}
+        super().__init__(title, schema, len(columns[0]) if columns else 0)
+
+    def roles(self) -> dict[str, Role]:
+        index = {} if self._index is None else {self._index.name: Role(roles.ID, True)}
+        return super().roles() | index
+
+    def collect(self, rows: range, columns: Sequence[str]) -> pl.DataFrame:
+        return pl.DataFrame([self._columns[name] for name in columns]).slice(rows.start, len(rows))
+
+
+def _name(label: Any) -> str:
+    return " / ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+
+
+def _distinct(title: str, names: list[str]) -> list[str]:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{title} repeats the columns {listed(repeated)}; rename them")
+    return names
+
+
+def _index(index: Any, taken: list[str]) -> pl.Series | None:
+    given = [str(name) for name in index.names if name is not None]
+    if not given and index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index))):
+        return None
+    name = " / ".join(given) or "index"
+    while name in taken:
+        name += "_"
+    if index.nlevels > 1:
+        return pl.Series(name, [_name(label) for label in index], pl.String)
+    return _series(name, index.to_series())
+
+
+def _from_pandas(table: Any, names: list[str]) -> list[pl.Series]:
+    """Convert by hand, since polars needs pyarrow for it and fails on a column of mixed cells."""
+    return [_series(name, column) for name, (_, column) in zip(names, table.items(), strict=True)]
+
+
+def _series(name: str, column: Any) -> pl.Series:
+    import pandas as pd
+
+    kind = column.dtype.kind
+    if kind == "c":
+        raise InputError(f"column {quoted(name)} holds complex numbers; pass an array to pca")
+    if kind in "biuf" and isinstance(column.dtype, np.dtype):
+        values = column.to_numpy()
+        return pl.Series(name, values.astype(values.dtype.newbyteorder("="), copy=False))
+    if column.dtype == object and pd.api.types.infer_dtype(column) in _NUMBER_KINDS:
+        kind = "f"
+    if kind == "f":
+        return pl.Series(name, column.to_numpy(float, na_value=np.nan))
+    cells = (
+        column.to_numpy(object, copy=True)
+        if kind in "biu"
+        else column.astype(str).to_numpy(object, copy=True)
+    )
+    cells[column.isna().to_numpy()] = None
+    series = pl.Series(name, cells.tolist(), None if kind in "biu" else pl.String)
+    return series.cast(pl.Categorical) if column.dtype == "category" else series

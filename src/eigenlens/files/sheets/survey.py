@@ -1,0 +1,106 @@
+"""What must be known of an .xlsx file and fastexcel does not tell: its size and its failed cells.
+
+fastexcel allocates the whole rectangle between a sheet's first and last cell, which aborts the
+process for a tiny file with one cell in a far corner, and it reads a formula's error as empty.
+"""
+
+import html
+import posixpath
+import re
+import zipfile
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+import polars as pl
+
+from eigenlens.errors import InputError
+
+MAX_UNPACKED_BYTES = 1_000_000_000
+MAX_SHEET_CELLS = 20_000_000
+
+_CELL = r"<(?:\w+:)?c\s[^>]*?"
+_FILLED = _CELL + r"""\br=["'][A-Z]+\d+["'](?:[^>]*[^>/])?>"""
+_FORMULA = r"<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</(?:\w+:)?f>)"
+_ERROR = _CELL + rf"""\bt=["']e["'][^>]*>\s*(?:{_FORMULA})?\s*<(?:\w+:)?v>[^<]*"""
+# Libraries write formulas without results; the spreadsheet computes them on opening the file.
+_UNCOMPUTED = _CELL + rf"""[^>]*>{_FORMULA}(?:<v\s*/>|<v></v>)?</c>"""
+_ADDRESS = r"""\br=["']([A-Z]+)(\d+)"""
+
+
+class Cell(NamedTuple):
+    row: int  # From 0, as is the column.
+    column: int
+    text: str
+
+
+def check_unpacked_size(archive: zipfile.ZipFile, title: str) -> None:
+    # Python's reader stops at the size that a member declares, and the others do not.
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{title} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**6:,} MB; "
+            "save the table as CSV or Parquet"
+        )
+
+
+def sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
+    """The archive member that holds each sheet of an .xlsx file. Empty for other formats."""
+    if "xl/workbook.xml" not in archive.namelist():
+        return {}
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.get("Id"): link.attrib["Target"] for link in links}
+    return {
+        sheet.attrib["name"]: posixpath.join("xl", targets[value]).lstrip("/")
+        for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        for key, value in sheet.attrib.items()
+        if key.endswith("}id")
+    }
+
+
+def failed_cells(archive: zipfile.ZipFile, part: str, title: str) -> list[Cell]:
+    """The formulas that have an error or no result, in a sheet that is small enough to read."""
+    rows, columns, failed, rest = 0, 0, [], b""
+    with archive.open(part) as member:
+        while data := member.read(2**24):
+            data, tag, rest = (rest + data).rpartition(b"row>")
+            xml = pl.Series([(data + tag).decode(errors="replace")])
+            if (extent := _extent(xml)) is not None:
+                rows, columns = max(rows, extent[0]), max(columns, extent[1])
+            check_extent(title, rows, columns)
+            if b'"e"' in data or b"'e'" in data:
+                failed += [_cell(c, c.rpartition(">")[2]) for c in _matches(xml, _ERROR)]
+            if b"<f" in data:
+                found = (c for c in _matches(xml, _UNCOMPUTED) if ' t="str"' not in c)
+                failed += [_cell(c, "=" + re.sub("<[^>]*>", "", c)) for c in found]
+    return [cell for cell in failed if cell is not None]
+
+
+def check_extent(title: str, rows: int, columns: int) -> None:
+    if rows * columns > MAX_SHEET_CELLS:
+        raise InputError(
+            f"{title} reaches row {rows:,} and column {columns:,}, past the limit of "
+            f"{MAX_SHEET_CELLS:,} cells; delete stray cells, or save the table as CSV"
+        )
+
+
+def _matches(xml: pl.Series, pattern: str) -> pl.Series:
+    return xml.str.extract_all(pattern)[0]
+
+
+def _extent(xml: pl.Series) -> tuple[int, int] | None:
+    tags = _matches(xml, _FILLED)
+    if tags.is_empty():
+        return None
+    letters, digits = tags.str.extract_groups(_ADDRESS).struct.unnest()
+    return int(max(digits.unique().cast(pl.Float64))), max(map(_number, letters.unique()))
+
+
+def _cell(xml: str, text: str) -> Cell | None:
+    match = re.search(_ADDRESS, xml)
+    return match and Cell(int(match[2]) - 1, _number(match[1]) - 1, html.unescape(text))
+
+
+def _number(letters: str) -> int:
+    number = 0
+    for letter in letters[:8]:
+        number = 26 * number + ord(letter) - ord("A") + 1
+    return number

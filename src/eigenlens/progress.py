@@ -25,7 +25,7 @@ def listen(listener: Listener) -> Iterator[None]:
 
 
 def report(step: str, share: float | None) -> None:
-    """Tell the current listener, if there is one, how far `step` has come. A nameless step is silent."""
+    """Tell any current listener how far `step` has come. A nameless step is silent."""
     listener = _listener.get()
     if listener is not None and step:
         listener(step, share)

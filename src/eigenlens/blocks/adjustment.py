@@ -16,6 +16,7 @@ from eigenlens.blocks.kinds import (
 )
 
 _LOW_BITS = 2**11  # A 64-bit integer has eleven more bits than float64 holds.
+_WORKING_DTYPES = ((np.dtype("f8"), np.dtype("f4")), (np.dtype("c16"), np.dtype("c8")))
 
 
 class Adjustment(NamedTuple):
@@ -54,9 +55,7 @@ def pieces(
 
 
 def working_dtype(dtype: np.dtype, single: bool = False) -> np.dtype:
-    if dtype.kind == "c":
-        return np.dtype(np.complex64 if single else np.complex128)
-    return np.dtype(np.float32 if single else np.float64)
+    return _WORKING_DTYPES[dtype.kind == "c"][single]
 
 
 def exceeds_float64(cells: Any) -> bool:
@@ -73,6 +72,8 @@ def _difference(cells: Any, shift: Any, dtype: np.dtype) -> Any:
     if isinstance(cells, np.ndarray):
         if shift is None:
             return cells.astype(dtype, copy=False)
+        if cells.dtype is dtype is shift.dtype:
+            return cells - shift
         if not exceeds_float64(cells):
             wider = cells.dtype.kind in "fc" and cells.itemsize > dtype.itemsize
             if wider:
@@ -92,7 +93,7 @@ def _difference(cells: Any, shift: Any, dtype: np.dtype) -> Any:
 
 
 def adjusted(block: Block, adjustment: Adjustment, dtype: np.dtype) -> Any:
-    """The cells that a block stands for, as a dense array. Never write to it: it may be the input."""
+    """The cells that a block stands for, as a dense array. Never write to it: it may be input."""
     shift, factor, row_shift, row_factor, _ = adjustment
     if row_shift is not None:  # Only a transposed matrix has one, and then no other shift.
         shift = row_shift[:, None]
@@ -103,6 +104,8 @@ def adjusted(block: Block, adjustment: Adjustment, dtype: np.dtype) -> Any:
     else:
         cells = block.to_scipy().toarray() if isinstance(block, SparseRows) else block
         values = _difference(cells, shift, dtype)
+    if factor is None and row_factor is None:
+        return values
     for scale in (factor, None if row_factor is None else row_factor[:, None]):
         if scale is not None:
             values = values * beside(scale.astype(np.finfo(dtype).dtype, copy=False), values)

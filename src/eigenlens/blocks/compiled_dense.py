@@ -8,7 +8,9 @@ from eigenlens.blocks.adjustment import Adjustment, adjusted, exceeds_float64, p
 from eigenlens.blocks.kinds import Block, Columns
 from eigenlens.blocks.portable import piece_rows
 from eigenlens.blocks.results import Cross, Products, Sums
-from eigenlens.kernels import dense as kernels
+from eigenlens.kernels.gram import float_gram, integer_gram
+from eigenlens.kernels.products import products as fused_products
+from eigenlens.kernels.rows import FACTOR, SHIFT, SUMS
 from eigenlens.kernels.tile import TILE_REGISTERS, TILE_ROWS
 from eigenlens.kernels.vector import FEATURES, REGISTER_BYTES
 from eigenlens.machine.memory import aligned_zeros
@@ -21,26 +23,36 @@ _READ_IN_PLACE = frozenset(map(np.dtype, ["f4", "f8", "u1", "i1", "u2", "i2", "u
 _LEAST_INTEGER_WIDTH = 48  # Under this, rounding to integers takes longer than it saves.
 
 
-def _readable(
-    block: Block, adjustment: Adjustment
-) -> Iterator[tuple[slice, np.ndarray, Adjustment]]:
+def _is_readable(block: Block) -> bool:
+    return (
+        isinstance(block, np.ndarray)
+        and block.dtype in _READ_IN_PLACE
+        and block.itemsize in block.strides
+        and block.flags.aligned
+        and not exceeds_float64(block)
+    )
+
+
+def _readable(block: Block, adjustment: Adjustment) -> Iterator[tuple[slice, np.ndarray, Adjustment]]:
     """The block as arrays that the kernels can read, with what is left to adjust in each."""
     if isinstance(block, np.ndarray) and block.dtype.kind == "b":
         block = block.view(np.uint8)
-    if (
-        isinstance(block, np.ndarray)
-        and block.dtype in _READ_IN_PLACE
-        and not exceeds_float64(block)
-    ):
+    if _is_readable(block):
         yield slice(0, len(block)), block, adjustment
         return
-    for span, piece, own in pieces(block, adjustment, piece_rows(block, 1024)):
-        if isinstance(piece, Columns) and not any(map(exceeds_float64, piece.arrays)):
-            dtype = piece.dtype if piece.dtype in _READ_IN_PLACE else _DOUBLE
-            yield span, np.array(piece.arrays, dtype).T, own
-        else:
+    for span, piece, own in pieces(block, adjustment, piece_rows(block, 512)):
+        arrays = piece.arrays if isinstance(piece, Columns) else [piece]
+        if piece.dtype not in _READ_IN_PLACE or any(map(exceeds_float64, arrays)):
             values = adjusted(piece, Adjustment(own.shift, None, own.row_shift), _DOUBLE)
-            yield span, values, own._replace(shift=None, row_shift=None)
+            yield span, np.array(values), own._replace(shift=None, row_shift=None)
+        else:
+            yield span, np.array(arrays, piece.dtype).T if arrays[0] is not piece else np.array(piece), own
+
+
+def _by_runs(cells: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The cells with contiguous rows, and whether that is their transpose."""
+    turned = cells.strides[1] != cells.itemsize
+    return cells.T if turned else cells, turned
 
 
 def _padded(count: int, dtype: np.dtype | type) -> int:
@@ -50,8 +62,8 @@ def _padded(count: int, dtype: np.dtype | type) -> int:
 
 def _column_table(adjustment: Adjustment, width: int, padded: int) -> np.ndarray:
     columns = aligned_zeros((4, padded))
-    columns[kernels.SHIFT, :width] = 0 if adjustment.shift is None else adjustment.shift
-    columns[kernels.FACTOR, :width] = 1 if adjustment.factor is None else adjustment.factor
+    columns[SHIFT, :width] = 0 if adjustment.shift is None else adjustment.shift
+    columns[FACTOR, :width] = 1 if adjustment.factor is None else adjustment.factor
     return columns
 
 
@@ -59,13 +71,19 @@ def _row_table(adjustment: Adjustment, count: int) -> np.ndarray:
     if adjustment.row_shift is None and adjustment.row_factor is None:
         return np.empty((2, 0))
     rows = np.empty((2, count))
-    rows[kernels.SHIFT] = 0 if adjustment.row_shift is None else adjustment.row_shift
-    rows[kernels.FACTOR] = 1 if adjustment.row_factor is None else adjustment.row_factor
+    rows[SHIFT] = 0 if adjustment.row_shift is None else adjustment.row_shift
+    rows[FACTOR] = 1 if adjustment.row_factor is None else adjustment.row_factor
     return rows
 
 
 def _tile(dtype: np.dtype | type) -> np.ndarray:
     return aligned_zeros((TILE_ROWS * TILE_REGISTERS * _padded(1, dtype),), dtype)
+
+
+def _panels(width: int, depth: int, dtype: np.dtype | type) -> np.ndarray:
+    lanes = _padded(1, dtype)
+    # The spare row keeps panels out of each other's cache sets.
+    return aligned_zeros((width // lanes, (depth + 1) * lanes), dtype)
 
 
 def _stays_in_bytes(block: Block, adjustment: Adjustment) -> bool:
@@ -87,31 +105,39 @@ def sums(block: Block, adjustment: Adjustment, cross: Cross, total_rows: int) ->
     # A longer block needs a coarser grid, which only many rows average out.
     depth = (512 if exact else min(max(total_rows // 256 * 2, 64), 512)) if integers else 256
     gram = aligned_zeros((0, 0) if cross is Cross.NONE else (padded, padded))
-    packed = aligned_zeros(
-        ((depth + 1) * len(gram) or padded,), np.float32 if integers else _DOUBLE
-    )
-    steps, grid, totals = np.ones(padded), np.zeros(padded), np.zeros((2, padded))
-    pairs = aligned_zeros(((depth // 2 + 1) * padded * integers,), np.int32)
+    packed = _panels(len(gram), depth, np.float32 if integers else _DOUBLE)
+    pairs = _panels(padded * integers, depth // 2, np.int32)
+    scratch = aligned_zeros((depth + TILE_ROWS, _padded(1, np.float32)))
+    steps, grid, totals = np.ones(len(gram)), np.zeros(len(gram)), np.zeros((2, padded))
     for _, cells, own in _readable(block, adjustment):
         columns = _column_table(own, width, padded)
-        common = (cells, columns, _row_table(own, len(cells)), depth, packed)
-        if cross is Cross.NONE:
-            kernels.column_sums(*common)
-        elif integers:
-            # Each cell draws its own dither, wherever the matrix was cut into blocks.
+        common = (*_by_runs(cells), columns, _row_table(own, len(cells)), depth, scratch, packed)
+        if integers:
+            # No two cells share their dither, wherever the matrix was cut into blocks.
             counters = (np.arange(_padded(1, np.int32)) + own.first_row * padded).astype(np.int32)
-            kernels.integer_gram(
-                *common, pairs, counters, exact, steps, grid, _tile(np.int32), gram
-            )
+            integer_gram(*common, pairs, counters, exact, steps, grid, _tile(np.int32), gram)
         else:
-            kernels.gram(*common, steps, _tile(_DOUBLE), gram)
-        totals += columns[kernels.SUMS :]
+            float_gram(*common, steps, _tile(_DOUBLE), gram)
+        totals += columns[SUMS:]
     return Sums(
         totals[0, :width],
         totals[1, :width],
         None if cross is Cross.NONE else gram[:width, :width],
         grid[:width] if integers and not exact else None,
     )
+
+
+def _grouped(vectors: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The vectors in contiguous groups of one tile's width, with the offsets as a last row."""
+    (width, count), dtype = vectors.shape, vectors.dtype
+    registers = _padded(count, dtype) // _padded(1, dtype)
+    groups = -(-registers // TILE_REGISTERS)
+    group_width = -(-registers // groups) * _padded(1, dtype)
+    grouped = aligned_zeros((groups, width + 1, group_width), dtype)
+    for group, start in zip(grouped, range(0, count, group_width), strict=True):
+        span, used = slice(start, start + group_width), min(group_width, count - start)
+        group[:width, :used], group[width, :used] = vectors[:, span], offsets[span]
+    return grouped
 
 
 def products(
@@ -123,19 +149,36 @@ def products(
     back: bool,
 ) -> Products:
     dtype, (width, count) = vectors.dtype, vectors.shape
-    padded, wide = _padded(width, dtype), _padded(count, dtype)
-    depth = 48
-    right = aligned_zeros((width + 1, wide), dtype)
-    right[:width, :count], right[width, :count] = vectors, offsets
-    packed = aligned_zeros((depth * (padded + _padded(1, dtype)),), dtype)
-    recent, total = aligned_zeros((depth, wide), dtype), aligned_zeros(((padded + 1) * back, wide))
+    padded, wide, lanes = _padded(width, dtype), _padded(count, dtype), _padded(1, dtype)
+    right, tile = _grouped(vectors, offsets), _tile(dtype)
+    total = aligned_zeros(((padded + 1) * back, wide))
     for span, cells, own in _readable(block, adjustment):
-        kept = np.empty((0, 0), dtype) if scores is None else scores[span]
-        tables = (_column_table(own, width, padded), _row_table(own, len(cells)))
-        kernels.products(
-            cells, *tables, depth, packed, right, right[width], _tile(dtype), recent, kept, total
+        runs, turned = _by_runs(cells)
+        depth = _block_rows(width * dtype.itemsize, turned)
+        # The spare register keeps runs out of each other's cache sets.
+        packed = aligned_zeros((padded, depth + lanes) if turned else (depth, padded + lanes), dtype)
+        shifted = own.shift is not None or own.row_shift is not None
+        in_place = not shifted and cells.dtype == dtype and runs.strides[0] > 0 and runs.strides[0] % 1024 != 0
+        fused_products(
+            runs,
+            turned,
+            np.empty((2, 0)) if own.shift is None else _column_table(own, width, padded),
+            _row_table(own, len(cells)),
+            depth,
+            in_place,
+            packed,
+            right,
+            tile,
+            aligned_zeros((depth, wide), dtype),
+            np.empty((0, 0), dtype) if scores is None else scores[span],
+            total,
         )
     if not back:
         return Products(scores)
     total[width] = total[padded]
     return Products(scores, total[: width + 1, :count])
+
+
+def _block_rows(row_bytes: int, turned: bool) -> int:
+    """As many as fit the second-level cache, but enough to pay for adding to the results."""
+    return min(max((1 << 20 if turned else 1 << 18) // row_bytes // 16 * 16, 48), 256)

@@ -1,4 +1,4 @@
-"""Block arithmetic on real sparse cells that need no shift: lay out the work and call the kernels."""
+"""Block arithmetic on real, unshifted sparse cells: lay out the work and call the kernels."""
 
 import numpy as np
 
@@ -52,7 +52,7 @@ def products(
     dtype, (width, count), height = vectors.dtype, vectors.shape, block.shape[0]
     lanes = CACHE_LINE // dtype.itemsize
     # float32 sums are moved to float64 as often as that stays a small part of the work.
-    run = max(4096, 64 * width * height // (block.stored + 1)) if dtype.itemsize < 8 else height
+    run = max(16384, 64 * width * height // (block.stored + 1)) if dtype.itemsize < 8 else height
     right, offset = aligned_zeros((width, lanes), dtype), np.zeros(lanes, dtype)
     recent = aligned_zeros((0 if scores is None else min(run, height), lanes), dtype)
     total = np.zeros((width + 1, count)) if back else None

@@ -68,8 +68,11 @@ class SparseRows:
         return csr
 
 
+_HOST_KINDS = (np.ndarray, Columns, SparseRows)
+
+
 def on_device(block: Block) -> bool:
-    return not isinstance(block, np.ndarray | Columns | SparseRows)
+    return not isinstance(block, _HOST_KINDS)
 
 
 def take_rows(block: Block, rows: slice) -> Block:
@@ -92,7 +95,7 @@ def namespace(array: Any) -> Any:
 
 def host_dtype(block: Block) -> np.dtype:
     """The NumPy dtype of a block's cells. Types that NumPy lacks, such as bfloat16, are float32."""
-    if not on_device(block):
+    if isinstance(block, _HOST_KINDS):
         return block.dtype
     name = str(block.dtype).rpartition(".")[2]
     return np.dtype(name if name in np.sctypeDict else np.float32)
@@ -117,7 +120,7 @@ def has_doubles(block: Block) -> bool:
 
 def computable(block: Block) -> Block:
     """The block where float64 arithmetic can reach it."""
-    return block if has_doubles(block) else to_host(block)
+    return block if isinstance(block, _HOST_KINDS) or has_doubles(block) else to_host(block)
 
 
 def beside(values: np.ndarray, block: Block) -> Any:

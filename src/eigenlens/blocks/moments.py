@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from eigenlens.blocks import arithmetic
 from eigenlens.blocks.adjustment import Adjustment, adjusted, working_dtype
 from eigenlens.blocks.cells import column_peaks
 from eigenlens.blocks.kinds import Block, SparseRows, computable, host_dtype, take_rows, to_host
-from eigenlens.blocks.results import Cross, Sums, add, coarser, hermitian
+from eigenlens.blocks.results import Cross, Sums, add, coarser, hermitian, squared
 
 # Sums of squares in this range can be multiplied and divided without overflow or underflow.
 _SMALLEST, _LARGEST = 1e-140, 1e140
+_CHEAPLY_REDONE = 4096  # Cells. Checking the first row as a shift costs less than a sample.
 _WORST_CANCELLATION = 32  # Of a sum of squares, when the mean's part is taken out.
 
 
@@ -31,12 +33,12 @@ class Moments:
     corrections: list[tuple[float, np.ndarray]]
 
     def gram(self) -> np.ndarray:
-        """The whole centred Gram matrix."""
+        """The whole centred Gram matrix, which may take over the memory of `raw`."""
         assert self.raw.gram is not None
-        gram = self.raw.gram
+        gram: Any = self.raw.gram
         if self.corrections:
             signs, rows = map(np.array, zip(*self.corrections, strict=True))
-            gram = gram + (rows.conj().T * signs) @ rows
+            gram = add((rows.conj().T * signs) @ rows, gram)
         return hermitian(gram)
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
@@ -47,6 +49,8 @@ class Moments:
 def _sample_mean(block: Block, dtype: np.dtype) -> np.ndarray:
     """A shift near the mean, and exactly the value of a constant column."""
     rows = block.shape[0]
+    if isinstance(block, np.ndarray) and block.size <= _CHEAPLY_REDONE:
+        return block[0].astype(dtype)
     count = max(8, rows // 256, math.isqrt(rows) // 2)
     sample = take_rows(block, slice(0, rows, max(rows // count, 1)))
     cells = to_host(adjusted(computable(sample), Adjustment(), dtype))
@@ -66,10 +70,11 @@ def _exponents(block: Block, adjustment: Adjustment) -> np.ndarray:
 
 def _in_range(block: Block, adjustment: Adjustment, sums: Sums, each_column: bool) -> bool:
     """Whether nothing overflowed and nothing that matters underflowed."""
-    largest = sums.squares.max()
+    squares = sums.squares
+    smallest, largest = squares.item(squares.argmin()), squares.item(squares.argmax())
     if not largest < _LARGEST or (sums.grid is not None and not np.isfinite(sums.grid.max())):
         return False
-    if sums.squares.min() > _SMALLEST or (largest > _SMALLEST**0.5 and not each_column):
+    if smallest > _SMALLEST or (largest > _SMALLEST**0.5 and not each_column):
         return True
     return not column_peaks(block, adjustment, sums.squares <= _SMALLEST).any()
 
@@ -93,7 +98,7 @@ def summarise(
     sampled = center and not isinstance(block, SparseRows)
     shift = _sample_mean(block, dtype) if sampled else np.zeros(width, dtype)
     for attempts_left in (2, 1, 0):
-        own, exponents = adjustment._replace(shift=shift if center else None), None
+        own, exponents = Adjustment(shift if center else None, *adjustment[1:]), None
         raw = arithmetic.sums(block, own, cross, compiled, total_rows)
         if not _in_range(block, own, raw, each_column):
             exponents = _exponents(block, own)
@@ -103,11 +108,11 @@ def summarise(
             return Moments(
                 rows, weight, shift, np.zeros(width, dtype), exponents, raw.squares, raw, []
             )
-        pull = raw.totals / math.sqrt(weight)
+        pull = raw.totals * weight**-0.5
         offset = raw.totals / weight if own.factor is None else raw.totals / weight / own.factor
-        squares = raw.squares - (pull * pull.conj()).real
+        squares = raw.squares - squared(pull)
         cancelled = raw.squares > _WORST_CANCELLATION * squares
-        if not (attempts_left and cancelled.any()):
+        if not (attempts_left and np.count_nonzero(cancelled)):
             break
         better = np.where(cancelled, _suited(shift + offset, block), shift)
         if np.array_equal(better, shift):
@@ -154,7 +159,7 @@ def merge(first: Moments, second: Moments) -> Moments:
         _rescale(first, exponents)
         _rescale(second, exponents)
         between = first.scaled(between)
-    spread = (between * between.conj()).real
+    spread = squared(between)
     # The heavier part's shift is the nearer to the joint mean.
     heavy, light, sign = (
         (first, second, 1) if first.weight >= second.weight else (second, first, -1)

@@ -50,6 +50,8 @@ def _squares(values: Any) -> np.ndarray:
         return to_host(xp.sum(xp.abs(values) ** 2, axis=0))
     if values.dtype.kind == "c":
         return _squares(values.real) + _squares(values.imag)
+    if values.size <= 4096:
+        return np.vecdot(values.T, values.T)
     return np.einsum("ij,ij->j", values, values)
 
 
@@ -92,6 +94,8 @@ def sums(block: Block, adjustment: Adjustment, cross: bool) -> Sums:
         return _sparse_sums(block, adjustment, cross)
     # Each piece's Gram matrix is written and added, which only a tall piece pays for.
     rows = piece_rows(block, 4 * block.shape[1] if cross else 8)
+    if rows >= block.shape[0]:
+        return _dense_sums(block, adjustment, cross)
     parts = (_dense_sums(piece, own, cross) for _, piece, own in pieces(block, adjustment, rows))
     return sum(parts, next(parts))
 

@@ -10,6 +10,8 @@ EPSILON = float(np.finfo(np.float64).eps)
 # Relative error of a float64 sum of products that is added up in blocks of a few hundred rows.
 BLOCKED_ROUNDING = 64 * EPSILON
 
+_BAND = 128
+
 
 class Cross(enum.Enum):
     """Which products of two columns to sum."""
@@ -53,9 +55,19 @@ def add(total: np.ndarray | None, term: np.ndarray | None) -> np.ndarray | None:
     return total
 
 
+def squared(values: np.ndarray) -> np.ndarray:
+    """The squared magnitudes."""
+    return (values * values.conj()).real if values.dtype.kind == "c" else values * values
+
+
 def hermitian(lower: np.ndarray) -> np.ndarray:
-    """The whole matrix, from its lower triangle."""
-    return np.where(np.tri(len(lower), dtype=bool), lower, lower.conj().T)
+    """Fill in the upper triangle from the lower one, in place and in bands that stay in cache."""
+    for start in range(0, len(lower), _BAND):
+        band, below = slice(start, start + _BAND), slice(start + _BAND, None)
+        corner = lower[band, band]
+        corner[:] = np.where(np.tri(len(corner), dtype=bool), corner, corner.conj().T)
+        lower[band, below] = lower[below, band].conj().T
+    return lower
 
 
 def coarser(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:

@@ -16,7 +16,7 @@ def checked_tol(tol: Any) -> float | None:
 
 
 def checked_flag(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, (bool, np.bool_)):
         raise InputError(f"{name} must be True or False; got {value!r}")
     return bool(value)
 
@@ -24,7 +24,7 @@ def checked_flag(name: str, value: Any) -> bool:
 def checked_whiten(whiten: Any) -> bool | str:
     if isinstance(whiten, str) and whiten.lower() == "zca":
         return "zca"
-    if not isinstance(whiten, bool | np.bool_):
+    if not isinstance(whiten, (bool, np.bool_)):
         raise InputError(f"whiten must be False, True or 'zca'; got {whiten!r}")
     return bool(whiten)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.blocks.results import squared
 from eigenlens.decomposition.model import PCAModel
 from eigenlens.decomposition.singular import in_data_units, require_rows, right_vectors, shares
 from eigenlens.decomposition.summary import Summary, summarise
@@ -23,11 +24,10 @@ def _null_directions(
     """Components within the solver's error, or the storage rounding of the columns they combine."""
     # A cell is rounded by up to half of epsilon times its own size, mean included.
     sizes = np.hypot(columns.norms, np.abs(columns.centre.high) * columns.weight**0.5)
-    rounding = np.minimum(sizes * epsilon * columns.factor, 1e100)
-    if components.dtype.kind == "c":
-        components = np.abs(components)
-    storage = np.sqrt(np.einsum("ij,ij,j->i", components, components, rounding * rounding))
-    return spectrum.values <= spectrum.errors + storage / 2
+    rounding = sizes * epsilon * columns.factor
+    if spectrum.values[-1] > max(spectrum.errors.tolist()) + rounding.item(rounding.argmax()):
+        return np.zeros(len(components), bool)
+    return spectrum.values <= spectrum.errors + np.sqrt(squared(components) @ squared(rounding)) / 2
 
 
 def _request(k: Any, rows: int, width: int) -> Request:
@@ -83,8 +83,9 @@ def fit(
     )
     operator = Operator(source, center=True, scale=scale, weights=weights)
     promise = Promise.make(is_single(source.dtype), operator.long, operator.short, tol)
-    spectrum = solve(operator, request, promise)
-    return _model(operator, spectrum, promise, operator.columns, source, whiten)
+    with operator.calm_blas():
+        spectrum = solve(operator, request, promise)
+        return _model(operator, spectrum, promise, operator.columns, source, whiten)
 
 
 def fit_summary(

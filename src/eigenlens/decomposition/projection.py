@@ -1,17 +1,21 @@
 """Row-by-row affine maps of any source: what `transform` and its inverse have in common."""
 
+import cmath
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from eigenlens.blocks import arithmetic
-from eigenlens.blocks.adjustment import Adjustment, working_dtype
+from eigenlens.blocks.adjustment import Adjustment, adjusted, working_dtype
 from eigenlens.blocks.cells import BadCellError, require_finite
 from eigenlens.blocks.kinds import Block, computable, empty_beside, namespace
 from eigenlens.errors import InputError
 from eigenlens.solvers.standardise import Centre
 from eigenlens.sources.base import Pass, Source, is_single
+from eigenlens.sources.memory import MemorySource
+
+_FEW_CELLS = 1 << 14
 
 
 class Affine(NamedTuple):
@@ -51,13 +55,30 @@ def _apply_to_block(
         raise InputError(f"the results are too large for {out.dtype}; rescale the data")
 
 
+@np.errstate(all="ignore")
+def _apply_at_once(affine: Affine, cells: np.ndarray) -> np.ndarray | None:
+    """For a few rows, where setting up a pass would take longer than the arithmetic."""
+    assert affine.centre is not None
+    values = adjusted(cells, Adjustment(affine.centre.high), affine.first.dtype)
+    scores = (values - affine.centre.low) @ affine.first
+    return scores if cmath.isfinite(np.vdot(scores, scores)) else None
+
+
 def apply(affine: Affine, source: Source) -> Any:
     """The mapped rows, as precise as the source's and in its kind of array."""
     single, shift = is_single(source.dtype), None
     kind = affine.first.dtype if affine.first.dtype.kind == "c" else source.dtype
+    cells = source.block if isinstance(source, MemorySource) else None
+    plain = affine.centre is not None and affine.second is None and source.dtype == affine.first.dtype
+    few = plain and isinstance(cells, np.ndarray) and cells.size <= _FEW_CELLS
+    if few and (scores := _apply_at_once(affine, cast(np.ndarray, cells))) is not None:
+        return scores
     offsets = np.zeros(affine.first.shape[1])
     if affine.centre is not None and affine.spread is not None:
-        shift, rest = affine.centre.split(affine.spread, source.dtype, source.sparse)
+        # Each column is held to its own spread, so that small scores keep their digits.
+        with np.errstate(all="ignore"):
+            factor = 1 / np.maximum(affine.spread, 1e-300)
+            shift, rest = affine.centre.split(affine.spread, factor, source.dtype, source.sparse)
         offsets = rest @ affine.first
     stages = [(affine.first, offsets)]
     if affine.second is not None:

@@ -1,5 +1,6 @@
 """The singular value decomposition."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -56,7 +57,7 @@ class SVD:
 
 
 def in_data_units(values: np.ndarray, gain: float, dtype: Any = np.float64) -> np.ndarray:
-    if float(values[0]) / gain > float(np.finfo(dtype).max):
+    if values.item(0) / gain > (sys.float_info.max if dtype is np.float64 else np.finfo(dtype).max):
         raise InputError(
             f"the singular values are too large for {np.dtype(dtype)}; rescale the data"
         )
@@ -74,7 +75,9 @@ def right_vectors(operator: Operator, spectrum: Spectrum, promise: Promise) -> n
         rows = to_host(long_vectors(operator, spectrum, promise, operator.dtype)).T
     else:
         rows = spectrum.vectors.conj().T
-    return np.divide(rows, signs.phases(rows, promise.single)[:, None], order="C")
+    rows = np.array(rows, order="C")
+    rows /= signs.phases(rows, promise.single)[:, None]
+    return rows
 
 
 def _factors(
@@ -82,7 +85,7 @@ def _factors(
 ) -> tuple[Any, Any]:
     """U and Vh, with their signs fixed."""
     if operator.flipped:  # The operator is Aᵀ = conj(V)·S·Uᵀ.
-        right = to_host(long_vectors(operator, spectrum, promise, dtype)).T
+        right = np.ascontiguousarray(to_host(long_vectors(operator, spectrum, promise, dtype)).T)
         turns = signs.phases(right, promise.single)
         right /= turns[:, None]
         return (spectrum.vectors.conj() * turns[: len(spectrum.values)]).astype(dtype), right
@@ -142,9 +145,11 @@ def svd(
         request = Request.make(k, min(operator.long, operator.short))
         if request.share is None and source.in_memory:
             require_room(operator.long, request.count, dtype)
-        spectrum = solve(operator, request, promise)
+        with operator.calm_blas():
+            spectrum = solve(operator, request, promise)
     values = in_data_units(spectrum.values, operator.columns.gain, np.finfo(dtype).dtype)
-    left, right = _factors(operator, spectrum, promise, dtype)
+    with operator.calm_blas():
+        left, right = _factors(operator, spectrum, promise, dtype)
     error = promise.worst_error(spectrum) + float(np.finfo(dtype).eps) / 2
     energy = shares(spectrum.values, operator.columns.total)
     results = map(source.native, (left, values, right, energy))

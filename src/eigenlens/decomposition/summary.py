@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from eigenlens.blocks.adjustment import Adjustment
 from eigenlens.blocks.cells import BadCellError
+from eigenlens.blocks.kinds import Block
 from eigenlens.errors import InputError
 from eigenlens.machine import memory
 from eigenlens.solvers.accuracy import Promise, Spectrum
@@ -17,7 +19,7 @@ from eigenlens.solvers.operator import Operator, Weights
 from eigenlens.solvers.request import Request
 from eigenlens.solvers.solve import solve
 from eigenlens.solvers.standardise import Centre
-from eigenlens.sources.base import Source, is_single
+from eigenlens.sources.base import Pass, Source, is_single
 from eigenlens.sources.memory import MemorySource
 from eigenlens.sources.streams import StreamSource
 
@@ -83,8 +85,15 @@ class Summary:
         )
 
 
+def _cells(block: Block, _: Adjustment) -> np.ndarray:
+    return MemorySource(block).cells()
+
+
 def _factor(source: Source, center: bool, weights: Weights) -> tuple[np.ndarray, Centre, float]:
-    if source.in_memory and source.rows <= max(_ROWS_PER_COLUMN * source.width, 256):
+    if source.rows <= max(_ROWS_PER_COLUMN * source.width, 256):
+        if not source.in_memory:  # It is no larger than its summary would be.
+            work = Pass(_cells, Adjustment())
+            source = MemorySource(source.reduce(work, lambda first, second: np.vstack([first, second])))
         operator = Operator(source, center=center, weights=weights)
         rows = operator.dense() / operator.columns.gain
         return rows.T if operator.flipped else rows, _centre(operator, source.width), 0.0

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from eigenlens.kernels.compile import Kernel
-from eigenlens.kernels.vector import cache_line, load, multiply_add, splat, store, width
+from eigenlens.kernels.vector import address_of, cache_line, load, multiply_add, prefetch, splat, store, width
 
 OUT_OF_RANGE, DUPLICATES = range(2)
+
+_AHEAD = np.uintp(1024)
 
 
 @Kernel
@@ -60,7 +62,7 @@ def products(
     scores: Any,
     back: Any,
 ) -> None:
-    """scores = root·(x·vectors - offsets) and back += xᵀ·root·scores, for one cache line of vectors.
+    """scores = root·(x·vectors - offsets) and back += xᵀ·root·scores, for a cache line of vectors.
 
     An empty `scores` or `back` is skipped. The last row of `back` gets the sum of root·scores.
     """
@@ -74,6 +76,8 @@ def products(
         even = odd = zero
         at = start
         while at + one < stop:
+            prefetch(address_of(data) + np.intp(at + _AHEAD) * data.itemsize)
+            prefetch(address_of(indices) + np.intp(at + _AHEAD) * indices.itemsize)
             first = load(vectors, indices[at] * lanes, zero)
             second = load(vectors, indices[at + one] * lanes, zero)
             even = multiply_add(splat(data[at], zero), first, even)

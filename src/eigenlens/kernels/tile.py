@@ -8,10 +8,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic
 
 from eigenlens.kernels import vector as simd
-from eigenlens.kernels.vector import INT32
+from eigenlens.kernels.vector import INT32, intrinsic
 
 # The sums, one row of the right factor and one broadcast value must fit the registers: 32 with
 # AVX-512, and otherwise 16.
@@ -47,10 +46,7 @@ def _emit_tile(
     cells = [(row, column) for row in range(TILE_ROWS) for column in range(registers)]
     sums = {cell: cgutils.alloca_once_value(builder, ir.Constant(kind, None)) for cell in cells}
     with cgutils.for_range(builder, depth) as loop:
-        address = builder.add(ahead[0], builder.mul(loop.index, ahead[1]))
-        pointer = builder.inttoptr(address, cgutils.voidptr_t)
-        read, into_l2, data = INT32(0), INT32(2), INT32(1)
-        simd.emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, read, into_l2, data)
+        simd.emit_prefetch(builder, builder.add(ahead[0], builder.mul(loop.index, ahead[1])))
         rights = [
             simd.emit_load(builder, element(right, loop.index, column), kind)
             for column in range(registers)
@@ -70,37 +66,27 @@ def _emit_tile(
 
 @intrinsic
 def multiply_tile(
-    _: Any,
-    a: Any,
-    a_walk: Any,
-    b: Any,
-    b_walk: Any,
-    depth: Any,
-    registers: Any,
-    out: Any,
-    ahead: Any,
+    _: Any, left: Any, right: Any, depth: Any, registers: Any, out: Any, ahead: Any
 ) -> Any:
     """Set `out`, TILE_ROWS x TILE_REGISTERS registers, to a sum of `depth` outer products.
 
-    A walk is (start, along, apart). Product t takes the scalars a[start + t·along + i·apart] and
-    the first `registers` registers at b[start + t·along + j·apart]. `ahead` is (address, bytes):
-    step t prefetches address + t·bytes, so that the next block arrives during the arithmetic.
+    `left` and `right` are walks (address, along, apart) over elements like those of `out`.
+    Product t takes the scalars at t·along + i·apart on the left, and the first `registers`
+    registers at t·along + j·apart on the right. `ahead` is (address, bytes): step t prefetches
+    address + t·bytes, so that the next block arrives during the arithmetic.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        def walk(kind: Any, array: Any, steps: Any) -> Any:
-            start, along, apart = cgutils.unpack_tuple(builder, steps)
-            return simd.emit_address(context, builder, kind, array, start), along, apart
-
-        left, right = walk(a, *values[0:2]), walk(b, *values[2:4])
-        target = simd.emit_address(context, builder, out, values[6], INT32(0))
-        prefetch = cgutils.unpack_tuple(builder, values[7])
-        kind = context.get_value_type(simd.register_for(a.dtype))
+        kind = context.get_value_type(simd.register_for(out.dtype))
+        walks = [
+            (builder.inttoptr(address, kind.element.as_pointer()), along, apart)
+            for address, along, apart in (cgutils.unpack_tuple(builder, v) for v in values[:2])
+        ]
+        target = simd.emit_address(context, builder, out, values[4], INT32(0))
+        prefetch = cgutils.unpack_tuple(builder, values[5])
         for count in range(1, TILE_REGISTERS + 1):
-            with builder.if_then(builder.icmp_signed("==", values[5], values[5].type(count))):
-                _emit_tile(builder, kind, count, left, right, values[4], target, prefetch)
+            with builder.if_then(builder.icmp_signed("==", values[3], values[3].type(count))):
+                _emit_tile(builder, kind, count, walks[0], walks[1], values[2], target, prefetch)
 
-    if not (a.dtype == b.dtype == out.dtype):
-        return None
-    steps, pair = types.UniTuple(types.intp, 3), types.UniTuple(types.intp, 2)
-    return types.void(a, steps, b, steps, types.intp, types.intp, out, pair), emit
+    walk, pair = types.UniTuple(types.intp, 3), types.UniTuple(types.intp, 2)
+    return types.void(walk, walk, types.intp, types.intp, out, pair), emit

@@ -12,7 +12,8 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba import extending
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from eigenlens.machine.memory import CACHE_LINE
 
@@ -25,6 +26,9 @@ FEATURES = frozenset(
 REGISTER_BYTES = 64 if "avx512bw" in FEATURES else 32
 
 INT32 = ir.IntType(32)
+
+# An intrinsic is called without its first argument, which Numba's own annotations do not express.
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
 class Vector(types.Type):
@@ -152,44 +156,111 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def load_scalar(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(emit_address(context, builder, array, *values))
+
+    return array.dtype(array, types.intp), emit
+
+
+def _emit_place(builder: Any, array: Any, row: Any, column: Any, lanes: int) -> tuple[Any, Any]:
+    """A vector pointer to a matrix's cell, and the mask of the lanes that lie inside its row."""
+    stride = builder.extract_value(array.strides, 0)
+    first = builder.gep(cgutils.pointer_add(builder, array.data, builder.mul(row, stride)), [column])
+    left = builder.sub(builder.extract_value(array.shape, 1), column)
+    inside = builder.trunc(emit_call(builder, "llvm.smin.i64", left.type, left, left.type(lanes)), INT32)
+    numbers = ir.Constant(ir.VectorType(INT32, lanes), list(range(lanes)))
+    mask = builder.icmp_signed("<", numbers, emit_splat(builder, inside, lanes))
+    return builder.bitcast(first, ir.VectorType(first.type.pointee, lanes).as_pointer()), mask
+
+
+def _emit_cells(
+    context: Any, builder: Any, matrix: Any, array: Any, row: Any, column: Any, like: Vector
+) -> Any:
+    pointer, mask = _emit_place(builder, array, row, column, like.lanes)
+    kind = ir.VectorType(context.get_data_type(matrix.dtype), like.lanes)
+    name = f"llvm.masked.load.{_suffix(kind)}.p0"
+    cells = emit_call(builder, name, kind, pointer, INT32(1), mask, ir.Constant(kind, None))
+    return _emit_convert(context, builder, cells, matrix.dtype, like.dtype)
+
+
+@intrinsic
+def store_cells(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
+    """Set `matrix[row, column:]`, as far as the row goes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        array = context.make_array(matrix)(context, builder, values[0])
+        pointer, mask = _emit_place(builder, array, values[1], values[2], vector.lanes)
+        cells = _emit_convert(context, builder, values[3], vector.dtype, matrix.dtype)
+        name = f"llvm.masked.store.{_suffix(cells.type)}.p0"
+        emit_call(builder, name, ir.VoidType(), cells, pointer, INT32(1), mask)
+
+    return types.void(matrix, types.intp, types.intp, vector), emit
+
+
+@intrinsic
 def load_cells(_: Any, matrix: Any, row: Any, column: Any, like: Any) -> Any:
-    """`matrix[row, column:]` in any layout. Lanes past the row's end hold zero or its last cell."""
+    """`matrix[row, column:]` of a matrix with contiguous rows, and zeros past the row's end."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         array = context.make_array(matrix)(context, builder, values[0])
-        row_stride, stride = cgutils.unpack_tuple(builder, array.strides)
-        offset = builder.add(builder.mul(values[1], row_stride), builder.mul(values[2], stride))
-        first = cgutils.pointer_add(builder, array.data, offset)
-        left = builder.sub(builder.extract_value(array.shape, 1), values[2])
-        kind = ir.VectorType(first.type.pointee, like.lanes)
-        cells = cgutils.alloca_once(builder, kind)
-        adjacent = builder.icmp_signed("==", stride, stride.type(matrix.dtype.bitwidth // 8))
-        with builder.if_else(adjacent) as (contiguous, strided):
-            with contiguous:
-                builder.store(_emit_masked_load(builder, first, left, kind), cells)
-            with strided:
-                builder.store(_emit_strided_load(builder, first, stride, left, kind), cells)
-        return _emit_convert(context, builder, builder.load(cells), matrix.dtype, like.dtype)
+        return _emit_cells(context, builder, matrix, array, values[1], values[2], like)
 
     return like(matrix, types.intp, types.intp, like), emit
 
 
-def _emit_masked_load(builder: Any, first: Any, count: Any, kind: Any) -> Any:
-    lanes = ir.Constant(ir.VectorType(count.type, kind.count), list(range(kind.count)))
-    mask = builder.icmp_signed("<", lanes, emit_splat(builder, count, kind.count))
-    pointer = builder.bitcast(first, kind.as_pointer())
-    name = f"llvm.masked.load.{_suffix(kind)}.p0"
-    return emit_call(builder, name, kind, pointer, INT32(1), mask, ir.Constant(kind, None))
+@intrinsic
+def transpose_cells(
+    _: Any, matrix: Any, row: Any, column: Any, out: Any, index: Any, apart: Any
+) -> Any:
+    """Store the transpose of a square of cells, one register wide, with its rows `apart` apart.
+
+    Rows past the matrix's end repeat its last one.
+    """
+    like = register_for(out.dtype)
+    half = like.lanes // 2
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        array, intp = context.make_array(matrix)(context, builder, values[0]), values[1].type
+        last = builder.sub(builder.extract_value(array.shape, 0), intp(1))
+        vectors = []
+        for step in range(like.lanes):
+            at = emit_call(builder, "llvm.smin.i64", intp, builder.add(values[1], intp(step)), last)
+            vectors.append(_emit_cells(context, builder, matrix, array, at, values[2], like))
+        orders = [
+            [start + lane // 2 + lane % 2 * like.lanes for lane in range(like.lanes)]
+            for start in (0, half)
+        ]
+        masks = [ir.Constant(ir.VectorType(INT32, like.lanes), order) for order in orders]
+        for _ in range(half.bit_length()):  # That many perfect shuffles make a transpose.
+            pairs = zip(vectors[:half], vectors[half:], strict=True)
+            vectors = [builder.shuffle_vector(a, b, mask) for a, b in pairs for mask in masks]
+        for step, vector in enumerate(vectors):
+            place = builder.add(values[4], builder.mul(values[5], intp(step)))
+            emit_store(builder, emit_address(context, builder, out, values[3], place), vector)
+
+    return types.void(matrix, types.intp, types.intp, out, types.intp, types.intp), emit
 
 
-def _emit_strided_load(builder: Any, first: Any, stride: Any, count: Any, kind: Any) -> Any:
-    last = builder.sub(count, count.type(1))
-    cells = ir.Constant(kind, ir.Undefined)
-    for lane in range(kind.count):
-        index = emit_call(builder, "llvm.smin.i64", last.type, last.type(lane), last)
-        pointer = cgutils.pointer_add(builder, first, builder.mul(index, stride))
-        cells = builder.insert_element(cells, builder.load(pointer, align=1), INT32(lane))
-    return cells
+def emit_prefetch(builder: Any, address: Any) -> None:
+    read, into_l2, data = INT32(0), INT32(2), INT32(1)
+    pointer = builder.inttoptr(address, cgutils.voidptr_t)
+    emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, read, into_l2, data)
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """A hint, and so harmless at any address."""
+    return types.void(types.intp), lambda _, builder, __, values: emit_prefetch(builder, values[0])
+
+
+@intrinsic
+def address_of(_: Any, array: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return builder.ptrtoint(data, cgutils.intp_t)
+
+    return types.intp(array), emit
 
 
 @intrinsic

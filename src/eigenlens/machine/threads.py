@@ -10,7 +10,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -24,9 +24,9 @@ def _find_blas(scipy_loaded: bool) -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
-def _blas_threads() -> list[tuple[Any, int]]:
+def _blas_libraries() -> list[Any]:
     # SciPy brings a second BLAS, so look again once it has been loaded.
-    return [(blas, blas.num_threads) for blas in _find_blas("scipy.linalg" in sys.modules)]
+    return _find_blas("scipy.linalg" in sys.modules)
 
 
 class _BlasLimit:
@@ -35,25 +35,29 @@ class _BlasLimit:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.holders = 0
-        self.original: list[tuple[Any, int]] = []
+        self.original: dict[str, tuple[Any, int]] = {}
 
     def restore(self) -> None:
-        for blas, threads in self.original:
+        for blas, threads in self.original.values():
             blas.set_num_threads(threads)
-        self.original = []
+        self.original = {}
 
 
 _limit = _BlasLimit()
 
 
-@contextmanager
-def serial_blas() -> Iterator[None]:
+def serial_blas(wanted: bool = True) -> AbstractContextManager[None]:
     """Keep BLAS on the calling thread. Its idle threads spin, and would slow the workers."""
+    return _hold_limit() if wanted else nullcontext()
+
+
+@contextmanager
+def _hold_limit() -> Iterator[None]:
     limit = _limit
     with limit.lock:
-        if not limit.holders:
-            limit.original = _blas_threads()
-            for blas, _ in limit.original:
+        for blas in _blas_libraries():
+            if blas.filepath not in limit.original:
+                limit.original[blas.filepath] = blas, blas.num_threads
                 blas.set_num_threads(1)
         limit.holders += 1
     try:
@@ -67,7 +71,8 @@ def serial_blas() -> Iterator[None]:
 
 def cores() -> int:
     with _limit.lock:
-        counts = [threads for _, threads in _limit.original or _blas_threads()]
+        held = [threads for _, threads in _limit.original.values()]
+        counts = held or [blas.num_threads for blas in _blas_libraries()]
     return max(counts, default=os.cpu_count() or 1)
 
 

@@ -78,8 +78,9 @@ class Promise(NamedTuple):
 
     def worst_error(self, spectrum: Spectrum) -> float:
         values = spectrum.values
-        above = np.count_nonzero(values > self.floor * values[0])
-        return float((spectrum.errors[:above] / values[:above]).max()) if above else 0.0
+        floor = self.floor * values.item(0)
+        pairs = zip(spectrum.errors.tolist(), values.tolist(), strict=True)
+        return max([error / value for error, value in pairs if value > floor], default=0.0)
 
 
 def ranked_errors(values: np.ndarray, errors: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ docs/accuracy.md derives these bounds.
 
 import numpy as np
 
+from eigenlens.blocks.results import squared
 from eigenlens.solvers.accuracy import Promise, root_error
 from eigenlens.solvers.operator import Gram
 from eigenlens.solvers.small import Eigenpairs
@@ -17,7 +18,7 @@ _NARROWING = 2e-7  # Cells pass through float32 on their way to integers.
 
 def _reach(sizes: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """The norm of each vector with its entries weighted by `sizes`."""
-    return np.sqrt((sizes * sizes) @ (vectors * vectors.conj()).real)
+    return np.sqrt((sizes * sizes) @ squared(vectors))
 
 
 def _crowding(values: np.ndarray, steps: np.ndarray, size: int) -> np.ndarray:
@@ -48,7 +49,7 @@ def gram_errors(
     reach = _reach(gram.norms, pairs.vectors)
     drift = gram.rounding * np.maximum(reach, values) ** 2 + pairs.drift
     errors = promise.rounding * largest
-    residuals = gram.rounding * reach * np.linalg.norm(gram.norms) + pairs.drift
+    residuals = gram.rounding * reach * np.linalg.norm(gram.norms) + pairs.residuals
     if gram.grid is not None:
         steps = _reach(gram.grid, pairs.vectors)
         drift += rows * steps**2 / 4
@@ -61,7 +62,7 @@ def gram_errors(
 def gram_noise(gram: Gram, pairs: Eigenpairs, rows: int) -> np.ndarray:
     """The norm of the Gram matrix's error on the span of each vector and the smaller ones."""
     values, frobenius = pairs.values, np.linalg.norm(gram.norms)
-    noise = np.full(len(values), gram.rounding * gram.norms.max() * frobenius + pairs.drift)
+    noise = np.full(len(values), gram.rounding * gram.norms.max() * frobenius + pairs.residuals)
     if gram.grid is not None:
         coarsest = gram.grid.max()
         noise += 2 * values * coarsest * np.sqrt(len(values)) + rows * coarsest**2 / 4

@@ -17,5 +17,5 @@ def lapack_svd(matrix: np.ndarray, full: bool = False) -> tuple[np.ndarray, np.n
 
 def solve(operator: Operator, promise: Promise, full: bool = False) -> Spectrum:
     left, values, right = lapack_svd(operator.dense(), full)
-    errors = np.full(len(values), promise.rounding * values[0])
+    errors = np.zeros(len(values)) + promise.rounding * values.item(0)
     return Spectrum(values, right.conj().T, errors, "lapack", left)

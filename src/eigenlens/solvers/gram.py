@@ -1,4 +1,4 @@
-"""The Gram route: one pass for MᴴM, its eigenpairs, a bound on their errors, and repair if needed."""
+"""The Gram route: one pass for MᴴM, its eigenpairs, bounds on their errors, and any repair."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from eigenlens.solvers.refine import refine, with_neighbours
 from eigenlens.solvers.request import Request
 from eigenlens.solvers.small import Eigenpairs
 
-_SPARE = 8  # Values past the last wanted one, which show how crowded it is.
+_SPARE = 4  # Values past the last wanted one, which show how crowded it is.
 
 
 def _varying(gram: Gram) -> tuple[Gram, np.ndarray]:
@@ -41,7 +41,7 @@ def _eigenpairs(gram: Gram, count: int, rows: int, promise: Promise) -> Eigenpai
     size = len(gram.matrix)
     if rows >= size * size and small.is_graded(gram.norms, min(count, size)):
         return small.graded_eigenpairs(gram.matrix, gram.norms)
-    if size < 200 or 4 * (count + _SPARE) > size:
+    if size < 150 or 5 * (count + _SPARE) > size:
         return small.eigenpairs(gram.matrix)
     found = leading_of_matrix(gram.matrix, count + _SPARE, promise)
     return found or small.leading_eigenpairs(gram.matrix, count + _SPARE)

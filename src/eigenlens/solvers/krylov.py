@@ -14,6 +14,7 @@ import numpy as np
 
 from eigenlens.blocks.results import EPSILON
 from eigenlens.machine import threads
+from eigenlens.solvers import small
 from eigenlens.solvers.accuracy import Promise, Spectrum, root_error
 from eigenlens.solvers.lanczos import Estimates, Lanczos, Product
 from eigenlens.solvers.operator import Operator
@@ -21,6 +22,8 @@ from eigenlens.solvers.ritz import rayleigh_ritz
 from eigenlens.solvers.small import Eigenpairs
 
 _MARGIN = 0.7  # Aim inside the promise, so that a later check in float64 agrees.
+_PROBES = 8
+_PROBE_SAFETY = 5
 
 
 class Schedule(NamedTuple):
@@ -36,6 +39,7 @@ class _Found(NamedTuple):
     residuals: np.ndarray
     beyond: float  # An upper estimate of the next squared value.
     noise: float
+    basis: int  # The last run's vectors.
     runs: int
 
 
@@ -114,7 +118,7 @@ def _converge(
 def _search(
     product: Product, size: int, dtype: np.dtype, count: int, schedule: Schedule, promise: Promise
 ) -> _Found | None:
-    found = _Found(np.zeros(0), np.zeros((size, 0), dtype), np.zeros(0), 0.0, 0.0, 0)
+    found = _Found(np.zeros(0), np.zeros((size, 0), dtype), np.zeros(0), 0.0, 0.0, 0, 0)
     budget = schedule.budget
     while (wanted := count - len(found.values)) > 0:
         lanczos = Lanczos(product, found.vectors, schedule.width, schedule.capacity)
@@ -134,16 +138,42 @@ def _search(
             np.concatenate([found.residuals, run.residuals[:sure]]),
             run.beyond,
             run.noise,
+            lanczos.size,
             found.runs + 1,
         )
         budget -= lanczos.steps / 2
     return found
 
 
+def _single_drift(operator: Operator, found: _Found) -> np.ndarray:
+    """The error that float32 products left in the squared values, from one narrow float64 pass.
+
+    Exact pairs make S⁻¹·Vᴴ·MᴴM·V·S⁻¹ the identity. Random probes measure each row's departure.
+    """
+    scaled = found.vectors / found.values
+    probes = np.sign(small.random_columns([0], (len(found.values), _PROBES), np.dtype(float)))
+    departure = scaled.conj().T @ operator.normal(scaled @ probes) - probes
+    return _PROBE_SAFETY * np.linalg.norm(departure, axis=1) / _PROBES**0.5 * found.values**2
+
+
+def _unchecked(operator: Operator, found: _Found, promise: Promise, single: bool) -> np.ndarray | None:
+    """The values' errors, if they and the residuals are known well enough without a full check."""
+    values, largest = found.values, found.values[0]
+    if found.runs > 1 or (single and (len(values) <= _PROBES or not values[-1] > 1e-3 * largest)):
+        return None
+    drift = _single_drift(operator, found) if single else found.noise
+    errors = root_error(values, _drift(values, found.residuals, found.beyond) + drift)
+    errors += promise.rounding * largest
+    # The noise was seen along the basis only, and is as large in every other direction.
+    residuals = found.residuals + found.noise * math.sqrt(operator.short / found.basis)
+    return errors if promise.kept(values, errors, residuals, largest).all() else None
+
+
 def solve(operator: Operator, count: int, promise: Promise, schedule: Schedule) -> Spectrum | None:
+    name = "krylov32" if schedule.single else "krylov"
     if not operator.columns.total:
         axes = np.eye(operator.short, count, dtype=operator.dtype)
-        return Spectrum(np.zeros(count), axes, np.zeros(count), "krylov")
+        return Spectrum(np.zeros(count), axes, np.zeros(count), name)
     if schedule.single and not operator.fits_single:
         return None
     product = partial(operator.normal, single=schedule.single)
@@ -151,19 +181,27 @@ def solve(operator: Operator, count: int, promise: Promise, schedule: Schedule) 
         found = _search(product, operator.short, operator.dtype, count, schedule, promise)
         if found is None:
             return None
-        values, vectors, largest = found.values, found.vectors, found.values.max()
-        drift = _drift(values, found.residuals, found.beyond) + found.noise
-        errors = root_error(values, drift) + promise.rounding * largest
-        kept = promise.kept(values, errors, found.residuals + found.noise, largest)
-        if schedule.single or found.runs > 1 or not kept.all():
-            values, vectors, defects, errors, rounding = rayleigh_ritz(operator, vectors, promise)
-            residuals = np.linalg.norm(defects, axis=0)
-            errors = errors + root_error(values, _drift(values, residuals, found.beyond))
-            if not promise.kept(values, errors, residuals + rounding, largest).all():
-                return None
-    return Spectrum(values, vectors, errors, "krylov32" if schedule.single else "krylov")
+        if (errors := _unchecked(operator, found, promise, schedule.single)) is not None:
+            return Spectrum(found.values, found.vectors, errors, name)
+        values, vectors, defects, errors, rounding = rayleigh_ritz(operator, found.vectors, promise)
+    residuals = np.linalg.norm(defects, axis=0)
+    errors = errors + root_error(values, _drift(values, residuals, found.beyond))
+    kept = promise.kept(values, errors, residuals + rounding, values[0])
+    return Spectrum(values, vectors, errors, name) if kept.all() else None
 
 
 def leading_of_matrix(gram: np.ndarray, count: int, promise: Promise) -> Eigenpairs | None:
-    """Leading eigenpairs of a large Gram matrix, if iterating finds them sooner than LAPACK would."""
-    return None
+    """Leading eigenpairs of a Gram matrix, if iterating finds them sooner than LAPACK would."""
+    size, width = len(gram), 8
+    # By measurement, LAPACK takes as long as this many steps.
+    schedule = Schedule(width, 3 * count + 8 * width, size / 16 - count / 8)
+    if schedule.budget < 10 + 2 * count / width or schedule.capacity + count + width > size:
+        return None
+    strict = promise._replace(value=promise.value / 4, residual=promise.residual / 4, slack=0)
+    with threads.serial_blas(size < 2000):
+        found = _search(lambda block: (block.T @ gram.T).T, size, gram.dtype, count, schedule, strict)
+    if found is None or found.runs > 1:
+        return None
+    noise = found.noise + small.eigh_drift(size, found.values[0] ** 2)
+    drift = _drift(found.values, found.residuals, found.beyond)
+    return Eigenpairs(found.values, found.vectors, drift + noise, found.residuals + noise)

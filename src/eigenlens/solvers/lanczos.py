@@ -51,7 +51,7 @@ class Lanczos:
         basis, spans = self._basis[first:stop], self._spans(stop - first)
 
         def overlap(span: slice) -> np.ndarray:
-            return (basis[:, span] @ block[:, span].conj().T).conj()
+            return (block[:, span].conj() @ basis[:, span].T).conj().T
 
         def subtract(span: slice) -> None:
             block[:, span] -= amounts.T @ basis[:, span]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.blocks.adjustment import Adjustment, working_dtype
-from eigenlens.blocks.kinds import Block, beside, namespace
+from eigenlens.blocks.kinds import Block, beside, empty_beside, host_dtype, namespace
 from eigenlens.blocks.results import Cross
 from eigenlens.errors import AccuracyError
 from eigenlens.solvers import passes, small
@@ -19,18 +19,22 @@ from eigenlens.sources.opening import open_source
 _WIDEST_COMPILED_GRAM = 1000
 
 
-def _with_random_columns(
-    block: Block, adjustment: Adjustment, out: Any, *, first: int, size: float
-) -> None:
-    shape = (block.shape[0], block.shape[1] - first)
-    fill = small.random_columns([adjustment.first_row], shape, np.dtype(np.float64)) * size
+def _random_tail(block: Block, adjustment: Adjustment, tail: Any, *, size: float) -> None:
+    fill = small.random_columns([adjustment.first_row], tail.shape, np.dtype(np.float64)) * size
+    tail[...] = namespace(tail).astype(beside(fill, tail), tail.dtype)
+
+
+def _with_tail(block: Block, adjustment: Adjustment, out: Any, *, first: int, make: Any) -> None:
+    tail = empty_beside((block.shape[0], block.shape[1] - first), host_dtype(out), out)
+    make(block, adjustment, tail)
     out[:, :first] = block[:, :first]
-    out[:, first:] = namespace(out).astype(beside(fill, out), out.dtype)
+    out[:, first:] = tail
 
 
-def _rewritten(source: Source, function: Any) -> Any:
-    """Apply a row-by-row function, in place where the rows are in memory."""
-    work = Pass(function, Adjustment(), "orthogonalising")
+def _rewritten(source: Source, first: int, make: Any) -> Any:
+    """With new columns from `first` on, made row by row; in place where the rows are in memory."""
+    work = Pass(partial(_with_tail, first=first, make=make), Adjustment(), "orthogonalising")
+    work = work._replace(most_rows=max(2**20 // source.width, 2048))
     if not isinstance(source, MemorySource):
         return source.map(work, source.width, source.dtype)
     source.fill(work, source.block)
@@ -40,7 +44,7 @@ def _rewritten(source: Source, function: Any) -> Any:
 def _overlaps(source: Source) -> np.ndarray:
     operator = Operator(source)
     gram = operator.gram(Cross.EXACT, source.compiled and source.width <= _WIDEST_COMPILED_GRAM)
-    return gram.matrix / operator.columns.gain**2
+    return np.divide(gram.matrix, operator.columns.gain**2, out=gram.matrix)
 
 
 def long_vectors(operator: Operator, spectrum: Spectrum, promise: Promise, dtype: np.dtype) -> Any:
@@ -53,24 +57,26 @@ def long_vectors(operator: Operator, spectrum: Spectrum, promise: Promise, dtype
     weights = np.zeros_like(spectrum.vectors)
     weights[:, :real] = spectrum.vectors[:, :real] / values[:real]
     narrow = dtype == working_dtype(dtype, single=True)
-    single = narrow and values[-1] > 0.01 * values[0] and operator.fits_single
+    single = narrow and bool(values[-1] > 0.01 * values[0]) and operator.fits_single
     vectors = operator.times(weights, dtype, single)
     if real < len(values):
-        fill = partial(_with_random_columns, first=real, size=(12 / operator.long) ** 0.5)
-        vectors = _rewritten(open_source(vectors), fill)
+        fill = partial(_random_tail, size=(12 / operator.long) ** 0.5)
+        vectors = _rewritten(open_source(vectors), real, fill)
     for _ in range(4):
         source = open_source(vectors)
-        overlaps = _overlaps(source)
-        identity = np.eye(len(values))
-        defect = np.abs(overlaps - identity).max()
-        if defect <= (1e-6 if narrow else 2e-14):
+        defect = _overlaps(source)
+        defect.flat[:: len(values) + 1] -= 1
+        worst = np.abs(np.tril(defect)).max(axis=1)  # Of each column, against those before it.
+        first = int(np.argmax(worst > (1e-6 if narrow else 2e-14)))
+        if not worst[first] > (1e-6 if narrow else 2e-14):
             return vectors
         # Each column gives way to those before it, whose larger values make them the more exact.
-        # The shift keeps the factorisation alive when random columns are nearly dependent.
-        fix = small.inverse_root(overlaps + (1e-10 * identity if defect > 1e-3 else 0))
-        fix = fix.astype(dtype if defect < 1e-3 else operator.dtype)
-        factors = (fix, np.zeros(len(fix)), source.compiled)
-        vectors = _rewritten(source, partial(passes.scores, factors=factors))
-        if defect < 1e-3:
+        slight = worst.max() < 1e-3
+        if not slight:  # Keeps the factorisation alive when random columns are nearly dependent.
+            defect.flat[:: len(values) + 1] += 1e-10
+        fix = small.straightening(defect, first).astype(dtype if slight else operator.dtype)
+        factors = (fix, np.zeros(fix.shape[1]), source.compiled)
+        vectors = _rewritten(source, first, partial(passes.scores, factors=factors))
+        if slight:
             return vectors
     raise AccuracyError("the singular vectors could not be made orthonormal; ask for fewer with k")

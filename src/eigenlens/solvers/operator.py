@@ -1,5 +1,7 @@
 """The centred, scaled and weighted matrix, as the few products that solvers need."""
 
+import math
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,6 +13,7 @@ from eigenlens.blocks.kinds import computable, to_host
 from eigenlens.blocks.moments import Moments, merge, summarise
 from eigenlens.blocks.results import Cross, hermitian
 from eigenlens.errors import InputError
+from eigenlens.machine import threads
 from eigenlens.solvers import passes
 from eigenlens.solvers.standardise import Standardisation, standardise
 from eigenlens.sources.base import Pass, Source
@@ -35,7 +38,7 @@ class Gram(NamedTuple):
 
 
 class _View(NamedTuple):
-    """M = (the adjusted rows of `source` - row_factor·offsetᵀ) · diag(factor) · (I - null·nullᵀ)."""
+    """M = (adjusted rows of `source` - row_factor·offsetᵀ) · diag(factor) · (I - null·nullᵀ)."""
 
     source: Source
     adjustment: Adjustment
@@ -78,6 +81,10 @@ class Operator:
         assert self._columns is not None
         return self._columns
 
+    def calm_blas(self) -> AbstractContextManager[None]:
+        """Where the passes take most of the time, BLAS threads between them only get in their way."""
+        return threads.serial_blas(self.short <= 1000 and self.long >= max(8 * self.short, 4000))
+
     def divisor(self, rows: int) -> float:
         return rows - 1.0 if self.weights is None else self.weights.divisor
 
@@ -109,7 +116,7 @@ class Operator:
         moments = self._moments(self.source, adjustment, self.center, cross, compiled)
         if self._columns is None:
             self._columns = standardise(moments, self.divisor(moments.rows) if self.scale else None)
-            if not np.isfinite(self._columns.total):
+            if not math.isfinite(self._columns.total):
                 raise InputError("the singular values are too large for float64; rescale the data")
         return moments
 
@@ -123,14 +130,16 @@ class Operator:
         source, columns, roots = self.source, self.columns, self._roots
         shift = offset = None
         if self.center:
-            shift, offset = columns.centre.split(columns.spread, source.dtype, source.sparse)
-            if source.sparse and source.in_memory:
+            shift, offset = columns.centre.split(columns.spread, columns.factor, source.dtype, source.sparse)
+            if shift is not None and source.sparse and source.in_memory:
                 source, shift = source.absorb(shift), None
         if not self._flips_late:
             return _View(source, Adjustment(shift, row_factor=roots), offset, columns.factor)
         roots = np.ones(self.short) if roots is None else roots
-        adjustment = Adjustment(row_shift=shift, row_factor=columns.factor if self.scale else None)
-        factor = roots if self.scale else roots * columns.gain
+        # Constant columns must come out as exact zeros, whatever is left of their means.
+        row_factor = columns.factor if self.scale or not columns.factor.all() else None
+        adjustment = Adjustment(row_shift=shift, row_factor=row_factor)
+        factor = roots * (columns.gain if row_factor is None else 1)
         # On the short side, centring is the projection that removes the weights' direction.
         null = roots / np.linalg.norm(roots) if self.center else None
         return _View(source.transposed(), adjustment, None, factor, null)
@@ -150,12 +159,16 @@ class Operator:
         if moments.exponents is not None:
             factor = np.ldexp(factor, moments.exponents)
         matrix, raw = moments.gram(), moments.raw
-        matrix *= factor
-        matrix *= factor[:, None]
-        if self._flips_late:
+        if factor.min() == factor.max():
+            matrix *= factor[0] ** 2
+        else:
+            matrix *= factor
+            matrix *= factor[:, None]
+        norms, grid = np.sqrt(raw.squares) * factor, None if raw.grid is None else raw.grid * factor
+        if self._flips_late and (null := self.view.null) is not None:
             matrix = self._centred(self._centred(matrix).conj().T)
-        grid = None if raw.grid is None else raw.grid * factor
-        return Gram(matrix, np.sqrt(raw.squares) * factor, raw.rounding, grid)
+            norms = np.hypot(norms, null * np.linalg.norm(null * norms))  # Centring mixes them.
+        return Gram(matrix, norms, raw.rounding, grid)
 
     def _factors(self, vectors: np.ndarray, single: bool) -> tuple[np.ndarray, np.ndarray, bool]:
         view = self.view
@@ -213,9 +226,11 @@ class Operator:
         assert isinstance(source, MemorySource)
         centre = Adjustment(columns.centre.high if self.center else None)
         matrix = to_host(adjusted(computable(source.block), centre, self.dtype))
+        # In LAPACK's column order, which also makes these loops long when the rows are short.
+        matrix = np.array(matrix, order="C" if self._flips_late else "F")
         if self.center:
-            matrix = matrix - columns.centre.low
-        matrix = matrix * columns.factor
+            matrix -= columns.centre.low
+        matrix *= columns.factor
         if self._roots is not None:
             matrix *= self._roots[:, None]
         self.passes += 1

@@ -80,10 +80,13 @@ def refine(
         return None
     trusted = others.take(slice(count - wanted))
     # The repaired vectors are the better ones, so the others give way to them.
-    moved = trusted.vectors - vectors @ (vectors.conj().T @ trusted.vectors)
+    overlaps = vectors.conj().T @ trusted.vectors
+    moved = trusted.vectors - vectors @ overlaps
+    if np.linalg.norm(overlaps) > 1e-8:  # Its square is what the move costs in orthogonality.
+        moved = small.orthonormalise(moved)
     joined = Spectrum(
         np.concatenate([trusted.values, values]),
-        np.hstack([small.orthonormalise(moved), vectors]),
+        np.hstack([moved, vectors]),
         np.concatenate([trusted.errors, errors]),
         f"{spectrum.solver}, refined",
     )

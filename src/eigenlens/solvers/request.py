@@ -18,6 +18,8 @@ class Request(NamedTuple):
     def make(cls, k: Any, most: int, reason: str = "") -> "Request":
         if k is None:
             return cls(most)
+        if type(k) is int and 1 <= k <= most:
+            return cls(k)
         if isinstance(k, numbers.Real) and not isinstance(k, bool):
             if 0 < float(k) < 1:
                 return cls(most, float(k))

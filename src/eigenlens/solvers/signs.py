@@ -9,6 +9,5 @@ def phases(components: np.ndarray, single: bool) -> np.ndarray:
     Near-ties go to the first column, or rounding would decide the sign.
     """
     sizes = np.abs(components)
-    near = sizes.max(axis=1, keepdims=True) * (1 - (1e-4 if single else 1e-6))
-    leading = components[np.arange(len(components)), (sizes >= near).argmax(axis=1)]
-    return leading / np.abs(leading)
+    near = np.maximum.reduce(sizes, 1, keepdims=True) * (1 - (1e-4 if single else 1e-6))
+    return np.sign(components[np.arange(len(components)), (sizes >= near).argmax(1)])

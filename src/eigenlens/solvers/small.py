@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.blocks.results import EPSILON
+from eigenlens.machine import threads
 from eigenlens.solvers.direct import lapack_svd
 
 
@@ -17,28 +18,32 @@ class Eigenpairs(NamedTuple):
 
     values: np.ndarray
     vectors: np.ndarray
-    drift: float  # The method's own error in the squared values and in the residuals.
+    drift: float | np.ndarray  # The method's own error in the squared values.
+    residuals: float | np.ndarray
 
 
 def eigh_drift(size: int, largest: float) -> float:
     return EPSILON * (8 + math.sqrt(size)) * largest
 
 
+def _descending(squares: np.ndarray, vectors: np.ndarray) -> Eigenpairs:
+    drift = eigh_drift(len(vectors), abs(squares[-1]))
+    return Eigenpairs(np.sqrt(np.maximum(squares[::-1], 0)), vectors[:, ::-1], drift, drift)
+
+
 def eigenpairs(gram: np.ndarray) -> Eigenpairs:
-    squares, vectors = np.linalg.eigh(gram)
-    values = np.sqrt(np.maximum(squares[::-1], 0))
-    return Eigenpairs(values, vectors[:, ::-1], eigh_drift(len(gram), abs(squares[-1])))
+    return _descending(*np.linalg.eigh(gram))
 
 
 def leading_eigenpairs(gram: np.ndarray, count: int) -> Eigenpairs:
     from scipy.linalg import eigh
 
     size = len(gram)
-    squares, vectors = eigh(gram, subset_by_index=(size - count, size - 1), check_finite=False)
-    if len(squares) < count:  # Bisection can come back short when the range cuts a tight cluster.
-        return eigenpairs(gram)
-    values = np.sqrt(np.maximum(squares[::-1], 0))
-    return Eigenpairs(values, vectors[:, ::-1], eigh_drift(size, abs(squares[-1])))
+    # SciPy has BLAS threads of its own, which fight NumPy's unless the matrix is large.
+    with threads.serial_blas(size < 1000):
+        squares, vectors = eigh(gram, subset_by_index=(size - count, size - 1), check_finite=False)
+    # Bisection can come back short when the range cuts a tight cluster.
+    return _descending(squares, vectors) if len(squares) == count else eigenpairs(gram)
 
 
 def is_graded(norms: np.ndarray, count: int) -> bool:
@@ -59,21 +64,26 @@ def graded_eigenpairs(gram: np.ndarray, norms: np.ndarray) -> Eigenpairs:
         pairs = eigenpairs(balanced)
         root = (pairs.vectors * pairs.values).conj().T
     _, values, right = lapack_svd(root * sizes)
-    return Eigenpairs(values, right.conj().T[np.argsort(order)], 0.0)
+    return Eigenpairs(values, right.conj().T[np.argsort(order)], 0.0, 0.0)
 
 
-def inverse_root(gram: np.ndarray) -> np.ndarray:
-    """The upper triangular T for which columns with this Gram matrix, times T, are orthonormal."""
-    identity = np.eye(len(gram))
-    defect = gram - identity
-    if np.linalg.norm(defect) < 1e-8:  # The terms left out are below rounding.
-        return identity - np.triu(defect) + np.diag(defect.diagonal() / 2)
-    return np.linalg.inv(np.linalg.cholesky(gram).conj().T)
+def straightening(defect: np.ndarray, first: int = 0) -> np.ndarray:
+    """For columns whose Gram matrix is I + defect, the upper triangle that makes them orthonormal.
+
+    Only its columns from `first` on are returned.
+    """
+    size = len(defect)
+    if np.linalg.norm(defect) > 1e-8:
+        return np.linalg.inv(np.linalg.cholesky(np.eye(size) + defect).conj().T)[:, first:]
+    # To first order; the terms left out are below rounding.
+    triangle, columns = -np.triu(defect[:, first:], -first), np.arange(size - first)
+    triangle[first + columns, columns] = 1 - defect.diagonal()[first:].real / 2
+    return triangle
 
 
 def orthonormalise(columns: np.ndarray) -> np.ndarray:
     """Nearly orthonormal columns made so. Each moves only against those before it."""
-    return columns @ inverse_root(columns.conj().T @ columns)
+    return columns @ straightening(columns.conj().T @ columns - np.eye(columns.shape[1]))
 
 
 def random_columns(seed: list[int], shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:

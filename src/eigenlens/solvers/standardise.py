@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenlens.blocks.moments import Moments
 
-_SPARSE_OFFSET_LIMIT = 4  # Spreads. Centring a larger mean implicitly would cancel digits.
+_IMPLICIT_LIMIT = 4  # Spreads. Centring a larger mean implicitly would cancel digits.
 
 
 class Centre(NamedTuple):
@@ -22,11 +22,17 @@ class Centre(NamedTuple):
         return cls(high, offset - (high - shift))
 
     def split(
-        self, spread: np.ndarray, dtype: np.dtype, sparse: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The part to subtract from the cells, and the rest, which is subtracted from products."""
+        self, spread: np.ndarray, factor: np.ndarray, dtype: np.dtype, sparse: bool
+    ) -> tuple[np.ndarray | None, np.ndarray]:
+        """The part to subtract from the cells, if any, and the rest, to subtract from products.
+
+        Each column will be multiplied by its `factor`.
+        """
+        means, spreads = np.abs(self.high) * factor, spread * factor
+        if means @ means <= _IMPLICIT_LIMIT**2 * (spreads @ spreads) < np.inf:
+            return None, self.high
         if sparse:
-            shift = np.where(np.abs(self.high) > _SPARSE_OFFSET_LIMIT * spread, self.high, 0)
+            shift = np.where(means > _IMPLICIT_LIMIT * spreads, self.high, 0)
         elif dtype.itemsize == 1:
             shift = np.rint(self.high)
         elif dtype in (np.float32, np.complex64):  # So that float32 arithmetic subtracts all of it.
@@ -57,7 +63,7 @@ def standardise(moments: Moments, divisor: float | None) -> Standardisation:
     norms = np.sqrt(moments.squares * varies)
     if moments.exponents is not None:
         norms = np.ldexp(norms, moments.exponents)
-    largest = float(norms.max()) if divisor is None else math.sqrt(divisor)
+    largest = norms.item(norms.argmax()) if divisor is None else math.sqrt(divisor)
     gain = math.ldexp(1.0, -max(math.frexp(largest)[1], -1000))
     if divisor is None:
         factor, error = varies * gain, 0.0

@@ -1,0 +1,123 @@
+"""The promise holds, and `accuracy.error` never flatters, whatever the solver and the input."""
+
+import os
+
+import array_api_strict
+import dask
+import dask.array as da
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from routes import SOLVERS, forced
+from truth import assert_pca, assert_promise, assert_svd, is_single, planted, standardised
+
+import eigenlens as el
+from eigenlens.blocks.kinds import to_host
+
+SPECTRA = {
+    "flat": lambda i: 1 - i / (10 * len(i)),
+    "power": lambda i: (i + 1) ** -0.7,
+    "geometric": lambda i: 0.6**i,
+    "graded": lambda i: 10.0 ** (-13 * i / len(i)),
+    "one huge": lambda i: np.where(i == 0, 1e7, 1 / (1 + i / 9)),
+    "repeated": lambda i: 0.7 ** (i // 21),
+    "nearly repeated": lambda i: 0.7 ** (i // 21) * (1 - 1e-9 * i),
+    "low rank": lambda i: np.where(i < 3, 3.0 - i, 0),
+}
+SHAPES = [(2, 3), (9, 1), (40, 7), (3001, 9), (1200, 61), (400, 190), (170, 170), (150, 520), (12, 900)]
+DTYPES = ["f8", "f8", "f4", "f4", "c16", "c8", "u1", "i8", "f2", ">f8"]
+
+
+def on_other_device(x):
+    return array_api_strict.asarray(x, device=array_api_strict.Device("device1"))
+
+
+SOURCES = {
+    "C": np.ascontiguousarray,
+    "F": np.asfortranarray,
+    "strided": lambda x: np.repeat(x[::-1], 2, axis=1)[::-1, ::2],
+    "csr": sp.csr_array,
+    "csc": sp.csc_matrix,
+    "pandas": lambda x: pd.DataFrame({f"c{j}": x[:, j] for j in range(x.shape[1])}),
+    "blocks": lambda x: np.split(x, [1, len(x) // 3 + 1]),
+    "generator": lambda x: iter(np.array_split(x, 7)),
+    "dask": lambda x: da.from_array(x, chunks=(len(x) // 2 + 1, x.shape[1] // 2 + 1)),
+    "device": on_other_device,
+}
+
+
+def make_matrix(rng, shape, spectrum, dtype, twist):
+    rows, columns = shape
+    values = SPECTRA[spectrum](np.arange(min(rows - 1, columns), dtype=float))
+    x = planted(rng.integers(1 << 30), rows, columns, values, dtype.kind == "c")
+    x /= np.abs(x).max()
+    if twist == "offset":
+        x += rng.standard_normal(columns) * 30
+    elif twist == "units":
+        x *= 10.0 ** rng.uniform(-4, 4, columns)
+    elif twist == "sparse":
+        x *= rng.random(shape) < np.where(np.arange(columns) == 0, 1, 0.08)
+    elif twist == "constant":
+        x[:, ::3] = 0.1
+    elif twist == "outlier":
+        x[0] *= 1000
+    elif twist in ("huge", "tiny") and dtype != np.float16 and dtype.kind in "fc":
+        x *= 10.0 ** ((25 if is_single(np.empty(0, dtype)) else 200) * (1 if twist == "huge" else -1))
+    if dtype.kind in "iu":
+        return (x / (np.abs(x).max() or 1) * (127 if dtype.itemsize == 1 else 1e9) + 127 * (dtype.kind == "u")).astype(dtype)
+    return x.astype(dtype)
+
+
+def check_case(seed, solver):
+    rng = np.random.default_rng(seed)
+
+    def pick(options):
+        return list(options)[rng.integers(len(options))]
+
+    shape, spectrum, dtype = pick(SHAPES), pick(SPECTRA), np.dtype(pick(DTYPES))
+    twist = pick(["none", "offset", "units", "sparse", "constant", "outlier", "huge", "tiny"])
+    unusual = dtype == np.float16 or not dtype.isnative
+    source = pick(["C", "F", "strided", "blocks"] if unusual else SOURCES)
+    task = pick(["pca", "scaled", "weighted"] + ["svd"] * (source != "generator"))
+    most = min(shape[0] - 1, shape[1])
+    k = pick([None, 1, min(5, most), min(25, most)])
+    print(shape, spectrum, dtype, twist, source, task, k)
+    x = make_matrix(rng, shape, spectrum, dtype, twist)
+    before, data = x.copy(), SOURCES[source](x)
+    with forced(solver, compiled=rng.random() < 0.75), dask.config.set(scheduler="synchronous"):
+        if task == "svd":
+            result = el.svd(data, k)
+            u, s, vh = map(to_host, result)
+            assert_promise(standardised(x, False), s, vh, result.accuracy, is_single(x), u)
+        else:
+            weights = rng.lognormal(0, 2, len(x)) if task == "weighted" else None
+            scale = task == "scaled" or (task == "weighted" and rng.random() < 0.3)
+            result = el.pca(data, k, scale=scale, weights=weights)
+            a, vh = standardised(x, True, scale, weights), to_host(result.components)
+            assert_promise(a, result.singular_values, vh, result.accuracy, is_single(x))
+    np.testing.assert_array_equal(x, before)
+    return result.accuracy
+
+
+@settings(
+    max_examples=int(os.environ.get("EIGENLENS_EXAMPLES", 500)),
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(st.integers(0, 2**32), st.sampled_from(SOLVERS))
+def test_promise_holds(seed, solver):
+    check_case(seed, solver)
+
+
+def test_each_solver_really_runs():
+    x = planted(0, 9000, 200, np.arange(1, 201) ** -0.5).astype(np.float32)
+    for solver in SOLVERS[1:]:
+        with forced(solver):
+            model, result = el.pca(x, 5), el.svd(x, 5)
+        assert model.accuracy.solver == result.accuracy.solver == solver
+        assert_pca(x, model)
+        assert_svd(x, result)

@@ -1,9 +1,10 @@
 """Fast PCA and SVD that are right by default."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from eigenlens.api import pca
-from eigenlens.decomposition.model import PCAModel
+from eigenlens.decomposition.model import PCAModel, Recommendation
 from eigenlens.decomposition.model_file import load
 from eigenlens.decomposition.singular import SVD, svd
 from eigenlens.errors import AccuracyError, EigenlensError, InputError, TooLargeError
@@ -15,26 +16,37 @@ __all__ = [
     "SVD",
     "Accuracy",
     "AccuracyError",
+    "Analysis",
     "EigenlensError",
     "InputError",
     "PCAModel",
+    "Recommendation",
     "TooLargeError",
+    "analyze",
     "load",
     "pca",
     "svd",
 ]
 
-# The estimators need scikit-learn, which is optional and slow to import. So they are loaded on
-# first use, and `import *` leaves them out.
+# These are slow to import, so they are loaded on first use. The estimators need scikit-learn,
+# which is optional, so `import *` leaves them out.
+_LAZY = {
+    "Analysis": "analysis.result",
+    "analyze": "analysis.result",
+    "PCA": "estimators",
+    "TruncatedSVD": "estimators",
+}
 if TYPE_CHECKING:
+    from eigenlens.analysis.result import Analysis, analyze
     from eigenlens.estimators import PCA as PCA
     from eigenlens.estimators import TruncatedSVD as TruncatedSVD
 else:
 
-    def __getattr__(name: str) -> type:
-        if name not in ("PCA", "TruncatedSVD"):
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
             raise AttributeError(f"module 'eigenlens' has no attribute {name!r}")
-        from eigenlens import estimators
+        globals()[name] = value = getattr(import_module(f"eigenlens.{_LAZY[name]}"), name)
+        return value
 
-        globals()[name] = estimator = getattr(estimators, name)
-        return estimator
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

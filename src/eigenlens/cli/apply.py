@@ -12,6 +12,7 @@ from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.errors import InputError, listed
 from eigenlens.files.dataset import Dataset, open_files
 from eigenlens.files.shard import Hints
+from eigenlens.report.wording import counted
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model from 'pca --save'.")]
 Output = Annotated[
@@ -29,13 +30,15 @@ def run(
     id: options.Id = None,
     header: options.Header = None,
     decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
+    transpose: options.Transpose = False,
 ) -> None:
     """Score new rows with a saved model, or turn scores back into measurements."""
     model = eigenlens.load(model_file)
     variables, scores = mapping.variable_names(model), mapping.score_names(model)
     needed, given = (scores, variables) if inverse else (variables, scores)
     with progress_bar():
-        dataset = open_files(file, Hints(header, decimal))
+        dataset = open_files(file, Hints(header, decimal, sheet, transpose))
         options.check_outputs([model_file, *dataset.paths], table=output)
         if not _has(dataset, needed) and _has(dataset, given) and dataset.has_header:
             holds, change = ("measurements", "leave out") if inverse else ("scores", "add")
@@ -48,7 +51,7 @@ def run(
         tell(note)
     if as_json:
         written = {"output": str(output), "output_columns": given}
-        show_json(describe_input(dataset, n_rows, dataset.set_aside) | written)
+        show_json(describe_input(dataset, n_rows) | written)
     else:
         what = "measurements" if inverse else "scores"
         show([f"Wrote {summary.shape(n_rows, len(given))} of {what} to {output}"])
@@ -73,7 +76,7 @@ def _matched(dataset: Dataset, needed: list[str], id: str | None, *, by_name: bo
     dataset = dataset.choose(id=id, columns=list(dataset.found) if takes_all else None)
     if dataset.n_columns != len(needed):
         raise InputError(
-            f"{dataset.title} has {summary.counted(dataset.n_columns, 'column')} of numbers, but "
+            f"{dataset.title} has {counted(dataset.n_columns, 'column')} of numbers, but "
             f"the model needs {len(needed):,}; without names on both sides they go by position"
         )
     return dataset

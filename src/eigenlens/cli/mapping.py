@@ -12,11 +12,12 @@ from eigenlens.errors import InputError, quoted
 from eigenlens.files.dataset import Batch, Dataset
 from eigenlens.files.shard import BATCH_BYTES, placeholder, row_ranges
 from eigenlens.files.writers import write_table
+from eigenlens.report.wording import numbered
 
 
 def component_names(model: Any) -> list[str]:
     """PC1, PC2 and so on."""
-    return [f"PC{number}" for number in range(1, len(model.components) + 1)]
+    return numbered("PC", len(model.components))
 
 
 def variable_names(model: Any) -> list[str]:

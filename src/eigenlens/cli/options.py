@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import csv
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from eigenlens.analysis.columns import Parts
 from eigenlens.errors import InputError
 from eigenlens.files.atomic import check_writable
 from eigenlens.files.dataset import Dataset, open_files
@@ -23,7 +24,8 @@ File = Annotated[
     str,
     typer.Argument(
         metavar="FILE",
-        help="CSV, TSV, Parquet, .npy or sparse .npz; a folder or quoted pattern of them; or -.",
+        help="CSV, TSV, xlsx, Parquet, .npy, sparse .npz or .mtx; a folder or quoted pattern of "
+        "them; or -.",
     ),
 ]
 K = Annotated[
@@ -78,11 +80,23 @@ Decimal = Annotated[
         rich_help_panel=_READING,
     ),
 ]
+Sheet = Annotated[
+    str | None,
+    typer.Option(
+        "--sheet",
+        metavar="SHEET",
+        help="A workbook's sheet, by name or by number from 1.",
+        rich_help_panel=_READING,
+    ),
+]
+Transpose = Annotated[
+    bool, typer.Option("--transpose", help="The samples are in columns.", rich_help_panel=_READING)
+]
 
 
 def parse_k(text: str | None) -> int | float | None:
     """Read -k as a count or a share. The decomposition checks its range."""
-    if text is None:
+    if text is None or text == "all":
         return None
     try:
         if text.endswith("%"):
@@ -94,40 +108,39 @@ def parse_k(text: str | None) -> int | float | None:
         ) from None
 
 
-def open_input(
-    file: str,
-    hints: Hints,
-    id: str | None,
-    columns: list[str] | None,
-    exclude: list[str] | None,
-    weights: str | None = None,
-) -> Dataset:
-    """Open FILE with the columns that the options choose; the weights are not among them."""
+def open_input(file: str, hints: Hints, typed: Parts) -> tuple[Dataset, Parts]:
+    """Open FILE, and give its columns the parts that the options name."""
     dataset = open_files(file, hints)
-    return dataset.choose(
-        id=id,
-        columns=_split(columns, dataset.found) if columns else None,
-        exclude=_split(exclude or [], dataset.found) + ([] if weights is None else [weights]),
+    parts = typed._replace(
+        columns=_split(typed.columns, dataset.found) if typed.columns else None,
+        exclude=_split(typed.exclude, dataset.found),
+        supplementary=_split(typed.supplementary, dataset.found),
     )
+    return parts.assign(dataset), parts
 
 
 def check_outputs(
-    inputs: Sequence[Path], *, table: Path | None = None, model: Path | None = None
+    inputs: Sequence[Path],
+    *,
+    table: Path | None = None,
+    model: Path | None = None,
+    others: Iterable[Path] = (),
 ) -> None:
     """Refuse, before the work, outputs that cannot be written or would replace something needed."""
     if table is not None:
         check_table_path(table)
     if model is not None:
         check_writable(model)
-    outputs = [path for path in (table, model) if path is not None]
-    if len(set(map(os.path.realpath, outputs))) < len(outputs):
-        raise InputError(f"{table} is named for two outputs; give each its own file")
-    for output in outputs:
+    seen = set()
+    for output in filter(None, (table, model, *others)):
+        if os.path.realpath(output) in seen:
+            raise InputError(f"{output} is named for two outputs; give each its own file")
         if output.exists() and any(map(output.samefile, inputs)):
             raise InputError(f"{output} is also an input and would be lost; choose another name")
+        seen.add(os.path.realpath(output))
 
 
-def _split(values: list[str], known: Collection[str]) -> list[str]:
+def _split(values: Sequence[str], known: Collection[str]) -> list[str]:
     """Split each use of an option at its commas, unless it is the whole name of a column."""
     names = []
     for value in values:

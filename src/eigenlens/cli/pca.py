@@ -1,19 +1,37 @@
 """`eigenlens pca`."""
 
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 
 import eigenlens
-from eigenlens.cli import mapping, options, summary
+from eigenlens.analysis.columns import Parts
+from eigenlens.cli import mapping, options, pca_jobs, summary
+from eigenlens.cli.pca_jobs import Outcome, Outputs, Settings
 from eigenlens.cli.strict_json import describe_accuracy, describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.files.dataset import Dataset
 from eigenlens.files.shard import Hints
+from eigenlens.report.wording import scaling
+from eigenlens.statistics.rotation import checked_method
 
+
+def _analysis_option(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="The full analysis")
+
+
+K = Annotated[
+    str | None,
+    typer.Option(
+        "-k",
+        metavar="K",
+        help="How many components: a count such as 3, a share such as 0.95, auto or all. "
+        "Default: all, or auto in a full analysis.",
+    ),
+]
 Scale = Annotated[
     bool, typer.Option("--scale", help="Give each column unit variance; use it for mixed units.")
 ]
@@ -28,11 +46,29 @@ Save = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Fit on this Dask cluster.")
 ]
+Report = Annotated[
+    Path | None, _analysis_option("--report", "OUT", "Write findings, figures and tables as .html.")
+]
+Tables = Annotated[
+    Path | None, _analysis_option("--tables", "OUT", "Write all tables as .xlsx, .csv or .tsv.")
+]
+Figures = Annotated[
+    Path | None,
+    _analysis_option("--figures", "OUT", "Write .png, .svg or .pdf: f.pdf gives f-scree.pdf, ..."),
+]
+Group = Annotated[
+    str | None, _analysis_option("--group", "COL", "The column of groups. Default: find out.")
+]
+Supplementary = Annotated[
+    list[str] | None,
+    _analysis_option("--supplementary", "A,B", "Relate these columns to the components."),
+]
+Rotate = Annotated[str | None, _analysis_option("--rotate", "METHOD", "varimax or promax.")]
 
 
 def run(
     file: options.File,
-    k: options.K = None,
+    k: K = None,
     scale: Scale = False,
     whiten: Whiten = False,
     zca: Zca = False,
@@ -42,42 +78,50 @@ def run(
     scores: options.Scores = None,
     save: Save = None,
     scheduler: Scheduler = None,
+    report: Report = None,
+    tables: Tables = None,
+    figures: Figures = None,
+    group: Group = None,
+    supplementary: Supplementary = None,
+    rotate: Rotate = None,
     id: options.Id = None,
     columns: options.Columns = None,
     exclude: options.Exclude = None,
     header: options.Header = None,
     decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
+    transpose: options.Transpose = False,
 ) -> None:
     """Find the principal components of a table whose rows are observations."""
-    wanted = options.parse_k(k)
+    outputs = Outputs(report, tables, figures)
+    is_full = any(each is not None for each in (*outputs, group, rotate)) or bool(supplementary)
+    k = k if k is not None else "auto" if is_full else "all"
+    settings = Settings(
+        k if k == "auto" else options.parse_k(k), scale, tol, checked_method(rotate)
+    )
+    typed = Parts(id, columns, exclude or (), group, supplementary or (), weights)
+    planned = outputs.files()
     with progress_bar():
-        dataset = options.open_input(file, Hints(header, decimal), id, columns, exclude, weights)
-        options.check_outputs(dataset.paths, table=scores, model=save)
-        row_weights = None
-        if weights is not None:
-            row_weights = np.asarray(dataset.choose(columns=[weights]).load()).ravel()
+        dataset, parts = options.open_input(file, Hints(header, decimal, sheet, transpose), typed)
+        options.check_outputs(dataset.paths, table=scores, model=save, others=planned)
         with _placed(dataset, scheduler) as data:
-            model = eigenlens.pca(
-                data,
-                wanted,
-                scale=scale,
-                whiten="zca" if zca else whiten,
-                weights=row_weights,
-                tol=tol,
-            )
+            if is_full:
+                outcome = pca_jobs.analyse(dataset, data, parts, settings, outputs)
+            else:
+                outcome = pca_jobs.decompose(dataset, data, parts, settings)
+        model = replace(outcome.model, whiten="zca" if zca else whiten)
         if scores is not None:
             mapping.write_mapped(scores, model, dataset)
         if save is not None:
             model.save(save)
 
-    set_aside = dataset.set_aside | ({} if weights is None else {weights: "weights"})
     for note in dataset.notes:
         tell(note)
     if as_json:
-        show_json(describe_input(dataset, model.n_rows, set_aside) | _fields(model))
+        show_json(describe_input(dataset, model.n_rows) | _fields(model) | outcome.fields)
     else:
-        written = {"scores": scores, "model": save}
-        show(_summary(model, dataset, set_aside))
+        written = outcome.written | {"scores": scores, "model": save}
+        show(_summary(model, dataset, outcome))
         show(f"Wrote the {what} to {path}" for what, path in written.items() if path is not None)
 
 
@@ -89,10 +133,10 @@ def _placed(dataset: Dataset, scheduler: str | None) -> AbstractContextManager[A
     return on_cluster(scheduler, dataset)
 
 
-def _fields(model: Any) -> dict[str, Any]:
+def _fields(model: eigenlens.PCAModel) -> dict[str, Any]:
     return {
         "n_missing": model.n_missing,
-        "scaled": model.scale is not None,
+        "scaled": model.scaled,
         "whiten": model.whiten,
         "variances": model.variances,
         "variance_ratios": model.variance_ratios,
@@ -104,15 +148,15 @@ def _fields(model: Any) -> dict[str, Any]:
     }
 
 
-def _summary(model: Any, dataset: Dataset, set_aside: dict[str, str]) -> list[str]:
+def _summary(model: eigenlens.PCAModel, dataset: Dataset, outcome: Outcome) -> list[str]:
     labels = mapping.component_names(model)
     shape = summary.shape(model.n_rows, dataset.n_columns)
-    scaling = "not scaled" if model.scale is None else "scaled to unit variance"
     whitening = {False: "", True: ", whitened", "zca": ", whitened (ZCA)"}[model.whiten]
     return [
-        f"PCA of {dataset.title}: {shape}, centred, {scaling}{whitening}",
-        *summary.set_aside_lines(set_aside),
-        *(summary.swamping_lines(model.column_std, dataset.columns) if model.scale is None else []),
+        f"PCA of {dataset.title}: {shape}, centred, {scaling(model.scaled)}{whitening}",
+        *summary.analysed_line(dataset.columns),
+        *summary.set_aside_lines(dataset.set_aside),
+        *([] if model.scaled else summary.swamping_lines(model.column_std, dataset.columns)),
         "",
         *summary.spectrum_lines(
             labels, ("variance", "share"), model.variances, model.variance_ratios
@@ -120,5 +164,6 @@ def _summary(model: Any, dataset: Dataset, set_aside: dict[str, str]) -> list[st
         "",
         *summary.leading_lines(labels, model.components, dataset.columns),
         "",
+        *([*outcome.remarks, ""] if outcome.remarks else []),
         summary.accuracy_line(model.accuracy),
     ]

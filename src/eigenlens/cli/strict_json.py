@@ -15,13 +15,13 @@ def show_json(fields: dict[str, Any]) -> None:
     sys.stdout.write(json.dumps(_plain(fields), allow_nan=False) + "\n")
 
 
-def describe_input(dataset: Dataset, n_rows: int, set_aside: dict[str, str]) -> dict[str, Any]:
+def describe_input(dataset: Dataset, n_rows: int) -> dict[str, Any]:
     """The fields with which every verb's object starts."""
     return {
         "n_rows": n_rows,
         "n_columns": dataset.n_columns,
         "columns": dataset.columns,
-        "set_aside": set_aside,
+        "set_aside": dataset.set_aside,
         "id_column": dataset.id_column,
     }
 

@@ -8,6 +8,8 @@ import numpy as np
 from eigenlens.cli.terminal import can_show
 from eigenlens.files import roles
 from eigenlens.files.shard import placeholder
+from eigenlens.report.wording import by_role, counted
+from eigenlens.statistics.dominance import swamping_columns
 
 _TABLE_ROWS = 10
 _LEADING_COMPONENTS = 5
@@ -16,13 +18,6 @@ _NAMES = 5
 _BAR_WIDTH = 24
 # Guesses that could have cost the user a measurement.
 _DOUBTFUL = (roles.ROW_NUMBER, roles.GROUP, roles.CODE)
-# A few columns with this share of the variance leave the rest no say in the leading components.
-_SWAMPING_SHARE, _SWAMPING_COLUMNS = 0.9, 3
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as "1 row" and "1,000 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def shape(n_rows: int, n_columns: int) -> str:
@@ -32,34 +27,35 @@ def shape(n_rows: int, n_columns: int) -> str:
 
 def set_aside_lines(set_aside: dict[str, str], *, hints: bool = True) -> list[str]:
     """One line for each thing that columns were taken for."""
-    groups: dict[str, list[str]] = {}
-    for name, taken_for in set_aside.items():
-        groups.setdefault(taken_for, []).append(name)
     lines = []
-    for taken_for, names in groups.items():
-        more = f" and {len(names) - _NAMES:,} more" if len(names) > _NAMES else ""
+    for taken_for, names in by_role(set_aside).items():
         hint = " (--columns overrides)" if hints and taken_for in _DOUBTFUL else ""
-        shown = ", ".join(map(_short, names[:_NAMES]))
-        lines.append(f"Set aside ({taken_for}): {shown}{more}{hint}")
+        lines.append(f"Set aside ({taken_for}): {_some(names)}{hint}")
     return lines
 
 
 def swamping_lines(spread: np.ndarray, columns: Sequence[str] | None) -> list[str]:
     """Name the columns, if any, whose standard deviations dwarf all the others'."""
-    varying = np.count_nonzero(spread)
-    if varying < 2 or not np.isfinite(spread).all():
+    largest, share = swamping_columns(spread)
+    if not largest:
         return []
-    variances = (spread / spread.max()).astype(float) ** 2  # Safe from overflow.
-    largest = np.argsort(-variances, kind="stable")[: min(_SWAMPING_COLUMNS, varying // 2)]
-    shares = np.cumsum(variances[largest]) / variances.sum()
-    count = int(np.searchsorted(shares, _SWAMPING_SHARE)) + 1
-    if count > len(largest):
-        return []
-    names = " and ".join(_name(columns, index) for index in largest[:count])
+    names = " and ".join(_name(columns, index) for index in largest)
     return [
-        f"{names} alone {'holds' if count == 1 else 'hold'} {shares[count - 1]:.1%} of the "
+        f"{names} alone {'holds' if len(largest) == 1 else 'hold'} {share:.1%} of the "
         "variance. If the columns' units differ, add --scale."
     ]
+
+
+def analysed_line(columns: Sequence[str] | None) -> list[str]:
+    """The columns that were taken for measurements."""
+    return [] if columns is None else [f"Analysed: {_some(columns)}"]
+
+
+def advice_lines(advice: Any, rules: dict[str, int | None]) -> list[str]:
+    """The recommended number of components with its reason, and what other rules would keep."""
+    others = [f"{rule} {count}" for rule, count in rules.items() if count is not None]
+    lines = [f"Recommended components: {advice.k}. {advice.reason}"]
+    return lines + ([f"Other rules: {', '.join(others)}"] if others else [])
 
 
 def spectrum_lines(
@@ -121,3 +117,8 @@ def _name(columns: Sequence[str] | None, index: int) -> str:
 
 def _short(name: str) -> str:
     return name if len(name) <= 40 else name[:37] + "..."
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMES:,} more" if len(names) > _NAMES else ""
+    return ", ".join(map(_short, names[:_NAMES])) + more

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import eigenlens
+from eigenlens.analysis.columns import Parts
 from eigenlens.cli import options, summary
 from eigenlens.cli.strict_json import describe_accuracy, describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.files.dataset import Batch, Dataset
 from eigenlens.files.shard import Hints
 from eigenlens.files.writers import write_table
+from eigenlens.report.wording import numbered
 
 
 def run(
@@ -23,21 +25,24 @@ def run(
     exclude: options.Exclude = None,
     header: options.Header = None,
     decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
+    transpose: options.Transpose = False,
 ) -> None:
     """Find the singular values and vectors of a matrix as it stands, without centring."""
     wanted = options.parse_k(k)
     with progress_bar():
-        dataset = options.open_input(file, Hints(header, decimal), id, columns, exclude)
+        hints = Hints(header, decimal, sheet, transpose)
+        dataset, _ = options.open_input(file, hints, Parts(id, columns, exclude or ()))
         options.check_outputs(dataset.paths, table=scores)
         result = eigenlens.svd(dataset, wanted, tol=tol)
-        labels = [f"SV{number}" for number in range(1, len(result.s) + 1)]
+        labels = numbered("SV", len(result.s))
         if scores is not None:
             write_table(scores, labels, _scores(result, dataset))
 
     for note in dataset.notes:
         tell(note)
     if as_json:
-        show_json(describe_input(dataset, len(result.U), dataset.set_aside) | _fields(result))
+        show_json(describe_input(dataset, len(result.U)) | _fields(result))
     else:
         show(_summary(result, dataset, labels))
         show([] if scores is None else [f"Wrote the scores to {scores}"])
@@ -65,6 +70,7 @@ def _summary(result: Any, dataset: Dataset, labels: list[str]) -> list[str]:
     shape = summary.shape(len(result.U), dataset.n_columns)
     return [
         f"SVD of {dataset.title}: {shape}, not centred, not scaled",
+        *summary.analysed_line(dataset.columns),
         *summary.set_aside_lines(dataset.set_aside),
         "",
         *summary.spectrum_lines(labels, ("singular value", "energy"), result.s, result.energy),

@@ -1,0 +1,1 @@
+"""From a table of ids, groups and measurements to a finished principal component analysis."""

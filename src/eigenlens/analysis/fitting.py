@@ -1,0 +1,34 @@
+"""Fitting the components that an analysis keeps, and those that it shows to have left out."""
+
+from dataclasses import replace
+from typing import Any
+
+from eigenlens.api import pca
+from eigenlens.decomposition.model import PCAModel
+from eigenlens.errors import InputError
+from eigenlens.statistics.study import Observations, Study, leading
+
+_FEWEST_KEPT = 2  # A map needs two axes.
+# The eigenvalue table is complete while that is cheap, and otherwise goes a little beyond k.
+_MOST_COMPLETE, _MOST_COMPLETE_CELLS, _FURTHER = 500, 10_000_000, 10
+
+
+def study(
+    data: Observations, k: Any, scale: bool, rotation: str | None, tol: float | None = None
+) -> Study:
+    counts = None if data.weights is None else data.weights.counts
+
+    def fit(wanted: Any) -> PCAModel:
+        return pca(data.source, wanted, scale=scale, weights=counts, tol=tol)
+
+    model = fit(k)
+    if not model.column_std.any():
+        raise InputError(f"every column of {data.title} is constant; there is nothing to analyse")
+    rows, width = model.n_rows if data.weights is None else data.weights.positive, len(model.mean)
+    most, kept = min(rows - 1, width), len(model.singular_values)
+    is_cheap = most <= _MOST_COMPLETE and most * width <= _MOST_COMPLETE_CELLS
+    shown = most if is_cheap else min(most, kept + _FURTHER)
+    spectrum = model if kept == shown else fit(shown)
+    if model.recommendation is not None and kept < _FEWEST_KEPT:
+        model = replace(leading(spectrum, _FEWEST_KEPT), recommendation=model.recommendation)
+    return Study(data, model, spectrum, rotation)

@@ -1,0 +1,101 @@
+"""The two depths of `eigenlens pca`: the components alone, which streams, or a full analysis."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import eigenlens
+from eigenlens.analysis.columns import Parts, read_weights
+from eigenlens.cli import summary
+from eigenlens.decomposition.options import relative_weights
+from eigenlens.files.dataset import Dataset
+from eigenlens.sources.opening import open_source
+from eigenlens.statistics.choice import compare_rules
+
+_JSON_TABLES = ("supplementary_correlations", "category_scores", "rotated_loadings")
+
+
+class Settings(NamedTuple):
+    k: Any
+    scale: bool
+    tol: float | None
+    rotation: str | None
+
+
+class Outputs(NamedTuple):
+    """The files of a full analysis, as the options name them."""
+
+    report: Path | None
+    tables: Path | None
+    figures: Path | None
+
+    def files(self) -> list[Path]:
+        """Every file that may be written. Refuses those that cannot be."""
+        if not any(self):
+            return []
+        from eigenlens.report import destinations
+
+        return [
+            *([destinations.of_report(self.report)] if self.report else []),
+            *(dict.fromkeys(destinations.of_tables(self.tables).values()) if self.tables else []),
+            *(destinations.of_figures(self.figures).values() if self.figures else []),
+        ]
+
+
+class Outcome(NamedTuple):
+    """A model, and what the job adds to the summary and to the JSON object."""
+
+    model: eigenlens.PCAModel
+    remarks: list[str]
+    fields: dict[str, Any]
+    written: dict[str, str]
+
+
+def decompose(dataset: Dataset, data: Any, parts: Parts, settings: Settings) -> Outcome:
+    source, weights = open_source(data), read_weights(dataset, parts)
+    model = eigenlens.pca(
+        source, settings.k, scale=settings.scale, weights=weights, tol=settings.tol
+    )
+    if model.recommendation is None:
+        return Outcome(model, [], {}, {})
+    relative = None if weights is None else relative_weights(weights, None)
+    return _advised(model, model.recommendation, compare_rules(source, settings.scale, relative))
+
+
+def analyse(
+    dataset: Dataset, data: Any, parts: Parts, settings: Settings, outputs: Outputs
+) -> Outcome:
+    from eigenlens.analysis import fitting
+    from eigenlens.analysis.inputs import observe
+    from eigenlens.report import export, findings
+    from eigenlens.report.tables import TABLES
+
+    observations = observe(dataset, parts, measurements=data)
+    if outputs.tables is not None:
+        export.require_room_for_tables(observations, outputs.tables)
+    study = fitting.study(observations, settings.k, settings.scale, settings.rotation, settings.tol)
+    outcome = _advised(study.model, study.recommendation, study.rules)
+    outcome.remarks.extend(findings.relations(study) + findings.data_cautions(study))
+    outcome.fields["group"] = None if observations.group is None else observations.group.name
+    outcome.fields["findings"] = findings.findings(study) + findings.cautions(study)
+    for name in _JSON_TABLES:
+        if (table := TABLES[name].build(study)) is not None:
+            outcome.fields[name] = dict(zip(table.labels, table.values, strict=True))
+
+    if outputs.report is not None:
+        outcome.written["report"] = str(export.write_report(study, outputs.report))
+    if outputs.tables is not None:
+        outcome.written["tables"] = _first_of(export.write_tables(study, outputs.tables))
+    if outputs.figures is not None:
+        outcome.written["figures"] = _first_of(export.write_figures(study, outputs.figures))
+    return outcome
+
+
+def _advised(
+    model: eigenlens.PCAModel, advice: eigenlens.Recommendation, rules: dict[str, int | None]
+) -> Outcome:
+    fields = {"recommendation": {"k": advice.k, "reason": advice.reason}, "rules": rules}
+    return Outcome(model, summary.advice_lines(advice, rules), fields, {})
+
+
+def _first_of(paths: list[Path]) -> str:
+    return f"{paths[0]} and {len(paths) - 1} more beside it" if len(paths) > 1 else str(paths[0])

@@ -1,0 +1,45 @@
+"""Which files an analysis is written to. These checks are quick, so they come before the work."""
+
+import os
+from pathlib import Path
+
+from eigenlens.errors import InputError
+from eigenlens.files.atomic import check_writable
+from eigenlens.report.tables import TABLES
+
+Destination = str | os.PathLike[str]
+
+FIGURES = ("scree", "scores", "biplot", "correlations", "loadings", "rotated")
+WORKBOOK = ".xlsx"
+
+
+def _checked(path: Destination, what: str, suffixes: tuple[str, ...]) -> Path:
+    check_writable(path)
+    if Path(path).suffix.lower() not in suffixes:
+        raise InputError(f"cannot write {what} as {path}; end the name in {' or '.join(suffixes)}")
+    return Path(path)
+
+
+def _beside(path: Path, name: str) -> Path:
+    sibling = path.with_name(f"{path.stem}-{name}{path.suffix}")
+    check_writable(sibling)
+    return sibling
+
+
+def of_report(path: Destination) -> Path:
+    return _checked(path, "the report", (".html", ".htm"))
+
+
+def of_tables(path: Destination) -> dict[str, Path]:
+    """Each table's file. Unless it is a workbook, `path` takes the first, with the rest beside."""
+    target = _checked(path, "the tables", (WORKBOOK, ".csv", ".tsv"))
+    if target.suffix.lower() == WORKBOOK:
+        return dict.fromkeys(TABLES, target)
+    first, *others = TABLES
+    return {first: target} | {name: _beside(target, name) for name in others}
+
+
+def of_figures(path: Destination) -> dict[str, Path]:
+    """Each figure's file: fig-scree.pdf and so on for fig.pdf."""
+    target = _checked(path, "the figures", (".png", ".svg", ".pdf"))
+    return {name: _beside(target, name) for name in FIGURES}

@@ -1,0 +1,85 @@
+"""Writing an analysis to files, each whole or not at all."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from eigenlens import progress
+from eigenlens.files.atomic import write_atomically
+from eigenlens.files.shard import Batch
+from eigenlens.files.workbook import Sheet, require_fit, write_workbook
+from eigenlens.files.writers import write_table
+from eigenlens.report import destinations
+from eigenlens.report.destinations import Destination
+from eigenlens.report.methods import methods
+from eigenlens.report.tables import TABLES, Table, all_tables
+from eigenlens.statistics.study import Observations, Study
+
+
+def write_report(study: Study, path: Destination) -> Path:
+    target = destinations.of_report(path)
+    from eigenlens.report import page, pca_page
+
+    progress.report("drawing the report", None)
+    with write_atomically(target) as handle:
+        handle.write(page.render(pca_page.full_page(study)).encode(errors="replace"))
+    return target
+
+
+def write_figures(study: Study, path: Destination) -> list[Path]:
+    targets = destinations.of_figures(path)
+    from eigenlens.report import figures
+
+    progress.report("drawing the figures", None)
+    format = Path(path).suffix.lower().lstrip(".")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph .* missing from")
+        files = {
+            targets[name]: figures.draw(study, name).rendered(format)
+            for name in figures.available(study)
+        }
+    if format != "svg" and any("Glyph" in str(each.message) for each in caught):
+        progress.notice(
+            "no installed font has all the characters of the names; install one that has, "
+            "such as Noto Sans CJK, or write SVG"
+        )
+    for target, content in files.items():
+        with write_atomically(target) as handle:
+            handle.write(content)
+    return list(files)
+
+
+def require_room_for_tables(data: Observations, path: Destination) -> None:
+    if Path(path).suffix.lower() == destinations.WORKBOOK:
+        require_fit(max(data.source.rows, data.source.width))
+
+
+def write_tables(study: Study, path: Destination) -> list[Path]:
+    targets = destinations.of_tables(path)
+    if Path(path).suffix.lower() == destinations.WORKBOOK:
+        require_room_for_tables(study.data, path)
+        sheets = [_sheet(study, name, table) for name, table in all_tables(study)]
+        write_workbook(path, [*sheets, _about(study, sheets)])
+        return [Path(path)]
+    import polars as pl
+
+    sheets = [_sheet(study, name, table) for name, table in all_tables(study)]
+    for name, headings, texts, numbers in sheets:
+        labels = pl.DataFrame(dict(zip(headings, map(list, texts), strict=False)))
+        write_table(targets[name], headings[len(texts) :], [Batch(numbers, labels)])
+    return [targets[sheet.name] for sheet in sheets]
+
+
+def _sheet(study: Study, name: str, table: Table) -> Sheet:
+    texts, group = {table.heading: table.labels}, study.data.group
+    if table.of == "rows" and group is not None:
+        texts.setdefault(group.name, group.labels)
+    return Sheet(name, [*texts, *table.columns], list(texts.values()), table.values)
+
+
+def _about(study: Study, sheets: list[Sheet]) -> Sheet:
+    about = {sheet.name: TABLES[sheet.name].meaning for sheet in sheets}
+    about |= {"recommendation": study.recommendation.reason, "methods": methods(study)}
+    texts = [list(about), list(about.values())]
+    return Sheet("about", ["topic", "explanation"], texts, np.empty((len(about), 0)))

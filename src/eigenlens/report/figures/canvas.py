@@ -1,0 +1,166 @@
+"""What all figures share: style, colours, layout, and the spots that a page labels on hover."""
+
+import io
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from eigenlens.report.figures import fonts
+from eigenlens.report.wording import percent
+from eigenlens.statistics.study import Study
+
+Pair = tuple[int, int]  # Two components, counted from 0.
+
+# Okabe and Ito's colours, then Paul Tol's; both sets were made for colour-blind readers.
+COLOURS = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00"),
+    *("#56B4E9", "#332288", "#882255", "#999933", "#222222"),
+)
+BLUE, RED = COLOURS[:2]
+INK, MUTED, FAINT, RULE = "#1f2933", "#5b6672", "#b4bcc5", "#dde1e6"
+LABEL_SIZE = 8
+SIZE = (5.4, 4.6)  # Inches.
+_MOST_SPOTS = 1500
+
+_STYLE: dict[str, Any] = {
+    "font.size": 9,
+    "text.parse_math": False,  # A name such as $x$ is not a formula.
+    "text.color": INK,
+    "text.hinting": "no_hinting",  # So that a label is as wide at every resolution.
+    "axes.labelcolor": INK,
+    "axes.labelsize": 9.5,
+    "axes.titlesize": 9.5,
+    "axes.edgecolor": MUTED,
+    "axes.linewidth": 0.7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.limits": (-4, 6),
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.labelsize": 8.5,
+    "ytick.labelsize": 8.5,
+    "grid.color": RULE,
+    "grid.linewidth": 0.5,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "legend.handletextpad": 0.3,
+    "legend.columnspacing": 1.0,
+    "savefig.dpi": 300,
+    "svg.fonttype": "none",  # Text stays text, which the reader's own fonts can show.
+    "svg.hashsalt": "eigenlens",
+}
+# matplotlib's settings belong to the process, so figures borrow them one at a time.
+_settings_lock = threading.RLock()
+
+
+@contextmanager
+def _using(style: dict[str, Any]) -> Iterator[None]:
+    with _settings_lock, matplotlib.style.context(["default", style]):
+        yield
+
+
+@contextmanager
+def styled(names: str) -> Iterator[None]:
+    """The block in which to make a `Plot` that shows these names."""
+    with _settings_lock:
+        families = fonts.families_for(names)
+        embedding = 42 if fonts.all_truetype(families) else 3
+        with _using(_STYLE | {"font.family": list(families), "pdf.fonttype": embedding}):
+            yield
+
+
+class Plot(Figure):
+    """A figure that keeps its style wherever it is saved or shown.
+
+    Attributes:
+        title: What a page calls it.
+        caption: How to read it.
+        spots: Hover labels as (x, y, lines), in shares of the figure from its top left.
+    """
+
+    def __init__(self, title: str, caption: str, size: tuple[float, float] = SIZE) -> None:
+        super().__init__(size, layout="constrained")
+        FigureCanvasAgg(self)
+        self.title, self.caption = title, caption
+        self.spots: list[tuple[float, float, list[str]]] = []
+        self._style = {key: matplotlib.rcParams[key] for key in (*_STYLE, *_OWN_SETTINGS)}
+
+    def footnote(self, text: str) -> None:
+        """State on the figure what a reader needs to know without the caption."""
+        self.supxlabel(text, fontsize=7.5, color=MUTED)
+
+    def settle(self) -> None:
+        """Fix the layout, after which places on the figure can be measured."""
+        engine = self.get_layout_engine()
+        assert engine is not None
+        engine.execute(self)
+        self.set_layout_engine("none")
+        for axes in self.axes:
+            axes.apply_aspect()
+            axes.set_autoscale_on(False)
+
+    def add_spots(self, axes: Axes, points: np.ndarray, lines: Callable[[int], list[str]]) -> None:
+        """Give points hover labels. In a crowd only some get one, but every lone point does."""
+        places = (axes.transData + self.transFigure.inverted()).transform(points)
+        for index in thinned(places, _MOST_SPOTS).tolist():
+            x, y = places[index].tolist()
+            self.spots.append((round(x, 4), round(1 - y, 4), lines(index)))
+
+    def draw(self, renderer: Any) -> None:
+        with _settings_lock, matplotlib.rc_context(self._style):
+            super().draw(renderer)
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with _settings_lock, matplotlib.rc_context(self._style):
+            super().savefig(*arguments, **options)
+
+    def rendered(self, format: str, dpi: int = 300) -> bytes:
+        """The content of a file, without the date, so that every run gives the same."""
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
+        buffer = io.BytesIO()
+        with _using(self._style):
+            self.savefig(buffer, format=format, dpi=dpi, metadata=undated)
+        return buffer.getvalue()
+
+    def _repr_png_(self) -> bytes:
+        """Notebooks show ordinary figures only once pyplot has been used."""
+        return self.rendered("png", dpi=110)
+
+
+_OWN_SETTINGS = ("font.family", "pdf.fonttype")
+
+
+def thinned(places: np.ndarray, most: int) -> np.ndarray:
+    """Indices of at most `most` points: one from each cell of the finest grid that allows it."""
+    kept, cells = np.arange(len(places)), 256
+    if len(places) <= most:
+        return kept
+    shares = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-300)
+    while len(kept) > most:
+        x, y = (shares[kept] * cells).astype(int).T
+        kept = kept[np.unique(x * (cells + 1) + y, return_index=True)[1]]
+        cells = cells * 3 // 4
+    return np.sort(kept)
+
+
+def component_title(study: Study, component: int) -> str:
+    return f"PC{component + 1} ({percent(study.model.variance_ratios[component])})"
+
+
+def plane(plot: Plot, study: Study, pair: Pair) -> Axes:
+    """Axes for two components, with lines through the centre."""
+    axes = plot.add_subplot()
+    axes.set(xlabel=component_title(study, pair[0]), ylabel=component_title(study, pair[1]))
+    axes.locator_params(nbins=7, steps=[1, 2, 5, 10])
+    for line in (axes.axhline, axes.axvline):
+        line(0, color=RULE, linewidth=0.8, zorder=0)
+    return axes

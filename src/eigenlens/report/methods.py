@@ -1,0 +1,42 @@
+"""The paragraph that a paper's methods section needs."""
+
+from importlib.metadata import version
+
+from eigenlens.report.wording import counted, joined, percent, scaling
+from eigenlens.statistics.rotation import PROMAX_POWER
+from eigenlens.statistics.study import Study
+
+_ROTATIONS = {
+    "varimax": "varimax with Kaiser normalisation",
+    "promax": f"promax (power {PROMAX_POWER}, from varimax with Kaiser normalisation)",
+}
+
+
+def methods(study: Study) -> str:
+    model, data, accuracy = study.model, study.data, study.model.accuracy
+    extra = [*data.numbers, *(column.name for column in data.categories)]
+    sentences = [
+        f"Principal component analysis was carried out with eigenlens {version('eigenlens')} on "
+        f"{counted(model.n_rows, 'observation')} of {counted(len(study.variables), 'variable')}.",
+        f"Variables were centred and {scaling(model.scaled)}, so the components are the "
+        f"eigenvectors of the {'correlation' if model.scaled else 'covariance'} matrix.",
+        "Variances have the divisor n − 1."
+        if data.weights is None
+        else "Observations had relative weights w, and variances the divisor Σw − Σw²/Σw.",
+        f"The analysis kept {counted(study.k, 'component')}, with "
+        f"{percent(float(model.variance_ratios.sum()))} of the total variance; "
+        f"the recommended number was {study.recommendation.k}.",
+        "Loadings are unit eigenvectors, signed so that the largest entry of each is positive.",
+    ]
+    if extra:
+        sentences.append(f"{joined(extra)} took no part in finding the components.")
+    if study.rotation_method is not None:
+        sentences.append(
+            "The eigenvectors, each times its component's standard deviation, were rotated by "
+            f"{_ROTATIONS[study.rotation_method]}."
+        )
+    sentences.append(
+        f"The singular values have a relative error of at most {accuracy.error:.1e} "
+        f"(solver: {accuracy.solver})."
+    )
+    return " ".join(sentences)

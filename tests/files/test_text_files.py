@@ -288,3 +288,28 @@ def test_an_endless_line_is_refused(tmp_path, monkeypatch):
     (tmp_path / "line.csv.gz").write_bytes(gzip.compress(b"1," * 2**21))
     with pytest.raises(InputError, match="line past the limit of 1 MB"):
         open_dataset(tmp_path / "line.csv.gz")
+
+
+@pytest.mark.parametrize(
+    ("separator", "spell"),
+    [
+        (",", lambda value: f'"{value:,.2f}"'),
+        (";", lambda value: f"{value:,.2f}".translate(str.maketrans(",.", ".,"))),
+        (";", lambda value: f"{value:,.2f}".translate(str.maketrans(",.", "\u00a0,"))),
+        ("\t", lambda value: f"{100 * value:,.1f}%"),
+    ],
+)
+def test_separators_and_percentages_take_the_quick_way(tmp_path, monkeypatch, separator, spell):
+    values = np.random.default_rng(0).normal(0, 2000, (300, 3)).round(2)
+    rows = [[f"s{i}", *map(spell, row)] for i, row in enumerate(values)]
+    rows[7][2], values[7, 1] = "NA", np.nan
+    path = tmp_path / "table.csv"
+    path.write_text("\n".join(map(separator.join, [["name", "a", "b", "c"], *rows])), "utf-8")
+    monkeypatch.setattr(reader, "_SMALL_BYTES", 8)
+    with monkeypatch.context() as patch:
+        patch.delattr(reader.TextFile, "_read_carefully")
+        np.testing.assert_array_equal(open_dataset(path).load(), values)
+    rows[250][3] = "12,34.5,6"
+    path.write_text("\n".join(map(separator.join, [["name", "a", "b", "c"], *rows])), "utf-8")
+    with pytest.raises(InputError, match="line 252"):
+        open_dataset(path).load()

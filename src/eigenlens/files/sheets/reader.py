@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ class _Sheet(NamedTuple):
     name: str
     title: str
     text: pl.DataFrame  # From row 1 on. Its numbers are rounded to nine decimals.
+    exact: pl.DataFrame  # The same cells as floats.
     first_column: int
     is_visible: bool
 
@@ -54,8 +56,8 @@ class _Workbook:
             survey.check_unpacked_size(archive, title)
             self._parts = survey.sheet_parts(archive)
         # As bytes, since it would go by the name's ending otherwise.
-        self._reader = fastexcel.read_excel(path.read_bytes())
-        self.names = self._reader.sheet_names
+        self._content = path.read_bytes()
+        self.names = fastexcel.read_excel(self._content).sheet_names
 
     def find(self, wanted: str | int) -> str:
         """The sheet of that name, or else of that number, counting from 1."""
@@ -86,17 +88,19 @@ class _Workbook:
         title, failed = f"{self._title}, sheet {quoted(name)}", []
         if self._archive is not None and name in self._parts:
             failed = survey.failed_cells(self._archive, self._parts[name], title)
-        loaded = self._load(name, "string")
+        with ThreadPoolExecutor(1) as other:
+            exact = other.submit(lambda: self._load(name, "float").to_polars())
+            loaded = self._load(name, "string")
         survey.check_extent(title, loaded.height, loaded.width)
         first_column = loaded.selected_columns[0].absolute_index if loaded.width else 0
         text = _with_cells(loaded.to_polars(), failed, first_column)
-        return _Sheet(name, title, text, first_column, loaded.visible == "visible")
+        return _Sheet(name, title, text, exact.result(), first_column, loaded.visible == "visible")
 
     def as_text(self, sheet: _Sheet, decimal: str | None) -> bytes:
         """The sheet as tab-separated lines, one for each row, with every digit of its numbers."""
         if sheet.text.is_empty():
             return b""
-        text, exact = _stacked(sheet.text), _stacked(self._load(sheet.name, "float").to_polars())
+        text, exact = _stacked(sheet.text), _stacked(sheet.exact)
         rounded = text.cast(pl.Float64, strict=False)
         text = exact.cast(pl.String).zip_with((rounded != exact).fill_null(False), text)
         words = (rounded.is_null() & text.is_not_null()).arg_true()
@@ -115,7 +119,8 @@ class _Workbook:
         return pl.DataFrame(columns).write_csv(separator="\t", include_header=False).encode()
 
     def _load(self, name: str, dtype: Any) -> fastexcel.ExcelSheet:
-        return self._reader.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+        reader = fastexcel.read_excel(self._content)  # One reader cannot serve two threads.
+        return reader.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
 
 
 def _stacked(frame: pl.DataFrame) -> pl.Series:

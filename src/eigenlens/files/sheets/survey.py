@@ -17,9 +17,11 @@ from eigenlens.errors import InputError
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_SHEET_CELLS = 20_000_000
+# A sheet of nothing but zeros packs about twenty times.
+_MOST_PACKING, _ALWAYS_UNPACKED_BYTES = 200, 50_000_000
 
 _CELL = r"<(?:\w+:)?c\s[^>]*?"
-_FILLED = _CELL + r"""\br=["'][A-Z]+\d+["'](?:[^>]*[^>/])?>"""
+_FILLED = r""" r=["'][A-Z]+\d+["'](?:[^>]*[^>/])?>"""
 _FORMULA = r"<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</(?:\w+:)?f>)"
 _ERROR = _CELL + rf"""\bt=["']e["'][^>]*>\s*(?:{_FORMULA})?\s*<(?:\w+:)?v>[^<]*"""
 # Libraries write formulas without results; the spreadsheet computes them on opening the file.
@@ -34,12 +36,16 @@ class Cell(NamedTuple):
 
 
 def check_unpacked_size(archive: zipfile.ZipFile, title: str) -> None:
-    # Python's reader stops at the size that a member declares, and the others do not.
-    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+    packed = sum(member.compress_size for member in archive.infolist())
+    limit = min(max(_MOST_PACKING * packed, _ALWAYS_UNPACKED_BYTES), MAX_UNPACKED_BYTES)
+    if sum(member.file_size for member in archive.infolist()) > limit:
         raise InputError(
-            f"{title} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**6:,} MB; "
+            f"{title} unpacks to more than the limit of {limit // 10**6:,} MB; "
             "save the table as CSV or Parquet"
         )
+    # Python stops at the size that a member declares, so one that understates it fails here.
+    if (member := archive.testzip()) is not None:
+        raise zipfile.BadZipFile(f"{member} fails its checksum")
 
 
 def sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
@@ -90,8 +96,11 @@ def _extent(xml: pl.Series) -> tuple[int, int] | None:
     tags = _matches(xml, _FILLED)
     if tags.is_empty():
         return None
-    letters, digits = tags.str.extract_groups(_ADDRESS).struct.unnest()
-    return int(max(digits.unique().cast(pl.Float64))), max(map(_number, letters.unique()))
+    rows, letters = tags.to_frame().select(
+        row=pl.first().str.extract("[0-9]+", 0).cast(pl.Float64).max(),
+        letters=pl.first().str.extract("[A-Z]+", 0).unique(),
+    )
+    return int(min(rows[0], 1e18)), max(map(_number, letters))
 
 
 def _cell(xml: str, text: str) -> Cell | None:

@@ -3,9 +3,9 @@
 import numpy as np
 
 # Of the variance. The edge is a limit for large matrices, which one draw may pass by a little.
-EDGE_MARGIN = 1.15
+_EDGE_MARGIN = 1.15
 # In a very tall or wide table the edge hugs the noise itself, and any faint correlation passes it.
-LEAST_RATIO = 1.6
+_LEAST_RATIO = 1.6
 _LEVELS = 256
 _GAPS = np.geomspace(1e-4, 1e5, 128)
 
@@ -48,4 +48,4 @@ def noise_edge(rows: Variances, columns: Variances) -> float:
 def threshold(rows: Variances, columns: Variances) -> float:
     """The variance that a component must exceed, in the units of the columns' variances."""
     level = max(rows.largest * columns.total, rows.total * columns.largest)
-    return max(EDGE_MARGIN * noise_edge(rows, columns), LEAST_RATIO * level) / rows.total
+    return max(_EDGE_MARGIN * noise_edge(rows, columns), _LEAST_RATIO * level) / rows.total

@@ -15,7 +15,7 @@ from eigenlens.sources.base import Source
 # Past either size, all components would cost far more than the few that are wanted.
 _MOST_COMPONENTS = 1000
 _MOST_COMPONENT_CELLS = 30_000_000
-_FIRST_LOOK, LONGEST_LOOK = 16, 100
+_FIRST_LOOK, _LONGEST_LOOK = 16, 100
 # Values in the noise lie close together and converge slowly, and two digits of them are enough.
 _ROUGH_TOLERANCE = 0.02
 # Beside columns this much larger, a solver may leave a column's correlations to rounding.
@@ -29,6 +29,7 @@ class Evidence:
         self, source: Source, scale: bool, weights: Weights | None, tol: float | None = None
     ) -> None:
         self.scale, self._source, self._weights, self._tol = scale, source, weights, tol
+        self._passes = 0
         self.row_weights = None if weights is None else weights.counts
         self._summary = None if source.replayable else summarise(source, self.row_weights)
         if weights is not None:
@@ -49,7 +50,7 @@ class Evidence:
 
     def look_further(self) -> bool:
         """Fit more of the leading components, unless the limit has been reached."""
-        count = min(LONGEST_LOOK, self._most)
+        count = min(_LONGEST_LOOK, self._most)
         if len(self.fitted.singular_values) >= count:
             return False
         self.fitted = self._fit(count, self.scale, _ROUGH_TOLERANCE)
@@ -92,8 +93,6 @@ class Evidence:
             factor = np.compress(self.varies, factor, axis=1)
         factor /= np.sqrt(_column_shares(model)[self.varies])
         return factor
-
-    _passes = 0
 
     def _fit(self, k: int | None, scale: bool, tol: float | None) -> PCAModel:
         if self._summary is None:

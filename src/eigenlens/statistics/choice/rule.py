@@ -11,7 +11,7 @@ from eigenlens.statistics.choice.evidence import Evidence
 # A higher rank is more often noise with a few ties in it, such as shares that sum to 100.
 _EXACT_RANK_SHARE = 0.8
 _MOST_ROUNDS = 12
-_SETTLED = 0.1  # The typical relative change of the noise in a round, once it is known well enough.
+_SETTLED = 0.2  # The typical relative change of the noise in a round, once it is known well enough.
 _LEAST_NOISE = 1e-22  # Of a column's variance: what float64 leaves of a column without any.
 _ROUNDING_SHARE = 1e-11  # Of a total, lost in subtracting the components' shares from it.
 
@@ -36,12 +36,12 @@ def judge(evidence: Evidence) -> Recommendation:
     # Unscaled, the noise of a column in large units can outrank what small ones have in common.
     loudest = 0 if evidence.scale else (noise * evidence.column_shares).max() * (1 - 1e-9)
     visible = int(np.count_nonzero(evidence.fitted.variance_ratios[:shared] > loudest))
-    if visible == shared:
-        return _standing_out(evidence, shared)
+    if 2 * visible > shared or shared == 0:
+        return _standing_out(evidence, visible)
     return Recommendation(
         visible,
         f"The columns share {shared} patterns, but only {_components(visible, 'exceed')} the noise "
-        "of the column with the most; scaling would bring out the rest.",
+        "of the noisiest column; scaling would bring out the rest.",
     )
 
 
@@ -65,45 +65,60 @@ def _row_variances(evidence: Evidence) -> Callable[[int], Variances]:
 def _separate(
     factor: np.ndarray, freedom: int, rows: Callable[[int], Variances]
 ) -> tuple[int, np.ndarray]:
-    """The number of patterns that columns share, and the share of each column that is noise."""
+    """The number of patterns that columns share, and the share of each column that is noise.
+
+    A column's noise is taken to be the error of predicting it from the other columns. No such
+    prediction can remove any of it, so it is overstated, and noise does not pass for a pattern.
+    """
     width = factor.shape[1]
-    noise, whitened = np.ones(width), factor
+    noise, whitened, columns = np.ones(width), factor, Variances.equal(width)
     removed, settled = 0, False
     for round_ in range(_MOST_ROUNDS):
         values, left = eigenpairs(whitened)
-        count = _count(values, width, freedom, rows)
-        if settled and count <= removed:
+        count = _count(values, freedom, width, rows, columns)
+        if settled and count == removed:
             break
-        # While the noise is still overstated, a real pattern may fall short. So try some out.
-        trial = max(1, min(int(np.sum(values > 1.25 * values.mean())), len(values) // 2))
-        removed = count if round_ else count or trial
+        # Among few columns, a real pattern may fall short of the overstated noise that it is part
+        # of, so one is tried out. Among few rows, that would make a pattern of noise.
+        removed = max(count, int(round_ == 0 and width <= freedom))
         if removed == 0:
             break
-        unexplained = _unexplained(whitened, values[:removed], left[:removed])
-        update = np.clip(noise * unexplained * freedom / (freedom - removed), _LEAST_NOISE, 1)
-        settled = round_ > 0 and np.median(np.abs(np.log(update / noise))) < _SETTLED
-        noise, whitened = update, factor / np.sqrt(update)
+        residual, outside = _left_over(whitened, 1 / noise, values[:removed], left[:removed])
+        # Columns are divided by the estimate, so it is its reciprocal that must have no bias.
+        errors = residual / outside**2 * freedom / max(freedom - removed - 2, 1e-3)
+        update = np.clip(noise * errors, _LEAST_NOISE, 1)
+        settled = np.median(np.abs(np.log(update / noise))) < _SETTLED
+        noise, whitened, columns = update, factor * update**-0.5, Variances(outside)
     return count, noise
 
 
-def _count(values: np.ndarray, width: int, freedom: int, rows: Callable[[int], Variances]) -> int:
+def _count(
+    values: np.ndarray,
+    freedom: int,
+    width: int,
+    rows: Callable[[int], Variances],
+    columns: Variances,
+) -> int:
     for k, value in enumerate(values[:-1]):
-        if value <= threshold(rows(k), Variances.equal(width - k)) * (1 - k / freedom):
+        # If there is no first pattern, no column can be predicted and no noise is overstated.
+        noise = columns if k else Variances.equal(width)
+        if value <= threshold(rows(k), noise) * (1 - k / freedom):
             return k
     return len(values) - 1
 
 
-def _unexplained(factor: np.ndarray, values: np.ndarray, left: np.ndarray) -> np.ndarray:
-    """The error variance of each column, when the components predict it from the other columns.
-
-    No such prediction can remove a column's own noise, so this errs on the high side.
-    """
+def _left_over(
+    factor: np.ndarray, squares: np.ndarray, values: np.ndarray, left: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """What the components leave of each column's `squares`, and one less the column's leverage."""
     loadings = left @ factor
-    leverage = (1 / values) @ np.abs(loadings) ** 2
-    residual = left.conj().T @ loadings
-    residual -= factor
-    squares = np.einsum("ij,ij->j", residual, residual.conj()).real
-    return squares / np.maximum(1 - leverage, 1e-12) ** 2
+    explained = np.abs(loadings) ** 2
+    residual = squares - explained.sum(axis=0)
+    if (lost := residual < 1e-3 * squares).any():
+        residual[lost] = (
+            np.linalg.norm(factor[:, lost] - left.conj().T @ loadings[:, lost], axis=0) ** 2
+        )
+    return residual, np.maximum(1 - (1 / values) @ explained, 1e-12)
 
 
 def _judge_leading(evidence: Evidence) -> Recommendation:
@@ -136,9 +151,10 @@ def _standing_out(evidence: Evidence, k: int) -> Recommendation:
     if k == 0:
         return _ONLY_NOISE
     share = evidence.fitted.variance_ratios[:k].sum()
+    percent = "over 99.9%" if share > 0.999 else f"{share:.1%}"
     return Recommendation(
         k,
-        f"{_components(k, 'stand')} out from the columns' own noise, with {share:.1%} of the "
+        f"{_components(k, 'stand')} out from the columns' own noise, with {percent} of the "
         "variance; the rest cannot be told from noise.",
     )
 

@@ -33,6 +33,7 @@ def test_a_small_piped_job_imports_nothing_heavy(command):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
     assert "numpy" in imported
     assert not imported & {"polars", "pandas", "scipy", "numba", "rich", "dask"}
+    assert not imported & {"matplotlib", "jinja2", "sklearn", "narwhals"}
 
 
 def test_an_ascii_terminal_gets_plain_bars(command):

@@ -20,7 +20,7 @@ IRIS_SQUARES = np.array([630.008014, 36.1579414, 11.6532155, 3.55142885])
 
 def test_json_has_the_known_values(command):
     result = command.json("pca iris.csv")
-    assert (result["n_rows"], result["set_aside"]) == (150, {"Species": "text"})
+    assert (result["n_rows"], result["set_aside"]) == (150, {"Species": "group"})
     assert result["columns"] == IRIS_TABLE.columns[:4]
     assert_allclose(result["variances"], IRIS_SQUARES / 149, rtol=1e-8)
     assert_allclose(result["variance_ratios"], IRIS_SQUARES / IRIS_SQUARES.sum(), rtol=1e-8)
@@ -36,7 +36,7 @@ def test_k_is_a_count_or_a_share(command, k, count):
 def test_the_summary_tells_what_was_done(command):
     text = command.text("pca iris.csv")
     assert "150 rows x 4 columns, centred, not scaled" in text
-    assert "Set aside (text): Species" in text
+    assert "Set aside (group): Species" in text
     assert re.search(r"PC1 +4\.22824 +92\.5% +92\.5% +█{22}", text)
     assert "PC1  +0.86 Petal.Length" in text
     assert re.search(r"Solver: .+ pass.* error", text)

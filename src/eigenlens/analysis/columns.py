@@ -35,6 +35,8 @@ class Parts(NamedTuple):
                     f"{quoted(name)} cannot be both {parts[name]} and a measurement; choose one"
                 )
         chosen = dataset.choose(id=self.id, columns=self.columns, exclude=[*self.exclude, *parts])
+        if chosen.id_column is not None and chosen.set_aside[chosen.id_column] == roles.TEXT:
+            parts[chosen.id_column] = roles.ID
         return replace(chosen, set_aside=chosen.set_aside | parts)
 
 

@@ -52,7 +52,7 @@ class LabelledArray(np.ndarray):
 class Framing(NamedTuple):
     """How to dress results."""
 
-    library: nw.Implementation | None = None
+    library: Any = None  # A narwhals Implementation.
     index: Any = None  # Of a pandas table, for results that have its rows.
     has_ids: bool = False
 

@@ -18,7 +18,7 @@ from eigenlens.report import export, findings
 from eigenlens.report.destinations import Destination
 from eigenlens.report.methods import methods
 from eigenlens.report.tables import TABLES
-from eigenlens.report.wording import scaling
+from eigenlens.report.wording import percent, scaling
 from eigenlens.statistics.rotation import checked_method
 from eigenlens.statistics.study import Study
 
@@ -131,7 +131,7 @@ class Analysis:
         model = self.model
         return (
             f"Analysis({model.n_rows} x {len(model.mean)}, {scaling(model.scaled)}, k={self.k}, "
-            f"{model.variance_ratios.sum():.1%} of the variance)"
+            f"{percent(self._study.kept_share)} of the variance)"
         )
 
     def _repr_html_(self) -> str:

@@ -54,7 +54,7 @@ def analysed_line(columns: Sequence[str] | None) -> list[str]:
 def advice_lines(advice: Any, rules: dict[str, int | None]) -> list[str]:
     """The recommended number of components with its reason, and what other rules would keep."""
     others = [f"{rule} {count}" for rule, count in rules.items() if count is not None]
-    lines = [f"Recommended components: {advice.k}. {advice.reason}"]
+    lines = [f"Recommended number of components: {advice.k}", advice.reason]
     return lines + ([f"Other rules: {', '.join(others)}"] if others else [])
 
 

@@ -17,12 +17,10 @@ _SIGNIFICANCE = 0.05
 
 def findings(study: Study) -> list[str]:
     """The most important first."""
-    return [
-        _overview(study),
-        _advice(study),
-        *_components(study),
-        *relations(study),
-    ]
+    details = [*_components(study), *relations(study)]
+    if study.recommendation.k == 0:  # The details then describe noise.
+        return [_advice(study), _overview(study), *details]
+    return [_overview(study), *details, _advice(study)]
 
 
 def relations(study: Study) -> list[str]:
@@ -49,15 +47,15 @@ def data_cautions(study: Study) -> list[str]:
     if constant := [names[index] for index in np.flatnonzero(model.column_std == 0)]:
         verb = "is constant and plays" if len(constant) == 1 else "are constant and play"
         found.append(f"{joined(constant)} {verb} no part.")
-    rank = np.count_nonzero(~study.spectrum.is_null)
+    rank = study.rank
     if rank < min(len(study.spectrum.is_null), len(names) - len(constant)):
         found.append(
             f"The data has only {counted(rank, 'dimension')}: some columns are exact combinations "
             "of others, or rows repeat. Later components are rounding noise and score 0."
         )
     group = study.data.group
-    if group is not None and (unlabelled := np.count_nonzero(group.codes < 0)):
-        found.append(f"{shortened(group.name)} is not given for {counted(unlabelled, 'row')}.")
+    if group is not None and (unlabelled := int(np.sum(group.codes < 0))):
+        found.append(f"No {shortened(group.name)} is given for {counted(unlabelled, 'row')}.")
     if repeats := len(study.data.ids or ()) - len(set(study.data.ids or ())):
         found.append(
             f"An earlier row's id is repeated in {counted(repeats, 'row')}; all were kept."
@@ -68,14 +66,15 @@ def data_cautions(study: Study) -> list[str]:
 def _overview(study: Study) -> str:
     subject = "One component holds" if study.k == 1 else f"The first {study.k} components hold"
     return (
-        f"{subject} {percent(float(study.model.variance_ratios.sum()))} of the variance in "
+        f"{subject} {percent(study.kept_share)} of the variance in "
         f"{counted(len(study.variables), 'measurement')} on {counted(study.model.n_rows, 'row')}."
     )
 
 
 def _advice(study: Study) -> str:
     advice = study.recommendation
-    return f"Recommended number of components: {advice.k}. {advice.reason}"
+    kept = "" if study.k == advice.k else f", and the analysis keeps {study.k}"
+    return f"{advice.reason} So the recommended number is {advice.k}{kept}."
 
 
 def _notable(study: Study, loadings: np.ndarray) -> tuple[str, str]:
@@ -89,7 +88,7 @@ def _notable(study: Study, loadings: np.ndarray) -> tuple[str, str]:
         names = [study.variables[index] for index in indices]
         if not names:
             return ""
-        return f"the region around {shortened(names[0])}" if is_spectrum else joined(names)
+        return f"the region around {shortened(names[0])}" if is_spectrum else joined(names, 3)
 
     return phrase(order[loadings[order] > 0]), phrase(order[loadings[order] < 0])
 
@@ -117,12 +116,12 @@ def _categories(study: Study) -> Iterator[str]:
         # One-way analysis of variance. The best of k components was picked, so it has k chances.
         chance = betainc((rows - levels) / 2, (levels - 1) / 2, max(1 - fit.eta2[best], 0))
         if chance * study.k > _SIGNIFICANCE:
-            yield f"The groups of {name} differ no more than chance allows on these components."
+            yield f"Differences by {name} are no more than chance would give on these components."
             continue
         low, high = (shortened(column.levels[i]) for i in fit.scores[:, best].argsort()[[0, -1]])
         yield (
-            f"{name} accounts for {percent(fit.eta2[best])} of the variance along PC{best + 1}, "
-            f"where {low} lies lowest and {high} highest."
+            f"Differences by {name} make up {percent(fit.eta2[best])} of the variance along "
+            f"PC{best + 1}, where {low} lies lowest and {high} highest."
         )
 
 

@@ -24,7 +24,7 @@ def methods(study: Study) -> str:
         if data.weights is None
         else "Observations had relative weights w, and variances the divisor Σw − Σw²/Σw.",
         f"The analysis kept {counted(study.k, 'component')}, with "
-        f"{percent(float(model.variance_ratios.sum()))} of the total variance; "
+        f"{percent(study.kept_share)} of the total variance; "
         f"the recommended number was {study.recommendation.k}.",
         "Loadings are unit eigenvectors, signed so that the largest entry of each is positive.",
     ]

@@ -8,6 +8,7 @@ from pathlib import PurePath
 import numpy as np
 
 from eigenlens.report import figures
+from eigenlens.report.figures.groups import CROWD
 from eigenlens.report.findings import cautions, findings
 from eigenlens.report.methods import methods
 from eigenlens.report.page import Page, Section
@@ -65,8 +66,9 @@ def _figure(study: Study, name: str, pairs: Sequence[tuple[int, int]] = ((1, 2),
 
 def _pairs(study: Study) -> list[tuple[int, int]]:
     """All pairs of the first components, one left out among them if need be, then neighbours."""
-    real = int(np.count_nonzero(~study.spectrum.is_null))
-    count = min(max(study.k, 3), max(real, 2), _MOST_PAIRED)
+    # Each pair of a crowd adds two bitmaps to the page.
+    most = _MOST_PAIRED if study.model.n_rows <= CROWD else _MOST_CROSSED
+    count = min(max(study.k, 3), max(study.rank, 2), most)
     crossed = sorted(combinations(range(1, min(count, _MOST_CROSSED) + 1), 2), key=max)
     seconds = [min(second, count) for second in range(_MOST_CROSSED + 2, count + 2, 2)]
     return crossed + [(second - 1, second) for second in seconds]

@@ -9,6 +9,7 @@ from eigenlens.report.wording import numbered
 from eigenlens.statistics.study import Study
 
 _WIDEST_LISTED_COVARIANCE = 200
+_SUITED = ("",)
 
 
 class Table(NamedTuple):
@@ -25,7 +26,8 @@ class Definition(NamedTuple):
     title: str
     meaning: str
     build: Callable[[Study], Table | None]  # None where the analysis has no such table.
-    decimals: int | None = 3  # On a page. None suits them to the size of each column.
+    # How a page rounds each column, the last for all that follow. "" suits the column's size.
+    formats: Sequence[str] = (".3f",)
 
 
 def _of_rows(study: Study, values: np.ndarray, prefix: str = "PC") -> Table:
@@ -106,26 +108,29 @@ def _of_rotation(study: Study, field: str, prefix: str) -> Table | None:
 
 TABLES = {
     "eigenvalues": Definition(
-        "Eigenvalues", "Each component's variance, and its share of the total.", _eigenvalues, None
+        "Eigenvalues",
+        "Each component's variance, and its share of the total.",
+        _eigenvalues,
+        (".4g", ".2f"),
     ),
     "rules": Definition(
         "Rules for the number of components",
         "How many components each rule keeps; blank where a rule does not apply.",
         _rules,
-        0,
+        (".0f",),
     ),
     "reconstruction_error": Definition(
         "Reconstruction error",
         "What the first k components miss of the data as analysed: as a share of its Frobenius "
         "norm, and as the root mean square for a cell.",
         _reconstruction_error,
-        None,
+        (".3g",),
     ),
     "loadings": Definition(
         "Loadings",
         "The unit eigenvectors: each variable's coefficient in each component.",
         lambda study: _of_variables(study, study.loadings),
-        None,
+        _SUITED,
     ),
     "correlations": Definition(
         "Correlations",
@@ -136,7 +141,7 @@ TABLES = {
         "Contributions of variables",
         "The percentage of each component that comes from each variable.",
         lambda study: _of_variables(study, 100 * study.loadings**2),
-        2,
+        (".2f",),
     ),
     "cos2": Definition(
         "cos² of variables",
@@ -147,19 +152,19 @@ TABLES = {
         "Covariance",
         "Of the columns as analysed: with scaling, their correlation matrix.",
         _covariance,
-        None,
+        _SUITED,
     ),
     "scores": Definition(
         "Scores",
         "Each row's position along each component.",
         lambda study: _of_rows(study, study.scores),
-        None,
+        _SUITED,
     ),
     "row_contributions": Definition(
         "Contributions of rows",
         "The percentage of each component's variance that comes from each row.",
         lambda study: _of_rows(study, study.row_contributions),
-        None,
+        _SUITED,
     ),
     "row_cos2": Definition(
         "cos² of rows",
@@ -175,7 +180,7 @@ TABLES = {
         "Scores of categories",
         "The mean score of each category's rows.",
         lambda study: _of_categories(study, "scores"),
-        None,
+        _SUITED,
     ),
     "category_cos2": Definition(
         "cos² of categories",
@@ -186,7 +191,7 @@ TABLES = {
         "v-tests of categories",
         "Each category's mean score in standard errors; beyond ±2 is unusual for random rows.",
         lambda study: _of_categories(study, "v_tests"),
-        2,
+        (".2f",),
     ),
     "category_eta2": Definition(
         "η² of category columns",
@@ -197,7 +202,7 @@ TABLES = {
         "Rotated loadings",
         "The eigenvectors times the components' standard deviations, then rotated.",
         _rotated_loadings,
-        None,
+        _SUITED,
     ),
     "rotated_scores": Definition(
         "Rotated scores", "Each row's rotated components, with unit variance.", _rotated_scores

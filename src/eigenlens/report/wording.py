@@ -16,7 +16,7 @@ def percent(share: float) -> str:
     """To a tenth, but never rounded to all or nothing."""
     if 1e-12 < share < 0.0005:
         return "<0.1%"
-    return ">99.9%" if 0.9995 <= share < 1 - 1e-6 else f"{share:.1%}"
+    return ">99.9%" if 0.9995 <= share < 1 - 1e-13 else f"{share:.1%}"
 
 
 def signed(number: float, form: str = ".2f") -> str:

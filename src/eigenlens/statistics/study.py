@@ -104,6 +104,15 @@ class Study:
         tail = np.append(shares[1:], 0 if complete else max(1 - shares.sum(), 0))
         return np.cumsum(tail[::-1])[::-1]
 
+    @property
+    def kept_share(self) -> float:
+        return 1 - float(self.unexplained[self.k - 1])
+
+    @property
+    def rank(self) -> int:
+        """How many components of `spectrum` are more than rounding noise."""
+        return int(np.count_nonzero(~self.spectrum.is_null))
+
     @cached_property
     def cloud(self) -> Cloud:
         return Cloud(self.data.source, self.model)

@@ -1,9 +1,10 @@
 """What all figures share: style, colours, layout, and the spots that a page labels on hover."""
 
 import io
+import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import matplotlib
@@ -27,8 +28,8 @@ COLOURS = (
 BLUE, RED = COLOURS[:2]
 INK, MUTED, FAINT, RULE = "#1f2933", "#5b6672", "#b4bcc5", "#dde1e6"
 LABEL_SIZE = 8
-SIZE = (5.4, 4.6)  # Inches.
-_MOST_SPOTS = 1500
+SIZE = (5.0, 4.4)  # Inches.
+_MOST_SPOTS, _SPOTS_IN_A_CROWD = 1500, 1000
 
 _STYLE: dict[str, Any] = {
     "font.size": 9,
@@ -62,19 +63,28 @@ _STYLE: dict[str, Any] = {
 _settings_lock = threading.RLock()
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """Many fonts for other scripts have no bold face, and the regular one will do."""
+    return "Failed to find font weight" not in str(record.msg)
+
+
 @contextmanager
-def _using(style: dict[str, Any]) -> Iterator[None]:
-    with _settings_lock, matplotlib.style.context(["default", style]):
+def _using(*styles: Any) -> Iterator[None]:
+    log = logging.getLogger("matplotlib.font_manager")
+    with _settings_lock, matplotlib.style.context(list(styles)), ExitStack() as stack:
+        if _is_news not in log.filters:
+            log.addFilter(_is_news)
+            stack.callback(log.removeFilter, _is_news)
         yield
 
 
 @contextmanager
 def styled(names: str) -> Iterator[None]:
     """The block in which to make a `Plot` that shows these names."""
-    with _settings_lock:
+    with _using("default", _STYLE):
         families = fonts.families_for(names)
         embedding = 42 if fonts.all_truetype(families) else 3
-        with _using(_STYLE | {"font.family": list(families), "pdf.fonttype": embedding}):
+        with _using({"font.family": list(families), "pdf.fonttype": embedding}):
             yield
 
 
@@ -92,7 +102,10 @@ class Plot(Figure):
         FigureCanvasAgg(self)
         self.title, self.caption = title, caption
         self.spots: list[tuple[float, float, list[str]]] = []
-        self._style = {key: matplotlib.rcParams[key] for key in (*_STYLE, *_OWN_SETTINGS)}
+        self._style = _STYLE | {
+            "font.family": matplotlib.rcParams["font.family"],
+            "pdf.fonttype": matplotlib.rcParams["pdf.fonttype"],
+        }
 
     def footnote(self, text: str) -> None:
         """State on the figure what a reader needs to know without the caption."""
@@ -111,32 +124,30 @@ class Plot(Figure):
     def add_spots(self, axes: Axes, points: np.ndarray, lines: Callable[[int], list[str]]) -> None:
         """Give points hover labels. In a crowd only some get one, but every lone point does."""
         places = (axes.transData + self.transFigure.inverted()).transform(points)
-        for index in thinned(places, _MOST_SPOTS).tolist():
+        most = _MOST_SPOTS if len(places) <= _MOST_SPOTS else _SPOTS_IN_A_CROWD
+        for index in thinned(places, most).tolist():
             x, y = places[index].tolist()
             self.spots.append((round(x, 4), round(1 - y, 4), lines(index)))
 
     def draw(self, renderer: Any) -> None:
-        with _settings_lock, matplotlib.rc_context(self._style):
+        with _using(self._style):
             super().draw(renderer)
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with _settings_lock, matplotlib.rc_context(self._style):
+        with _using(self._style):
             super().savefig(*arguments, **options)
 
     def rendered(self, format: str, dpi: int = 300) -> bytes:
         """The content of a file, without the date, so that every run gives the same."""
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
         buffer = io.BytesIO()
-        with _using(self._style):
+        with _using("default"):
             self.savefig(buffer, format=format, dpi=dpi, metadata=undated)
         return buffer.getvalue()
 
     def _repr_png_(self) -> bytes:
         """Notebooks show ordinary figures only once pyplot has been used."""
         return self.rendered("png", dpi=110)
-
-
-_OWN_SETTINGS = ("font.family", "pdf.fonttype")
 
 
 def thinned(places: np.ndarray, most: int) -> np.ndarray:
@@ -150,6 +161,12 @@ def thinned(places: np.ndarray, most: int) -> np.ndarray:
         kept = kept[np.unique(x * (cells + 1) + y, return_index=True)[1]]
         cells = cells * 3 // 4
     return np.sort(kept)
+
+
+def unit_circle(steps: int) -> np.ndarray:
+    """Points around the circle, ending where they start."""
+    angles = np.linspace(0, 2 * np.pi, steps + 1)
+    return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
 def component_title(study: Study, component: int) -> str:

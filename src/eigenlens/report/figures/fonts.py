@@ -23,7 +23,9 @@ def all_truetype(families: tuple[str, ...]) -> bool:
 
 
 def _font_of(family: str) -> FT2Font:
-    return font_manager.get_font(font_manager.findfont(font_manager.FontProperties([family])))
+    return font_manager.get_font(
+        font_manager.findfont(font_manager.FontProperties(family=[family]))
+    )
 
 
 def _lacking(font: FT2Font, characters: frozenset[str]) -> frozenset[str]:

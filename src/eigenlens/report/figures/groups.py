@@ -7,14 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from eigenlens.report.figures.canvas import BLUE, COLOURS, FAINT, Plot
+from eigenlens.report.figures.canvas import BLUE, COLOURS, FAINT, Plot, unit_circle
 from eigenlens.report.wording import counted, shortened
 from eigenlens.statistics.study import Study
 
 COVERAGE = 0.95
 _MARKERS = "os^DvPX"  # Seven against ten colours, so that no two groups share both.
 _MOST_GROUPS = 20
-_MOST_VECTOR_POINTS = 5000
+CROWD = 5000  # More points than this are drawn as a bitmap, and see-through.
 _LAYERS = 8  # Groups take turns, or in a crowd the last would cover all the others.
 
 
@@ -52,9 +52,9 @@ def groups_of(study: Study, ungrouped_colour: str = BLUE) -> list[Group]:
 
 def scatter(axes: Axes, points: np.ndarray, groups: list[Group], faded: bool = False) -> None:
     """Draw every row."""
-    crowded = len(points) > _MOST_VECTOR_POINTS
+    crowded = len(points) > CROWD
     size = np.clip(16 / len(points) ** 0.25, 1.5, 5.5) * (0.8 if faded else 1)
-    alpha = (0.45 if crowded else 0.85) * (0.6 if faded else 1)
+    alpha = (0.45 if crowded else 0.85) * ((0.3 if crowded else 0.65) if faded else 1)
     layers = _LAYERS if crowded and len(groups) > 1 else 1
     for layer in range(layers):
         for group in groups:
@@ -81,7 +81,7 @@ def add_legend(plot: Plot, study: Study, groups: list[Group]) -> None:
         for group in groups
     ]
     widest = max(sum(1 if letter < "\u2e80" else 1.8 for letter in name) for name in names)
-    columns = max(1, int(68 // (widest + 6)))
+    columns = max(1, int(68 // (widest + 4)))
     columns = math.ceil(len(names) / math.ceil(len(names) / columns))
     legend = plot.legend(
         handles,
@@ -109,6 +109,4 @@ def ellipse(points: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
     if (freedom := 1 - shares @ shares) <= 0:
         return None
     radius = math.sqrt(-2 * math.log(1 - COVERAGE) / freedom)  # Chi-squared, 2 degrees of freedom.
-    angles = np.linspace(0, 2 * np.pi, 97)
-    circle = np.column_stack([np.cos(angles), np.sin(angles)])
-    return centre + (circle * radius * spreads) @ directions
+    return centre + (unit_circle(96) * radius * spreads) @ directions

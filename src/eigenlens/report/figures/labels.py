@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.transforms import Affine2D
 
-from eigenlens.report.figures.canvas import FAINT, INK, LABEL_SIZE, thinned
+from eigenlens.report.figures.canvas import INK, LABEL_SIZE, MUTED, thinned, unit_circle
 from eigenlens.report.wording import shortened
 
 _LONGEST = 24  # Characters.
@@ -15,10 +16,13 @@ _LONGEST = 24  # Characters.
 _GAPS = np.array([3.5, 7, 13, 21, 32, 46, 64])
 _LEAST_LEADER = 10
 _MARGIN = 1.0
-_HIDING_COST, _MOST_HIDING_COST, _CROSSING_COST, _INWARD_COST = 9, 60, 25, 3
-_WORST_OPTIONAL_COST = 34
-_ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-_DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_MOST_MARKS = 1200
+_HIDING_COST, _MOST_HIDING_COST = 9, 60  # For each mark under the label, and for all.
+_CROSSING_COST = 25  # The line to the label runs through another.
+_MISLEADING_COST = 14  # Another label's point is nearer than its own.
+_INWARD_COST = 4
+_WORST_OPTIONAL_COST = 24
+_DIRECTIONS = unit_circle(16)[:-1]
 
 
 class Label(NamedTuple):
@@ -33,7 +37,13 @@ class Label(NamedTuple):
     optional: bool = False  # Better left out than put far off or over other things.
 
 
-def along(start: np.ndarray, ends: np.ndarray, count: int = 30) -> np.ndarray:
+class _Place(NamedTuple):
+    centre: np.ndarray
+    leader: np.ndarray | None  # The ends of a line to the label, if it is far from its point.
+    hides: bool
+
+
+def along(start: np.ndarray, ends: np.ndarray, count: int = 40) -> np.ndarray:
     """Points of the lines from `start` to each of `ends`."""
     return (start + np.linspace(0, 1, count)[:, None, None] * (ends - start)).reshape(-1, 2)
 
@@ -44,51 +54,88 @@ def _inside(points: np.ndarray, centres: np.ndarray, half: np.ndarray) -> np.nda
     return np.sum(near[0] & near[1], axis=1)
 
 
-def place(axes: Axes, labels: Sequence[Label], obstacles: Sequence[np.ndarray]) -> None:
-    """Add labels to settled axes, the most important first. One with no room is left out."""
-    per_point = axes.figure.dpi / 72
+def _distances(points: np.ndarray, centres: np.ndarray, half: np.ndarray) -> np.ndarray:
+    """From each box to each point."""
+    beyond = np.maximum(np.abs(centres[:, None] - points) - half, 0)
+    return np.hypot(beyond[..., 0], beyond[..., 1])
 
-    def to_points(data: np.ndarray) -> np.ndarray:
-        return axes.transData.transform(np.reshape(data, (-1, 2))) / per_point
 
-    def to_data(points: np.ndarray) -> np.ndarray:
-        return axes.transData.inverted().transform(points * per_point)
+class _Board:
+    """The room within some axes, and what already takes it up."""
 
-    crowds = [to_points(points) for points in obstacles if len(points)]
-    marks = np.vstack([np.empty((0, 2)), *(crowd[thinned(crowd, 1200)] for crowd in crowds)])
-    low, high = axes.bbox.get_points() / per_point
-    origin = to_points(np.zeros(2))
-    taken, halves, leaders = np.empty((0, 2)), np.empty((0, 2)), []
-    for label in labels:
-        text = axes.text(0, 0, shortened(label.text, _LONGEST), ha="center", va="center")
-        text.set(color=label.colour, size=label.size, weight=label.weight, style=label.style)
-        half = text.get_window_extent().size / per_point / 2 + _MARGIN
+    def __init__(self, corners: np.ndarray, marks: np.ndarray, named: np.ndarray) -> None:
+        self._corners, self._marks, self._named = corners, marks, named
+        self._centres, self._halves = np.empty((0, 2)), np.empty((0, 2))
 
-        anchors = to_points(label.anchors)
+    def claim(
+        self, anchors: np.ndarray, inner: np.ndarray, half: np.ndarray, optional: bool
+    ) -> _Place | None:
+        """Take the best place for a box, preferably on the side that faces away from `inner`."""
         picks = np.indices((len(anchors), len(_DIRECTIONS), len(_GAPS))).reshape(3, -1)
         anchor, direction, gap = anchors[picks[0]], _DIRECTIONS[picks[1]], _GAPS[picks[2]]
-        near = anchor + direction * gap[:, None]  # Where the label's edge comes closest.
+        near = anchor + direction * gap[:, None]  # Where the box comes closest.
         centres = near + np.clip(direction * 1.5, -1, 1) * (half - _MARGIN)
+        low, high = self._corners
         free = ((centres - half >= low) & (centres + half <= high)).all(axis=1)
-        free &= _inside(taken, centres, halves + half) == 0
+        free &= _inside(self._centres, centres, self._halves + half) == 0
 
-        hidden = np.minimum(_inside(marks, centres, half + 1) * _HIDING_COST, _MOST_HIDING_COST)
-        outward = (anchor - origin) / np.maximum(np.hypot(*(anchor - origin).T), 1)[:, None]
-        costs = gap + hidden + _INWARD_COST * (1 - np.sum(outward * direction, axis=1))
+        hidden = _inside(self._marks, centres, half + 1)
+        outward = (anchor - inner) / np.maximum(np.hypot(*(anchor - inner).T), 1)[:, None]
+        costs = gap + np.minimum(hidden * _HIDING_COST, _MOST_HIDING_COST)
+        costs += _INWARD_COST * (1 - np.sum(outward * direction, axis=1))
         for share in (0.25, 0.5, 0.75):
-            costs += _CROSSING_COST * _inside(taken, anchor + share * (near - anchor), halves)
-        free &= costs <= (_WORST_OPTIONAL_COST if label.optional else np.inf)
+            on_line = anchor + share * (near - anchor)
+            costs += _CROSSING_COST * _inside(self._centres, on_line, self._halves)
+        if len(anchors) == 1:
+            own = _distances(anchors, centres, half)
+            costs += _MISLEADING_COST * (_distances(self._named, centres, half) < own).any(axis=1)
+        if optional:
+            free &= (costs <= _WORST_OPTIONAL_COST) & (hidden == 0)
         if not free.any():
-            text.remove()
-            continue
+            return None
 
         best = np.where(free, costs, np.inf).argmin()
-        text.set_position(to_data(centres[best]))
-        text.set_zorder(10)
-        if hidden[best] > _HIDING_COST:
-            text.set_bbox({"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.8})
-        taken, halves = np.vstack([taken, centres[best]]), np.vstack([halves, half])
+        self._centres = np.vstack([self._centres, centres[best]])
+        self._halves = np.vstack([self._halves, half])
+        leader = None
         if gap[best] >= _LEAST_LEADER:
-            leaders.append(to_data(np.array([anchor[best] + 2 * direction[best], near[best]])))
-            marks = np.vstack([marks, along(anchor[best], near[best], 6)])
-    axes.add_collection(LineCollection(leaders, colors=FAINT, linewidths=0.6), autolim=False)
+            leader = np.array([anchor[best] + 2 * direction[best], near[best]])
+            self._marks = np.vstack([self._marks, along(anchor[best], near[best], 6)])
+        return _Place(centres[best], leader, hidden[best] > 1)
+
+
+def place(
+    axes: Axes, labels: Sequence[Label], obstacles: Sequence[np.ndarray], backed: bool = False
+) -> None:
+    """Add labels to settled axes, the most important first. One with no room is left out.
+
+    `backed` puts white behind every label, and not only behind those that lie over something.
+    """
+    per_point = axes.figure.dpi / 72
+    to_points = axes.transData + Affine2D().scale(1 / per_point)
+    to_data = to_points.inverted().transform
+    nothing = np.empty((0, 2))
+    crowds = [to_points.transform(points) for points in obstacles if len(points)]
+    named = np.vstack([nothing, *(label.anchors for label in labels if label.anchors.ndim == 1)])
+    board = _Board(
+        axes.bbox.get_points() / per_point,
+        np.vstack([nothing, *(crowd[thinned(crowd, _MOST_MARKS)] for crowd in crowds)]),
+        to_points.transform(named),
+    )
+    leaders = []
+    for label in labels:
+        text = axes.text(0, 0, shortened(label.text, _LONGEST), ha="center", va="center", zorder=9)
+        text.set(color=label.colour, size=label.size, weight=label.weight, style=label.style)
+        half = np.array(text.get_window_extent().size) / per_point / 2 + _MARGIN
+        anchors = to_points.transform(np.atleast_2d(label.anchors))
+        inner = anchors.mean(axis=0) if len(anchors) > 1 else to_points.transform((0, 0))
+        if (found := board.claim(anchors, inner, half, label.optional)) is None:
+            text.remove()
+            continue
+        text.set_position(tuple(to_data(found.centre)))
+        if backed or found.hides:
+            text.set_bbox({"facecolor": "white", "alpha": 0.85, "linewidth": 0, "pad": 0.8})
+        if found.leader is not None:
+            leaders.append(to_data(found.leader))
+    lines = LineCollection(leaders, colors=MUTED, linewidths=0.4, zorder=8)
+    axes.add_collection(lines, autolim=False)

@@ -54,14 +54,16 @@ def _bars(
         names, values = [names[index] for index in shown], values[shown]
     plot.set_figheight(min(SIZE[1], 1.6 + 0.36 * len(names)))
     panels = plot.subplots(1, len(titles), sharex=True, squeeze=False)[0]
-    places, limit = np.arange(len(names)), 1.1 * np.abs(values).max()
+    places, limit = np.arange(len(names)), 1.2 * np.abs(values).max()
     for axes, title, column in zip(panels, titles, values.T, strict=True):
         axes.barh(places, column, 0.66, color=np.where(column >= 0, BLUE, RED))
         axes.hlines(places, -limit, limit, color=RULE, linewidth=0.5, zorder=0)
         axes.axvline(0, color=MUTED, linewidth=0.7)
-        axes.set(title=title, xlim=(-limit, limit), ylim=(len(names) - 0.4, -0.6), yticks=[])
+        axes.set_title(title, fontsize=9.5 if len(titles) < 4 else 8)
+        axes.set(xlim=(-limit, limit), ylim=(len(names) - 0.4, -0.6), yticks=[])
         axes.locator_params(axis="x", nbins=4 if len(titles) < 3 else 3, symmetric=True)
         axes.xaxis.set_major_formatter(lambda value, _: signed(value, "g"))
+        axes.tick_params(axis="x", labelsize=8.5 if len(titles) < 3 else 7)
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)
     panels[0].set_yticks(places, [shortened(name, 22) for name in names], color=INK)

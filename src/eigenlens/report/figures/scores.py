@@ -6,12 +6,12 @@ import numpy as np
 
 from eigenlens.report.figures import labels
 from eigenlens.report.figures.canvas import COLOURS, MUTED, Pair, Plot, component_title, plane
-from eigenlens.report.figures.groups import COVERAGE, add_legend, ellipse, groups_of, scatter
+from eigenlens.report.figures.groups import COVERAGE, CROWD, add_legend, ellipse, groups_of, scatter
 from eigenlens.report.figures.labels import Label
 from eigenlens.report.wording import shortened, signed
 from eigenlens.statistics.study import Study
 
-_MOST_NAMED_ROWS, _NAMED_IN_A_CROWD = 60, 8
+_MOST_NAMED_ROWS, FEW_ROWS = 60, 8
 
 
 def describe_row(study: Study, row: int, components: Sequence[int]) -> list[str]:
@@ -25,14 +25,14 @@ def describe_row(study: Study, row: int, components: Sequence[int]) -> list[str]
 
 
 def row_labels(study: Study, pair: Pair, points: np.ndarray, most: int) -> list[Label]:
-    """The ids of the rows furthest out."""
-    ids = study.data.ids
-    if ids is None:
-        return []
+    """Names for the rows furthest out: up to `most` in a short table, and otherwise a few."""
     reach = np.hypot(*study.standard_scores[:, pair].T)
-    count = most if len(ids) <= _MOST_NAMED_ROWS else _NAMED_IN_A_CROWD
-    rows = np.argsort(-reach, kind="stable")[:count]
-    return [Label(ids[row], points[row], MUTED, 7, optional=True) for row in rows if ids[row]]
+    is_short = len(reach) <= _MOST_NAMED_ROWS
+    rows = np.argsort(-reach, kind="stable")[: most if is_short and study.data.ids else FEW_ROWS]
+    if not is_short:  # The furthest of n normal rows lies at about this many standard deviations.
+        rows = rows[reach[rows] > np.sqrt(2 * np.log(len(reach))) + (len(reach) > CROWD) - 0.5]
+    names = study.row_names
+    return [Label(names[row], points[row], MUTED, 7, optional=True) for row in rows if names[row]]
 
 
 def draw(study: Study, pair: Pair) -> Plot:
@@ -47,13 +47,18 @@ def draw(study: Study, pair: Pair) -> Plot:
         outline = ellipse(points[group.rows], study.weights[group.rows])
         if outline is not None:
             axes.fill(*outline.T, color=group.colour, alpha=0.07, linewidth=0, zorder=1)
+            if len(points) > CROWD:  # Or the line would be lost among its own points.
+                axes.plot(*outline.T, color="white", linewidth=2.4, zorder=3)
             axes.plot(*outline.T, color=group.colour, linewidth=1, zorder=3)
             names.append(Label(group.name, outline[:-1:6], group.colour, 9, "bold"))
             obstacles.append(outline)
     if names:
-        plot.footnote(f"Each ellipse holds {COVERAGE:.0%} of its group, if the group is normal.")
+        plot.footnote(f"Ellipses: {COVERAGE:.0%} of a normal distribution fitted to each group.")
 
-    axes.margins(0.09)
+    axes.margins(0.11)
+    for set_limits, component in zip((axes.set_xlim, axes.set_ylim), pair, strict=True):
+        if study.model.is_null[component]:  # Or the axis would magnify rounding errors.
+            set_limits(-1, 1)
     plot.settle()
     labels.place(axes, names + row_labels(study, pair, points, _MOST_NAMED_ROWS), obstacles)
     plot.add_spots(axes, points, lambda row: describe_row(study, row, pair))

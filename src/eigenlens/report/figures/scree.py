@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenlens.report.figures.canvas import BLUE, FAINT, INK, MUTED, RED, Plot
+from eigenlens.report.figures.canvas import BLUE, FAINT, INK, MUTED, RED, SIZE, Plot
 from eigenlens.report.wording import percent
 from eigenlens.statistics.study import Study
 
@@ -18,7 +18,7 @@ def draw(study: Study) -> Plot:
         "Scree plot",
         "The share of the variance in each component. Those after the bars level off are "
         "mostly noise.",
-        (5.4, 3.8),
+        (SIZE[0], 3.6),
     )
     axes = plot.add_subplot()
     axes.set(xlabel="Component", ylabel="Variance (%)", xlim=(0.4, len(shares) + 0.6))
@@ -28,7 +28,9 @@ def draw(study: Study) -> Plot:
     axes.set_ylim(0, 112 * totals[-1])
     if len(shares) <= _MOST_NUMBERED_BARS:
         axes.set_xticks(numbers)
-        axes.bar_label(bars, "%.1f", padding=3, fontsize=7.5, color=MUTED)
+        texts = axes.bar_label(bars, fmt="%.1f", padding=3, fontsize=7.5, color=MUTED)
+        if shares[0] > totals[-1] / 12:  # The line starts where the first label would be.
+            texts[0].set(color="white", position=(0, -13))
     else:
         axes.locator_params(axis="x", integer=True)
     axes.set_yticks([tick for tick in axes.get_yticks() if tick <= min(100, 112 * totals[-1])])

@@ -7,17 +7,16 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle, FancyArrowPatch
 
 from eigenlens.report.figures import labels
-from eigenlens.report.figures.canvas import BLUE, FAINT, INK, RED, RULE, Pair, Plot, plane
+from eigenlens.report.figures.canvas import BLUE, FAINT, INK, RED, Pair, Plot, plane
 from eigenlens.report.figures.groups import Group, add_legend, groups_of, scatter
 from eigenlens.report.figures.labels import Label
-from eigenlens.report.figures.scores import describe_row, row_labels
+from eigenlens.report.figures.scores import FEW_ROWS, describe_row, row_labels
 from eigenlens.report.spectra import spectral_axis
 from eigenlens.report.wording import shortened, signed
 from eigenlens.statistics.study import Study
 
 _MOST_ARROWS, _ARROWS_IN_A_CROWD = 20, 12
-_NAMED_ROWS = 8
-_ALIKE = 0.15  # Arrows whose tips are closer than this share of the longest would be a smear.
+_ALIKE = 0.3  # Arrows whose tips are closer than this share of the longest would be a smear.
 
 
 def _chosen(tips: np.ndarray) -> np.ndarray:
@@ -53,7 +52,11 @@ def _describe_variable(name: str, correlations: np.ndarray, pair: Pair) -> list[
 
 
 def _selection_note(shown: int, total: int) -> str:
-    return "" if total <= _MOST_ARROWS else f"Arrows: the {shown} longest distinct of {total:,}."
+    return (
+        ""
+        if total <= _MOST_ARROWS
+        else f"Arrows are drawn for {shown} of {total:,} variables: the longest that lie apart."
+    )
 
 
 def draw_biplot(study: Study, pair: Pair) -> Plot:
@@ -75,7 +78,7 @@ def draw_biplot(study: Study, pair: Pair) -> Plot:
     tips = coordinates[chosen] * stretch
     names = _arrows(axes, [study.variables[index] for index in chosen], tips, INK)
     plot.footnote(
-        f"Points: scores / SD. Arrows: loadings × SD × {stretch:g} (SD of the component).\n"
+        f"Points: scores / SD. Arrows: loadings × SD × {stretch:g}. SD is the component's.\n"
         f"{_selection_note(len(chosen), len(coordinates))}".strip()
     )
 
@@ -84,7 +87,7 @@ def draw_biplot(study: Study, pair: Pair) -> Plot:
     axes.set_aspect("equal", adjustable="datalim")
     axes.autoscale_view()
     plot.settle()
-    names += row_labels(study, pair, points, _NAMED_ROWS)
+    names += row_labels(study, pair, points, FEW_ROWS)
     labels.place(axes, names, [points, labels.along(np.zeros(2), tips)])
     plot.add_spots(axes, points, lambda row: describe_row(study, row, pair))
     plot.add_spots(
@@ -105,9 +108,11 @@ def draw_circle(study: Study, pair: Pair) -> Plot:
     )
     axes, active = plane(plot, study, pair), study.correlations[:, pair]
     axes.add_artist(Circle((0, 0), 1, fill=False, color=FAINT, linewidth=0.9))
-    axes.add_artist(Circle((0, 0), 0.5**0.5, fill=False, color=RULE, linewidth=0.7, linestyle=":"))
+    axes.add_artist(
+        Circle((0, 0), 0.5**0.5, fill=False, color=FAINT, linewidth=0.8, linestyle=(0, (1, 3)))
+    )
     ticks = [-1, -0.5, 0, 0.5, 1]
-    axes.set(xlim=(-1.42, 1.42), ylim=(-1.14, 1.14), xticks=ticks, yticks=ticks, aspect="equal")
+    axes.set(xlim=(-1.48, 1.48), ylim=(-1.18, 1.18), xticks=ticks, yticks=ticks, aspect="equal")
 
     chosen = _chosen(active)
     if len(active) > _MOST_ARROWS:
@@ -123,7 +128,8 @@ def draw_circle(study: Study, pair: Pair) -> Plot:
     plot.footnote(f"{' '.join(notes)}\n{_selection_note(len(chosen), len(active))}".strip())
 
     plot.settle()
-    labels.place(axes, names, [labels.along(np.zeros(2), np.vstack([active[chosen], extra[also]]))])
+    shafts = labels.along(np.zeros(2), np.vstack([active[chosen], extra[also]]))
+    labels.place(axes, names, [shafts], backed=True)
     every_name = study.variables + extra_names
     every = np.vstack([study.correlations, study.supplementary_correlations])
     plot.add_spots(

@@ -35,6 +35,7 @@ def transposed(tmp_path):
         TEXT.replace(",", ";").replace(".", ","),
         TEXT.replace(",", "  "),
         TEXT.replace("\n", ",\n"),
+        TEXT.replace("\n", ",kinase,checked\n"),
         "Expression levels,,,,\n\n" + TEXT + "Total,8.5,5.25,17.5,5.5\nSource: our lab\n",
     ],
 )
@@ -48,6 +49,11 @@ def test_rows_become_variables_and_labels(transposed, text):
 def test_wavelengths_name_variables(transposed):
     dataset = transposed(TEXT.replace("tp53", "400").replace("myc", "410").replace("egfr", "420"))
     assert dataset.columns == ("400", "410", "420")
+
+
+def test_a_first_column_of_measurements_is_kept(transposed):
+    dataset = transposed("a,b,c,d\n1.5,2.25,0,4.5\n7,3,8,0\n0,0,9.5,1\n")
+    np.testing.assert_array_equal(dataset.load(), VALUES)
 
 
 def test_a_first_row_of_measurements_is_kept_unless_it_is_called_a_header(transposed):

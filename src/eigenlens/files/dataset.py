@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,6 +17,7 @@ import numpy as np
 from eigenlens import progress
 from eigenlens.errors import InputError, listed
 from eigenlens.files import roles
+from eigenlens.files.ahead import read_ahead
 from eigenlens.files.formats import READERS, open_shard
 from eigenlens.files.groups import find_groups
 from eigenlens.files.paths import find_files
@@ -111,7 +112,7 @@ class Dataset:
         sizes = [shard.nbytes(self.columns or ()) for shard in self.shards]
         done, total = 0, max(1, sum(sizes))
         for shard, size in zip(self.shards, sizes, strict=True):
-            for batch, share in _read_ahead(shard.read(self.columns or (), names)):
+            for batch, share in read_ahead(shard.read(self.columns or (), names)):
                 progress.report("reading", (done + share * size) / total)
                 yield batch
             done += size
@@ -191,18 +192,6 @@ def open_files(path: str | os.PathLike[str], hints: Hints) -> Dataset:
     if not shards:
         raise InputError(f"{title} has no rows of data; check that it was saved completely")
     return Dataset(title, shards, found=_find_roles(shards), spool=spool)
-
-
-def _read_ahead(batches: Iterator[tuple[Batch, float]]) -> Iterator[tuple[Batch, float]]:
-    """Read each batch while the caller works on the one before."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    yield from islice(batches, 1)  # Callers often want only a look at the first.
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = reader.submit(next, batches, None)
-            yield batch
 
 
 def _spool(pipe: Path | None) -> IO[bytes]:

@@ -31,6 +31,7 @@ class _Sheet(NamedTuple):
     exact: pl.DataFrame  # The same cells as floats.
     first_column: int
     is_visible: bool
+    has_uncomputed: bool
 
 
 def open_sheet(path: Path, title: str, hints: Hints) -> TextFile:
@@ -46,6 +47,8 @@ def open_sheet(path: Path, title: str, hints: Hints) -> TextFile:
     opened = open_source(TextSource(path, sheet.title, text, "\t"), hints, places)
     if hints.sheet is None and len(book.names) > 1:
         opened.notes.insert(0, f"read the sheet {quoted(sheet.name)} (else pass --sheet)")
+    if sheet.has_uncomputed:
+        opened.notes.append("some formulas have no saved result; open and save the workbook")
     return opened
 
 
@@ -94,7 +97,8 @@ class _Workbook:
         survey.check_extent(title, loaded.height, loaded.width)
         first_column = loaded.selected_columns[0].absolute_index if loaded.width else 0
         text = _with_cells(loaded.to_polars(), failed, first_column)
-        return _Sheet(name, title, text, exact.result(), first_column, loaded.visible == "visible")
+        flags = loaded.visible == "visible", any(cell.text.startswith("=") for cell in failed)
+        return _Sheet(name, title, text, exact.result(), first_column, *flags)
 
     def as_text(self, sheet: _Sheet, decimal: str | None) -> bytes:
         """The sheet as tab-separated lines, one for each row, with every digit of its numbers."""

@@ -8,6 +8,7 @@ import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, repeat
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -73,8 +74,9 @@ class TextSource:
             raw.seek(span.start)
             return Block(raw.read(len(span)), 1.0, span.stop == self.size)
 
-    def blocks(self, size: int, skip_lines: int = 0) -> Iterator[Block]:
-        """Yield blocks of about `size` bytes, starting after `skip_lines` lines."""
+    def blocks(self, size: int, skip_lines: int = 0, first: int | None = None) -> Iterator[Block]:
+        """Yield a block of about `first` bytes and then of `size`, after `skip_lines` lines."""
+        sizes = chain([first or size], repeat(size))
         with self._open() as (raw, stream):
             stream.seek(len(codecs.BOM_UTF8) if self._has_bom else 0)
             text: IO[Any] = stream
@@ -83,7 +85,7 @@ class TextSource:
             for _ in range(skip_lines):
                 self._rest_of_line(text)
             yield from (
-                self._in_place(raw, size) if self.can_seek else self._in_turn(raw, text, size)
+                self._in_place(raw, sizes) if self.can_seek else self._in_turn(raw, text, sizes)
             )
 
     def records(self, data: bytes, separator: str, first_line: int = 1) -> Iterator[Record]:
@@ -116,11 +118,11 @@ class TextSource:
         with reading(self.title, "text in one encoding", *damage), self._raw() as raw:
             yield raw, gzip.GzipFile(fileobj=raw) if self._compressed else raw
 
-    def _in_place(self, raw: IO[bytes], size: int) -> Iterator[Block]:
+    def _in_place(self, raw: IO[bytes], sizes: Iterator[int]) -> Iterator[Block]:
         """Find each block's end first, so that its bytes are copied only once."""
         is_last = False
         while not is_last:
-            start = raw.tell()
+            start, size = raw.tell(), next(sizes)
             raw.seek(start + size)
             length = size + len(self._rest_of_line(raw))
             raw.seek(start)
@@ -130,11 +132,11 @@ class TextSource:
                 data += raw.read(_LOOK_AHEAD_BYTES)
             yield Block(data, 1.0 if is_last else raw.tell() / self.size, is_last)
 
-    def _in_turn(self, raw: IO[bytes], text: IO[Any], size: int) -> Iterator[Block]:
+    def _in_turn(self, raw: IO[bytes], text: IO[Any], sizes: Iterator[int]) -> Iterator[Block]:
         """Where the length is unknown, only reading ahead tells which block is the last."""
         ahead, given = b"", 0
         while True:
-            data = b"".join([ahead, _utf8(text.read(size)), self._rest_of_line(text)])
+            data = b"".join([ahead, _utf8(text.read(next(sizes))), self._rest_of_line(text)])
             data = self._past_open_quote(text, data)
             ahead = _utf8(text.read(_LOOK_AHEAD_BYTES))
             if len(ahead) < _LOOK_AHEAD_BYTES:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -50,10 +51,11 @@ class Cells:
         """Find how numbers are written here. `mark` is the decimal mark, if the user gave it."""
         gap, percentages, long_integers = None, set(), set()
         for name, cells in self.columns.items():
-            filled = [cell for cell in cells if not numbers.is_gap(cell)]
+            filled = list(filter(None, numbers.blank_gaps(cells)))
             if len(filled) < len(cells):
                 gap = gap or next((c for c in cells if c and numbers.is_gap(c)), None)
-            if 2 * sum(map(numbers.is_percentage, filled)) > len(filled):
+            any_sign = numbers.is_percentage("".join(filled))
+            if any_sign and 2 * sum(map(numbers.is_percentage, filled)) > len(filled):
                 percentages.add(name)
             if all(map(_is_int64, filled)) and any(abs(int(cell)) > 2**53 for cell in filled):
                 long_integers.add(name)
@@ -163,10 +165,13 @@ def fitted_row(title: str, places: Places, record: Record, width: int) -> list[s
 
 def role_of(name: str, cells: Sequence[str]) -> Role:
     """What a column of text seems to be. A few strays do not stop it being one of numbers."""
-    filled = ["" if numbers.is_gap(cell) else cell for cell in cells]
+    filled = numbers.blank_gaps(cells)
     count = sum(map(bool, filled))
     if count == 0:
         return Role(roles.EMPTY)
+    with suppress(ValueError):  # Most columns are plain numbers, which one call can show.
+        if "_" not in "".join(filled) and list(map(float, filter(None, filled))):
+            return roles.of_numbers(name, filled)
     numeric = sum(map(numbers.is_meant_as_number, filter(None, filled)))
     if 2 * numeric >= count:
         return roles.of_numbers(name, filled)

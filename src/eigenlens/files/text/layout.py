@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -128,8 +128,12 @@ def _is_units(cells: list[str], width: int, numeric: list[int]) -> bool:
     if set(cells) <= {"", "-"}:
         return True
     # A sample that is below detection or in error throughout has no numbers either.
-    words = [cells[j] for j in numeric if not is_gap(cells[j])]
-    return not all(map(_FAILED_MEASUREMENT.fullmatch, words))
+    return any(is_word(cells[j]) for j in numeric)
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell that holds no number says anything but that a measurement is missing."""
+    return not (is_gap(cell) or _FAILED_MEASUREMENT.fullmatch(cell))
 
 
 def _heading_above(
@@ -194,7 +198,7 @@ def _numbers_are_names(cells: list[str], later: Sequence[Record], numeric: list[
         return False
     if roles.is_id_name(cells[0]) and cells[0] not in {row[0] for row in rows}:
         return True
-    if not _is_ordered(cells, numeric):
+    if not is_ordered(cells, numeric):
         return False
     if not cells[0] and all(row[0] for row in rows):
         return True  # The corner above an index.
@@ -203,12 +207,13 @@ def _numbers_are_names(cells: list[str], later: Sequence[Record], numeric: list[
         return True
     if len(rows) < 5:
         return False
-    if len(numeric) >= 8 and not any(_is_ordered(row, numeric) for row in rows):
+    if len(numeric) >= 8 and not any(is_ordered(row, numeric) for row in rows):
         return True
     return all(_stands_apart(cells[j], [row[j] for row in rows]) for j in numeric)
 
 
-def _is_ordered(cells: list[str], numeric: list[int]) -> bool:
+def is_ordered(cells: Sequence[str], numeric: Iterable[int]) -> bool:
+    """Whether the numbers at those positions only rise or only fall."""
     values = _values([cells[j] for j in numeric])
     return len(values) > 1 and sorted(set(values)) in (values, values[::-1])
 

@@ -32,6 +32,11 @@ def is_gap(cell: str) -> bool:
     return cell.lower() in GAPS
 
 
+def blank_gaps(cells: Iterable[str]) -> list[str]:
+    """The cells, with every spelling of a gap made empty."""
+    return ["" if cell.lower() in GAPS else cell for cell in cells]
+
+
 def parse(cell: str, mark: str) -> float | None:
     """The value of a cell whose decimal mark is `mark`: NaN for a gap, None if it is no number."""
     if "_" not in cell and (mark == "." or "." not in cell):

@@ -10,6 +10,7 @@ from typing import Any
 
 from eigenlens import progress
 from eigenlens.files import roles, shard
+from eigenlens.files.ahead import in_pairs
 from eigenlens.files.roles import Role
 from eigenlens.files.shard import Batch, Hints
 from eigenlens.files.text import layout, numbers
@@ -20,6 +21,7 @@ from eigenlens.files.text.separator import find_separator
 
 # The careful reader is done with this much sooner than polars is imported.
 _SMALL_BYTES = 2**18
+_FIRST_BYTES = 2**20
 # Python strings take some twenty times the room of their text, so it goes a piece at a time.
 _CAREFUL_CELLS = 2**18
 # Room for a title and notes above the table, beyond the rows that decide the columns' roles.
@@ -92,12 +94,16 @@ class TextFile:
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
         from eigenlens.files.text import quick
 
+        def parse(block: Block) -> tuple[Block, Any]:
+            if self._is_small:
+                return block, None
+            names = self._layout.names
+            return block, quick.parse_block(
+                block.data, self._separator, names, columns, self._spelling
+            )
+
         line = self._first_line
-        names = self._layout.names
-        for data, share, _ in self._blocks(shard.BATCH_BYTES):
-            frame = None
-            if not self._is_small:
-                frame = quick.parse_block(data, self._separator, names, columns, self._spelling)
+        for (data, share, _), frame in in_pairs(parse, self._blocks(shard.BATCH_BYTES // 2)):
             if frame is None:
                 yield from ((b, share) for b in self._read_carefully(data, line, columns, labels))
                 line += data.count(b"\n")
@@ -164,7 +170,9 @@ class TextFile:
     def _blocks(self, size: int) -> Iterator[Block]:
         if self._span is not None:
             return iter([self._without_footer(self._source.block_at(self._span))])
-        return map(self._without_footer, self._source.blocks(size, self._first_line - 1))
+        # Callers look at the first batch and then start again, so it should cost little.
+        blocks = self._source.blocks(size, self._first_line - 1, min(size, _FIRST_BYTES))
+        return map(self._without_footer, blocks)
 
     def _without_footer(self, block: Block) -> Block:
         if not block.is_last:

@@ -2,9 +2,10 @@
 
 import csv
 import io
+from collections.abc import Sequence
 from pathlib import Path
 
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, quoted
 from eigenlens.files import shard
 from eigenlens.files.shard import Hints
 from eigenlens.files.text import layout, numbers
@@ -34,18 +35,22 @@ def open_source(source: TextSource, hints: Hints, places: Places) -> TextFile:
         ends_empty = not any(record.cells[-1] for record in records[1:])
         records[0].cells.insert(width if ends_empty else 0, "")  # As R writes it, without a corner.
     rows = [fitted_row(source.title, places, record, width) for record in records]
-    first = next((j for j in range(width) if any(row[j] for row in rows)), 0)
+    columns = list(zip(*rows, strict=True))
+    first = next((j for j, column in enumerate(columns) if any(column)), 0)
+    has_names = bool(columns) and _names_variables(columns[first])
+    has_header = hints.header
+    if has_header is None and rows:
+        has_header = not numbers.is_number(rows[0][first]) and _are_names(rows[0][first + 1 :])
+        if not has_header:
+            notes.append(layout.no_header_note(places.row(records[0].line)))
+    for j in range(first + 1, width) if has_names else ():
+        if _is_annotation(columns[j][bool(has_header) :]):
+            notes.append(f"skipped the column {quoted(columns[j][0])}, which has no numbers")
+            columns[j] = ("",) * len(rows)
 
     separator = "\t" if separator == " " else separator
     text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(zip(*rows, strict=True))
-    # A name is in the corner, so the first column holds names even if they are wavelengths.
-    has_names = True if rows and not numbers.is_number(rows[0][first]) else None
-    has_header = hints.header
-    if has_header is None and rows:
-        has_header = bool(has_names) and _names_samples(rows[0][first + 1 :])
-        if not has_header:
-            notes.append(layout.no_header_note(places.row(records[0].line)))
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(columns)
     turned = TextFile(
         TextSource(source.path, source.title, text.getvalue().encode(), separator),
         Hints(has_names, hints.decimal),
@@ -91,9 +96,23 @@ def _table(records: list[Record], places: Places) -> tuple[list[Record], list[st
     return table, notes
 
 
-def _names_samples(cells: list[str]) -> bool:
-    """Whether a first row is words, or whole numbers that all differ, and so no measurement."""
+def _are_names(cells: Sequence[str]) -> bool:
+    """Whether the cells are words, or whole numbers that all differ, and so no measurements."""
     filled = [cell for cell in cells if not numbers.is_gap(cell)]
     if 2 * sum(map(numbers.is_meant_as_number, filled)) < len(filled):
         return True
-    return all(map(str.isdigit, filled)) and len(set(filled)) == len(filled)
+    return all(map(str.isdigit, filled)) and len(set(filled)) == len(filled) > 0
+
+
+def _names_variables(column: Sequence[str]) -> bool:
+    """Whether the first column has a name or a blank in its corner, over names or wavelengths."""
+    if numbers.is_number(column[0]):
+        return False
+    return _are_names(column[1:]) or layout.is_ordered(column, range(1, len(column)))
+
+
+def _is_annotation(cells: Sequence[str]) -> bool:
+    """Whether a column describes the variables. A sample has a number, or else only its labels."""
+    if any(map(numbers.is_meant_as_number, cells)):
+        return False
+    return 2 * sum(map(layout.is_word, cells)) > len(cells)

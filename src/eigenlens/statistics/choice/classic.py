@@ -1,5 +1,7 @@
 """The well-known rules for the number of components, to set beside the recommended one."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from eigenlens.solvers.request import Request
@@ -30,11 +32,12 @@ def _parallel_analysis(evidence: Evidence) -> int | None:
         if rows <= width and rows < evidence.rows:
             return None  # No number of equal rows has the spectrum of a few unequal ones.
     values, _ = eigenpairs(evidence.correlation_factor)
-    limits = np.quantile(_noise_spectra(rows - 1, width), 0.95, axis=0)
+    limits = _noise_percentiles(rows - 1, width)
     return int(np.cumprod(values > limits[: len(values)]).sum())
 
 
-def _noise_spectra(freedom: int, width: int) -> np.ndarray:
+@lru_cache(maxsize=8)
+def _noise_percentiles(freedom: int, width: int) -> np.ndarray:
     """Drawn as Bartlett's triangular factors, whose size is that of the short side alone."""
     short, long = sorted((freedom, width))
     draws = int(np.clip(_DRAWN_CELLS // short**2, _FEWEST_DRAWS, _MOST_DRAWS))
@@ -45,7 +48,7 @@ def _noise_spectra(freedom: int, width: int) -> np.ndarray:
     if width == short:
         factors /= np.linalg.norm(factors, axis=2, keepdims=True)
     spectra = np.linalg.eigvalsh(factors @ factors.mT)[:, ::-1]
-    return spectra * (width / spectra.sum(axis=1, keepdims=True))
+    return np.quantile(spectra * (width / spectra.sum(axis=1, keepdims=True)), 0.95, axis=0)
 
 
 def _real_ratios(evidence: Evidence) -> np.ndarray:

@@ -14,7 +14,7 @@ from eigenlens.sources.base import Source
 
 # Past either size, all components would cost far more than the few that are wanted.
 _MOST_COMPONENTS = 1000
-_MOST_COMPONENT_CELLS = 30_000_000
+_MOST_CELLS, _MOST_CELLS_IF_SPARSE = 30_000_000, 2_000_000
 _FIRST_LOOK, _LONGEST_LOOK = 16, 100
 # Values in the noise lie close together and converge slowly, and two digits of them are enough.
 _ROUGH_TOLERANCE = 0.02
@@ -37,8 +37,9 @@ class Evidence:
         else:
             rows = source.estimated_rows if self._summary is None else self._summary.rows
         self._most = min(rows - 1, source.width)
+        most_cells = _MOST_CELLS_IF_SPARSE if source.sparse else _MOST_CELLS
         self.is_complete = self._most <= _FIRST_LOOK or (
-            self._most <= _MOST_COMPONENTS and self._most * source.width <= _MOST_COMPONENT_CELLS
+            self._most <= _MOST_COMPONENTS and self._most * source.width <= most_cells
         )
         if self.is_complete:
             self.fitted = self._fit(None, scale, tol)

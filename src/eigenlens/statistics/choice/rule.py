@@ -16,7 +16,7 @@ _LEAST_NOISE = 1e-22  # Of a column's variance: what float64 leaves of a column 
 _ROUNDING_SHARE = 1e-11  # Of a total, lost in subtracting the components' shares from it.
 
 _ONLY_NOISE = Recommendation(
-    0, "No component stands out from noise: the columns vary as if they were independent."
+    0, "No component stands out from noise: the columns have little or nothing in common."
 )
 
 
@@ -50,7 +50,8 @@ def eigenpairs(factor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     values, vectors = np.linalg.eigh(factor @ factor.conj().T)
     if values[0] > _ROUNDING_SHARE * values[-1]:
         return values[::-1], vectors[:, ::-1].conj().T
-    vectors, values, _ = np.linalg.svd(np.linalg.qr(factor.conj().T, mode="r").conj().T)
+    triangle = np.asarray(np.linalg.qr(factor.conj().T, mode="r"))
+    vectors, values, _ = np.linalg.svd(triangle.conj().T)
     return values**2, vectors.conj().T
 
 
@@ -68,14 +69,15 @@ def _separate(
     """The number of patterns that columns share, and the share of each column that is noise.
 
     A column's noise is taken to be the error of predicting it from the other columns. No such
-    prediction can remove any of it, so it is overstated, and noise does not pass for a pattern.
+    prediction can remove any of it, so noise does not pass for a pattern. The error overstates it
+    by 1 / (1 - leverage), which the threshold allows for.
     """
     width = factor.shape[1]
-    noise, whitened, columns = np.ones(width), factor, Variances.equal(width)
+    noise, outside, whitened = np.ones(width), np.ones(width), factor
     removed, settled = 0, False
     for round_ in range(_MOST_ROUNDS):
         values, left = eigenpairs(whitened)
-        count = _count(values, freedom, width, rows, columns)
+        count = _count(values, freedom, width, rows, Variances(outside))
         if settled and count == removed:
             break
         # Among few columns, a real pattern may fall short of the overstated noise that it is part
@@ -88,8 +90,8 @@ def _separate(
         errors = residual / outside**2 * freedom / max(freedom - removed - 2, 1e-3)
         update = np.clip(noise * errors, _LEAST_NOISE, 1)
         settled = np.median(np.abs(np.log(update / noise))) < _SETTLED
-        noise, whitened, columns = update, factor * update**-0.5, Variances(outside)
-    return count, noise
+        noise, whitened = update, factor * update**-0.5
+    return count, noise * outside
 
 
 def _count(

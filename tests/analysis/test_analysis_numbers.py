@@ -96,7 +96,7 @@ def test_components_beyond_the_rank_are_zero_and_not_rotated():
 def test_gaps_in_labels_and_supplementary_numbers_are_left_out():
     gaps = np.arange(300) % 5 == 0
     labels = [None if gap else label for gap, label in zip(gaps, GROUPS, strict=True)]
-    a = el.analyze(X, 2, group=labels, supplementary={"y": np.where(gaps, np.nan, X[:, 0])})
+    a = el.analyze(X, 2, group=labels, supplementary={"y": np.ma.array(X[:, 0], mask=gaps)})
     scores = a.scores[~gaps]
     close(a.supplementary_correlations[0], np.corrcoef(X[~gaps, 0], scores.T)[0, 1:])
     means = np.array([scores[GROUPS[~gaps] == label].mean(axis=0) for label in GROUPS[~gaps]])

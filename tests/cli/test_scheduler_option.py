@@ -43,6 +43,14 @@ def test_the_workers_give_the_local_answer(command, local, monkeypatch, line):
     assert_allclose(there["variances"], here["variances"], rtol=1e-10)
 
 
+def test_a_full_analysis_runs_on_the_workers(command, local):
+    line = "pca iris.csv --supplementary Sepal.Width --tables"
+    there = command.json(f"{line} there.csv --scheduler {local.scheduler_address}")
+    assert there["findings"] == command.json(f"{line} here.csv")["findings"]
+    ours, theirs = (pl.read_csv(f"{where}-row_cos2.csv")["PC1"] for where in ("here", "there"))
+    assert_allclose(theirs, ours, rtol=1e-9)
+
+
 def test_a_stray_cell_that_a_worker_finds_is_named(command, local, monkeypatch):
     monkeypatch.setattr(shard, "PART_BYTES", 2**17)
     monkeypatch.setattr(shard, "BATCH_BYTES", 2**17)

@@ -4,6 +4,7 @@ import html
 import subprocess
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
 import matplotlib
@@ -110,6 +111,14 @@ def test_a_character_that_no_font_has_gets_one_notice(tmp_path, capsys, monkeypa
     monkeypatch.setattr(fonts, "families_for", lambda text: ("DejaVu Sans",))
     oddly_named(["温度", "湿度"]).figures(tmp_path / "f.pdf")
     assert capsys.readouterr().err.count("no installed font") == 1
+
+
+def test_figures_can_be_drawn_from_several_threads():
+    a = arrests()
+    with ThreadPoolExecutor(3) as pool:
+        pictures = set(pool.map(lambda _: a.plot("scree")._repr_png_(), range(3)))
+    assert pictures == {a.plot("scree")._repr_png_()}
+    assert matplotlib.rcParams["text.parse_math"]
 
 
 def test_the_users_settings_neither_change_nor_matter():

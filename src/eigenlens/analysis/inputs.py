@@ -60,7 +60,8 @@ def gather(
     if weights is not None and parts.weights is None:
         found = replace(found, weights=relative_weights(weights, rows))
     if group is not None and group is not False and parts.group is None:
-        labels = Categories.of("group", as_text(_per_row("group", group, rows).tolist()))
+        name = str(getattr(group, "name", None) or "group")
+        labels = Categories.of(name, as_text(_per_row("group", group, rows).tolist()))
         found = replace(found, group=labels, categories=(labels, *found.categories))
     for name, values in loose.items():
         found = _with_supplementary(found, str(name), _per_row(quoted(str(name)), values, rows))
@@ -145,6 +146,8 @@ def _usable(source: Source) -> Source:
 
 
 def _per_row(subject: str, values: Any, rows: int) -> np.ndarray:
+    if np.ma.isMA(values):
+        values = values.tolist()  # Masked cells become None.
     # NumPy would turn a NaN among strings into the text "nan".
     array = np.array(values, object) if isinstance(values, list | tuple) else np.asarray(values)
     if array.shape != (rows,):

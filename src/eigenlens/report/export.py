@@ -39,7 +39,10 @@ def write_figures(study: Study, path: Destination) -> list[Path]:
             targets[name]: figures.draw(study, name).rendered(format)
             for name in figures.available(study)
         }
-    if format != "svg" and any("Glyph" in str(each.message) for each in caught):
+    others = [each for each in caught if "Glyph" not in str(each.message)]
+    for each in others:
+        warnings.warn(each.message, stacklevel=3)
+    if format != "svg" and len(others) < len(caught):
         progress.notice(
             "no installed font has all the characters of the names; install one that has, "
             "such as Noto Sans CJK, or write SVG"

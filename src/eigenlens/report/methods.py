@@ -29,7 +29,7 @@ def methods(study: Study) -> str:
         "Loadings are unit eigenvectors, signed so that the largest entry of each is positive.",
     ]
     if extra:
-        sentences.append(f"{joined(extra)} took no part in finding the components.")
+        sentences.append(f"The components were found without {joined(extra)}.")
     if study.rotation_method is not None:
         sentences.append(
             "The eigenvectors, each times its component's standard deviation, were rotated by "

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
@@ -17,6 +18,7 @@ _DPI = 160
 _PNG = re.compile(r'(?<=xlink:href="data:image/png;base64,)[^"]+')
 _GROUP_ID = re.compile(r'<g id="[^"]*"')
 _TAG = re.compile(r"\s*<(?!/?text)[^>]*>")
+_ID_START = re.compile(r' id="|href="#|url\(#')
 
 
 class View(NamedTuple):
@@ -55,8 +57,8 @@ def _svg(plot: Plot) -> Markup:
     document = plot.rendered("svg", _DPI).decode()
     # The style sheet in the first <defs> would apply to the whole page.
     body = _GROUP_ID.sub("<g", document.partition("</defs>")[2])
-    body = _TAG.sub(lambda tag: " ".join(tag[0].split()), _PNG.sub(_with_palette, body))
-    body = _with_own_ids(body, plot.title)
+    prefix = re.sub(r"\W", "", plot.title)
+    body = _TAG.sub(partial(_tidied, prefix), _PNG.sub(_with_palette, body))
     width, height = plot.get_size_inches() * 72
     return Markup(
         '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" '
@@ -69,10 +71,9 @@ def _point_count(line: Line2D) -> int:
     return len(line.get_path().vertices)  # type: ignore[arg-type]
 
 
-def _with_own_ids(body: str, title: str) -> str:
-    """Figures that share a marker would otherwise share its id."""
-    prefix = re.sub(r"\W", "", title)
-    return re.sub(r'(<[^>]*?(?: id="|href="#|url\(#))', rf"\1{prefix}-", body)
+def _tidied(prefix: str, tag: re.Match[str]) -> str:
+    """A tag on one line. Its ids get a prefix, or figures with a marker in common would clash."""
+    return _ID_START.sub(rf"\g<0>{prefix}-", " ".join(tag[0].split()))
 
 
 def _with_palette(encoded: re.Match[str]) -> str:

@@ -111,7 +111,7 @@ TABLES = {
         "Eigenvalues",
         "Each component's variance, and its share of the total.",
         _eigenvalues,
-        (".4g", ".2f"),
+        (",.5g", ".2f"),
     ),
     "rules": Definition(
         "Rules for the number of components",

@@ -61,4 +61,10 @@ def _fallbacks() -> list[font_manager.FontEntry]:
         for entry in manager.ttflist
         if entry.style == "normal" and not any(word in entry.name for word in _UNUSABLE)
     ]
-    return sorted(usable, key=lambda entry: ("Sans" not in entry.name, len(entry.name), entry.name))
+    return sorted(usable, key=_preference)
+
+
+def _preference(entry: font_manager.FontEntry) -> tuple[bool, int, bool, str]:
+    """Plain sans-serif families first, and of the regional Chinese ones the simplified."""
+    name = entry.name
+    return "Sans" not in name, len(name), not name.endswith(" SC"), name

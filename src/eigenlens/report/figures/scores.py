@@ -56,9 +56,9 @@ def draw(study: Study, pair: Pair) -> Plot:
         plot.footnote(f"Ellipses: {COVERAGE:.0%} of a normal distribution fitted to each group.")
 
     axes.margins(0.11)
-    for set_limits, component in zip((axes.set_xlim, axes.set_ylim), pair, strict=True):
+    for limits, component in zip(("xlim", "ylim"), pair, strict=True):
         if study.model.is_null[component]:  # Or the axis would magnify rounding errors.
-            set_limits(-1, 1)
+            axes.set(**{limits: (-1, 1)})
     plot.settle()
     labels.place(axes, names + row_labels(study, pair, points, _MOST_NAMED_ROWS), obstacles)
     plot.add_spots(axes, points, lambda row: describe_row(study, row, pair))

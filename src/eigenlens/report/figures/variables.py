@@ -62,8 +62,7 @@ def _selection_note(shown: int, total: int) -> str:
 def draw_biplot(study: Study, pair: Pair) -> Plot:
     plot = Plot(
         "Biplot",
-        "Rows and variables together. A row that lies far along an arrow has a high value of "
-        "that variable.",
+        "A row that lies far along an arrow has a high value of that variable.",
     )
     axes, points = plane(plot, study, pair), study.standard_scores[:, pair]
     groups = groups_of(study)

@@ -83,7 +83,9 @@ def is_single(x):
 
 def assert_pca(x, model, scale=False, weights=None, tol=None):
     a = standardised(x, True, scale, weights)
-    assert_promise(a, model.singular_values, model.components, model.accuracy, is_single(x), tol=tol)
+    assert_promise(
+        a, model.singular_values, model.components, model.accuracy, is_single(x), tol=tol
+    )
 
 
 def assert_svd(x, result, tol=None):

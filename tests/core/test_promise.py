@@ -26,7 +26,17 @@ SPECTRA = {
     "nearly repeated": lambda i: 0.7 ** (i // 21) * (1 - 1e-9 * i),
     "low rank": lambda i: np.where(i < 3, 3.0 - i, 0),
 }
-SHAPES = [(2, 3), (9, 1), (40, 7), (3001, 9), (1200, 61), (400, 190), (170, 170), (150, 520), (12, 900)]
+SHAPES = [
+    (2, 3),
+    (9, 1),
+    (40, 7),
+    (3001, 9),
+    (1200, 61),
+    (400, 190),
+    (170, 170),
+    (150, 520),
+    (12, 900),
+]
 DTYPES = ["f8", "f8", "f4", "f4", "c16", "c8", "u1", "i8", "f2", ">f8"]
 
 
@@ -64,9 +74,14 @@ def make_matrix(rng, shape, spectrum, dtype, twist):
     elif twist == "outlier":
         x[0] *= 1000
     elif twist in ("huge", "tiny") and dtype != np.float16 and dtype.kind in "fc":
-        x *= 10.0 ** ((25 if is_single(np.empty(0, dtype)) else 200) * (1 if twist == "huge" else -1))
+        x *= 10.0 ** (
+            (25 if is_single(np.empty(0, dtype)) else 200) * (1 if twist == "huge" else -1)
+        )
     if dtype.kind in "iu":
-        return (x / (np.abs(x).max() or 1) * (127 if dtype.itemsize == 1 else 1e9) + 127 * (dtype.kind == "u")).astype(dtype)
+        return (
+            x / (np.abs(x).max() or 1) * (127 if dtype.itemsize == 1 else 1e9)
+            + 127 * (dtype.kind == "u")
+        ).astype(dtype)
     return x.astype(dtype)
 
 

@@ -29,9 +29,6 @@ class BadCellError(InputError):
             return f"the cell at {place} is infinite; correct it or remove its row"
         return f"the cell at {place} is missing (NaN); fill it or remove its row"
 
-    def transposed(self) -> "BadCellError":
-        return BadCellError(int(self.column), self.row, self.infinite)
-
     def named(self, columns: Sequence[str] | None) -> "BadCellError":
         if columns is None or isinstance(self.column, str):
             return self

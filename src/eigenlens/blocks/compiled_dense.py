@@ -33,7 +33,9 @@ def _is_readable(block: Block) -> bool:
     )
 
 
-def _readable(block: Block, adjustment: Adjustment) -> Iterator[tuple[slice, np.ndarray, Adjustment]]:
+def _readable(
+    block: Block, adjustment: Adjustment
+) -> Iterator[tuple[slice, np.ndarray, Adjustment]]:
     """The block as arrays that the kernels can read, with what is left to adjust in each."""
     if isinstance(block, np.ndarray) and block.dtype.kind == "b":
         block = block.view(np.uint8)
@@ -46,7 +48,11 @@ def _readable(block: Block, adjustment: Adjustment) -> Iterator[tuple[slice, np.
             values = adjusted(piece, Adjustment(own.shift, None, own.row_shift), _DOUBLE)
             yield span, np.array(values), own._replace(shift=None, row_shift=None)
         else:
-            yield span, np.array(arrays, piece.dtype).T if arrays[0] is not piece else np.array(piece), own
+            yield (
+                span,
+                np.array(arrays, piece.dtype).T if arrays[0] is not piece else np.array(piece),
+                own,
+            )
 
 
 def _by_runs(cells: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -105,7 +111,11 @@ def sums(block: Block, adjustment: Adjustment, cross: Cross, total_rows: int) ->
     # A longer block needs a coarser grid, which only many rows average out.
     depth = (512 if exact else min(max(total_rows // 256 * 2, 64), 512)) if integers else 256
     gram = aligned_zeros((0, 0) if cross is Cross.NONE else (padded, padded))
-    packed = _panels(len(gram), depth, np.float32 if integers else _DOUBLE)
+    packed = (
+        _panels(_padded(1, np.float32), depth, np.float32)
+        if integers
+        else _panels(len(gram), depth, _DOUBLE)
+    )
     pairs = _panels(padded * integers, depth // 2, np.int32)
     scratch = aligned_zeros((depth + TILE_ROWS, _padded(1, np.float32)))
     steps, grid, totals = np.ones(len(gram)), np.zeros(len(gram)), np.zeros((2, padded))
@@ -155,10 +165,12 @@ def products(
     for span, cells, own in _readable(block, adjustment):
         runs, turned = _by_runs(cells)
         depth = _block_rows(width * dtype.itemsize, turned)
-        # The spare register keeps runs out of each other's cache sets.
-        packed = aligned_zeros((padded, depth + lanes) if turned else (depth, padded + lanes), dtype)
-        shifted = own.shift is not None or own.row_shift is not None
-        in_place = not shifted and cells.dtype == dtype and runs.strides[0] > 0 and runs.strides[0] % 1024 != 0
+        plain = own.shift is None and own.row_shift is None and cells.dtype == dtype
+        # Runs that lie a multiple of 1 KiB apart would evict each other from the cache.
+        in_place = plain and runs.strides[0] > 0 and runs.strides[0] % 1024 != 0
+        in_place &= width >= TILE_ROWS or not back
+        copied = TILE_ROWS if in_place else depth
+        shape = (padded, _padded(copied, dtype) + lanes) if turned else (copied, padded + lanes)
         fused_products(
             runs,
             turned,
@@ -166,7 +178,7 @@ def products(
             _row_table(own, len(cells)),
             depth,
             in_place,
-            packed,
+            aligned_zeros(shape, dtype),
             right,
             tile,
             aligned_zeros((depth, wide), dtype),

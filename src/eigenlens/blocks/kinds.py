@@ -129,7 +129,9 @@ def beside(values: np.ndarray, block: Block) -> Any:
         return values
     if values.dtype.kind in "fc" and not has_doubles(block):
         values = values.astype(np.complex64 if values.dtype.kind == "c" else np.float32)
-    return namespace(block).asarray(np.require(values, requirements="CW"), device=block.device)
+    return namespace(block).asarray(
+        np.require(values, requirements=["C", "W"]), device=block.device
+    )
 
 
 def empty_beside(shape: tuple[int, int], dtype: np.dtype, block: Block) -> Any:

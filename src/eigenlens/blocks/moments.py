@@ -51,7 +51,7 @@ def _sample_mean(block: Block, dtype: np.dtype) -> np.ndarray:
     rows = block.shape[0]
     if isinstance(block, np.ndarray) and block.size <= _CHEAPLY_REDONE:
         return block[0].astype(dtype)
-    count = max(8, rows // 256, math.isqrt(rows) // 2)
+    count = max(8, math.isqrt(rows) // 2)  # One outlier then moves it by at most two spreads.
     sample = take_rows(block, slice(0, rows, max(rows // count, 1)))
     cells = to_host(adjusted(computable(sample), Adjustment(), dtype))
     shift = cells[0] + np.add.reduce(cells - cells[0]) / len(cells)

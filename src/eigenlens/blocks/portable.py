@@ -18,6 +18,7 @@ from eigenlens.blocks.kinds import (
 from eigenlens.blocks.results import BLOCKED_ROUNDING, EPSILON, Products, Sums, add
 
 _CACHED_CELLS = 1 << 16
+_BAND = 1024
 _DEVICE_CELLS = 1 << 26
 _LEAST_COLUMN_RUN = 1 << 13  # Shorter runs of a table's column cost more in calls than in copying.
 
@@ -100,6 +101,16 @@ def sums(block: Block, adjustment: Adjustment, cross: bool) -> Sums:
     return sum(parts, next(parts))
 
 
+def _wide_product(block: np.ndarray, shift: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """(block - shift)·vectors by bands of columns, since a few whole rows overflow the cache."""
+    bands = (slice(start, start + _BAND) for start in range(0, len(shift), _BAND))
+    parts = (
+        adjusted(block[:, band], Adjustment(shift[band]), vectors.dtype) @ vectors[band]
+        for band in bands
+    )
+    return sum(parts, next(parts))
+
+
 def products(
     block: Block,
     adjustment: Adjustment,
@@ -113,10 +124,20 @@ def products(
     rows = block.shape[0] if sparse else piece_rows(block, max(64, min(8 * len(offsets), 1024)))
     right, offset, total = beside(vectors, block), beside(offsets.astype(dtype), block), None
     for span, piece, own in pieces(block, adjustment, rows):
-        values = (
-            piece.to_scipy() if sparse else adjusted(piece, own._replace(row_factor=None), dtype)
-        )
-        product = values @ right
+        if (
+            not back
+            and own.shift is not None
+            and isinstance(piece, np.ndarray)
+            and len(vectors) > 2 * _BAND
+        ):
+            product = _wide_product(piece, own.shift, vectors)
+        else:
+            values = (
+                piece.to_scipy()
+                if sparse
+                else adjusted(piece, own._replace(row_factor=None), dtype)
+            )
+            product = values @ right
         product -= offset
         if own.row_factor is not None:
             roots = beside(own.row_factor.astype(dtype)[:, None], block)

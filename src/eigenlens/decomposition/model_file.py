@@ -87,7 +87,10 @@ def _read(archive: Any, title: str) -> PCAModel:
         raise ValueError("its sizes are impossible")
     names = _entry(archive, "columns", "U", (sizes["d"] if archive["columns"].size else 0,))
     if "recommended_k" in archive:
-        advice = _entry(archive, "recommended_k", "i"), _entry(archive, "recommendation_reason", "U")
+        advice = (
+            _entry(archive, "recommended_k", "i"),
+            _entry(archive, "recommendation_reason", "U"),
+        )
         fields["recommendation"] = Recommendation(*advice)
     return PCAModel(
         **fields,

@@ -24,7 +24,8 @@ def _null_directions(
     """Components within the solver's error, or the storage rounding of the columns they combine."""
     # A cell is rounded by up to half of epsilon times its own size, mean included.
     sizes = np.hypot(columns.norms, np.abs(columns.centre.high) * columns.weight**0.5)
-    rounding = sizes * epsilon * columns.factor
+    # Among many columns, a component can line up with their rounding errors.
+    rounding = sizes * (epsilon * (1 + (len(sizes) / columns.rows) ** 0.5)) * columns.factor
     if spectrum.values[-1] > max(spectrum.errors.tolist()) + rounding.item(rounding.argmax()):
         return np.zeros(len(components), bool)
     return spectrum.values <= spectrum.errors + np.sqrt(squared(components) @ squared(rounding)) / 2
@@ -34,7 +35,7 @@ def _request(k: Any, rows: int, width: int) -> Request:
     require_rows(rows, 2, "PCA needs at least two rows to measure variance")
     request = Request.make(k, min(rows - 1, width), ", the lesser of rows - 1 and columns")
     if request.share is None:
-        require_room(request.count, width, np.dtype(np.float64))
+        require_room(request.most, width, np.dtype(np.float64))
     return request
 
 
@@ -60,7 +61,9 @@ def _model(
         columns=origin.columns,
         n_rows=columns.rows,
         divisor=divisor,
-        accuracy=Accuracy(spectrum.solver, operator.passes, promise.worst_error(spectrum) + columns.error),
+        accuracy=Accuracy(
+            spectrum.solver, operator.passes, promise.worst_error(spectrum) + columns.error
+        ),
     )
 
 

@@ -47,7 +47,8 @@ def _apply_to_block(
         rows, own = target, Adjustment()
     # A cell that is not finite spoils every score of its row.
     xp = namespace(out)
-    if not xp.all(xp.isfinite(out[:, 0])):
+    first = out[:, 0]
+    if not (xp.isfinite(first @ first) or xp.all(xp.isfinite(first))):
         try:
             require_finite(computable(block), adjustment.first_row)
         except BadCellError as error:
@@ -69,7 +70,9 @@ def apply(affine: Affine, source: Source) -> Any:
     single, shift = is_single(source.dtype), None
     kind = affine.first.dtype if affine.first.dtype.kind == "c" else source.dtype
     cells = source.block if isinstance(source, MemorySource) else None
-    plain = affine.centre is not None and affine.second is None and source.dtype == affine.first.dtype
+    plain = (
+        affine.centre is not None and affine.second is None and source.dtype == affine.first.dtype
+    )
     few = plain and isinstance(cells, np.ndarray) and cells.size <= _FEW_CELLS
     if few and (scores := _apply_at_once(affine, cast(np.ndarray, cells))) is not None:
         return scores

@@ -57,7 +57,9 @@ class SVD:
 
 
 def in_data_units(values: np.ndarray, gain: float, dtype: Any = np.float64) -> np.ndarray:
-    if values.item(0) / gain > (sys.float_info.max if dtype is np.float64 else np.finfo(dtype).max):
+    if values.item(0) / gain > (
+        sys.float_info.max if dtype is np.float64 else float(np.finfo(dtype).max)
+    ):
         raise InputError(
             f"the singular values are too large for {np.dtype(dtype)}; rescale the data"
         )
@@ -74,9 +76,8 @@ def right_vectors(operator: Operator, spectrum: Spectrum, promise: Promise) -> n
     if operator.flipped:
         rows = to_host(long_vectors(operator, spectrum, promise, operator.dtype)).T
     else:
-        rows = spectrum.vectors.conj().T
-    rows = np.array(rows, order="C")
-    rows /= signs.phases(rows, promise.single)[:, None]
+        rows = np.array(spectrum.vectors.conj().T, order="C")
+    rows *= signs.phases(rows, promise.single).conj()[:, None]
     return rows
 
 
@@ -85,9 +86,9 @@ def _factors(
 ) -> tuple[Any, Any]:
     """U and Vh, with their signs fixed."""
     if operator.flipped:  # The operator is Aᵀ = conj(V)·S·Uᵀ.
-        right = np.ascontiguousarray(to_host(long_vectors(operator, spectrum, promise, dtype)).T)
+        right = to_host(long_vectors(operator, spectrum, promise, dtype)).T
         turns = signs.phases(right, promise.single)
-        right /= turns[:, None]
+        right *= turns.conj()[:, None]
         return (spectrum.vectors.conj() * turns[: len(spectrum.values)]).astype(dtype), right
     turns = signs.phases(spectrum.vectors.conj().T, promise.single)
     if spectrum.long_vectors is not None:
@@ -129,8 +130,8 @@ def svd(
     array([4., 3.])
     """
     tol, full = checked_tol(tol), checked_flag("full", full)
-    source = open_source(A)
-    if not source.replayable:
+    source = open_source(A).replayed()
+    if source is None:
         raise InputError(
             "svd reads the rows again to find U, and this stream can be read only once; "
             "pass a list of blocks or a path, or use TruncatedSVD, which needs no U"
@@ -144,7 +145,7 @@ def svd(
     else:
         request = Request.make(k, min(operator.long, operator.short))
         if request.share is None and source.in_memory:
-            require_room(operator.long, request.count, dtype)
+            require_room(operator.long, request.most, dtype)
         with operator.calm_blas():
             spectrum = solve(operator, request, promise)
     values = in_data_units(spectrum.values, operator.columns.gain, np.finfo(dtype).dtype)

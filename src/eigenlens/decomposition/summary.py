@@ -51,7 +51,7 @@ class Summary:
         between = gap * math.sqrt(self.weight * (other.weight / weight))
         factor = np.vstack([self.factor, other.factor, between])
         if len(factor) > _ROWS_PER_COLUMN * factor.shape[1]:
-            factor = np.linalg.qr(factor, mode="r")
+            factor = np.asarray(np.linalg.qr(factor, mode="r"))
         heavy, step = (
             (ours, other.weight) if self.weight >= other.weight else (theirs, -self.weight)
         )
@@ -93,7 +93,9 @@ def _factor(source: Source, center: bool, weights: Weights) -> tuple[np.ndarray,
     if source.rows <= max(_ROWS_PER_COLUMN * source.width, 256):
         if not source.in_memory:  # It is no larger than its summary would be.
             work = Pass(_cells, Adjustment())
-            source = MemorySource(source.reduce(work, lambda first, second: np.vstack([first, second])))
+            source = MemorySource(
+                source.reduce(work, lambda first, second: np.vstack([first, second]))
+            )
         operator = Operator(source, center=center, weights=weights)
         rows = operator.dense() / operator.columns.gain
         return rows.T if operator.flipped else rows, _centre(operator, source.width), 0.0

@@ -12,9 +12,10 @@ from numba.core import types
 from eigenlens import progress
 
 # Kernels allocate nothing, so they need no reference counts, which threads would contend for.
-_OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
+_jit: Callable[..., Any] = functools.partial(numba.njit, error_model="numpy", **_OPTIONS)
 
-inner: Callable[..., Any] = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+inner = _jit(no_cpython_wrapper=True)
 """Decorator for a function that only kernels call."""
 
 _compiling = threading.Lock()
@@ -56,11 +57,10 @@ class Kernel:
     """
 
     def __init__(self, function: Callable[..., None]) -> None:
-        jit = functools.partial(numba.njit, function, no_cfunc_wrapper=True, **_OPTIONS)
         try:
-            self._dispatcher, self._cached = jit(cache=True), True
+            self._dispatcher, self._cached = _jit(function, cache=True), True
         except RuntimeError:  # Numba found no writable cache folder.
-            self._dispatcher, self._cached = jit(), False
+            self._dispatcher, self._cached = _jit(function), False
         self._versions: dict[tuple[Any, ...], Callable[..., None]] = {}
 
     def __call__(self, *arguments: Any) -> None:
@@ -71,7 +71,7 @@ class Kernel:
 
     def _compile(self, data: Any, *others: Any) -> Callable[..., None]:
         element = numba.from_dtype(data.dtype)
-        layout = "A" if data.ndim > 1 else "C"
+        layout: Any = "A" if data.ndim > 1 else "C"
         signature = (
             types.Array(element, data.ndim, layout, readonly=True),
             *map(_writable_type, others),

@@ -1,4 +1,4 @@
-"""The fused product of dense rows with a few vectors. The arguments are as `rows` describes them."""
+"""The fused product of dense rows with a few vectors. `rows` describes the arguments."""
 
 from typing import Any
 
@@ -44,17 +44,20 @@ def products(
     height, depth = (x.shape[1], x.shape[0]) if turned else (x.shape[0], x.shape[1])
     groups, group_width, wide = len(vectors), vectors.shape[2], scores.shape[1]
     steps = (2 if len(back) else 1) * groups * depth * block // TILE_ROWS
-    for first in range(0, height, block):
-        count = min(block, height - first)
+    stop = 0
+    while stop < height:
+        first, count = stop, min(block, height - stop)
+        count -= count % TILE_ROWS if count > TILE_ROWS else 0
         stop = first + count
-        cells, row_step, column_step = address_of(packed), packed.shape[1], 1
-        if turned:
+        cells, apart = address_of(packed), packed.shape[1]
+        if in_place and count >= TILE_ROWS:  # A tile would overhang the last few rows.
+            cells = address_of(x) + first * x.strides[1 if turned else 0]
+            apart = x.strides[0] // size
+        elif turned:
             pack_shifted(x, (0, depth), (first, stop), columns, rows, packed)
-            row_step, column_step = 1, packed.shape[1]
-        elif in_place and stop + TILE_ROWS < height:  # Tiles overhang, so the last rows are copied.
-            cells, row_step = address_of(x) + first * x.strides[0], x.strides[0] // size
         else:
             pack_shifted(x, (first, stop), (0, depth), rows, columns, packed)
+        row_step, column_step = (1, apart) if turned else (apart, 1)
         ahead, pace = next_block(x, turned, stop, count, steps)
         for group in range(groups):
             column, start = group * group_width, group * (depth + 1) * group_width
@@ -72,7 +75,11 @@ def products(
                     at, total = column + index * lanes, zero
                     offset = load(vectors, start + depth * group_width + index * lanes, zero)
                     for row in range(top, min(top + TILE_ROWS, count)):
-                        root = load_scalar(rows, FACTOR * height + first + row) if rows.shape[1] else 1.0
+                        root = (
+                            load_scalar(rows, FACTOR * height + first + row)
+                            if rows.shape[1]
+                            else 1.0
+                        )
                         score = load(tile, ((row - top) * TILE_REGISTERS + index) * lanes, zero)
                         score = (score - offset) * root
                         if len(kept):
@@ -84,10 +91,13 @@ def products(
                         accumulate(back, (len(back) - 1) * wide + at, convert(total, doubles(zero)))
             right = (address_of(scores) + column * size, wide, lanes)
             for top in range(0, depth if len(back) else 0, TILE_ROWS):
-                left = (cells + top * column_step * size, row_step, column_step)
+                overlap = max(top + TILE_ROWS - max(depth, TILE_ROWS), 0)  # With the tile before.
+                left = (cells + (top - overlap) * column_step * size, row_step, column_step)
                 multiply_tile(left, right, count, registers, tile, (ahead, pace))
                 ahead += count * pace
                 for index in range(registers):
-                    for row in range(TILE_ROWS):
+                    for row in range(overlap, TILE_ROWS):
                         sums = load(tile, (row * TILE_REGISTERS + index) * lanes, doubles(zero))
-                        accumulate(back, (top + row) * wide + column + index * lanes, sums)
+                        accumulate(
+                            back, (top - overlap + row) * wide + column + index * lanes, sums
+                        )

@@ -57,16 +57,26 @@ def _turn(x: Any, column: int, lanes: int, first: int, count: int, scratch: Any)
 
 @inner
 def pack_panels(
-    x: Any, turned: bool, first: int, count: int, columns: Any, rows: Any, scratch: Any, out: Any
+    x: Any,
+    turned: bool,
+    first: int,
+    count: int,
+    panels: tuple[int, int],
+    columns: Any,
+    rows: Any,
+    scratch: Any,
+    out: Any,
 ) -> None:
-    """Sum the adjusted rows, and write each register's worth of columns to a row of `out`."""
+    """Sum the adjusted rows in a range of panels, each a register wide and a row of `out`."""
     zero = doubles(register(out))
     lanes, padded = width(zero), columns.shape[1]
     # Follow memory: a few long rows at a time, and otherwise down whole columns.
     group = count if turned else max(8, min(count, _GROUP_CELLS // padded))
     ahead = group * x.strides[0] if padded <= 2 * _GROUP_CELLS else 16 * CACHE_LINE
+    if panels[1] - panels[0] < padded // lanes:
+        group, ahead = count, lanes * x.itemsize
     for top in range(0, count, group):
-        for panel in range(padded // lanes):
+        for panel in range(panels[0], panels[1]):
             column = panel * lanes
             shift = load(columns, SHIFT * padded + column, zero)
             factor = load(columns, FACTOR * padded + column, zero)
@@ -89,7 +99,7 @@ def pack_panels(
                     sums = sums + value
                 squares = multiply_add(value, value, squares)
                 if len(out):
-                    store(out, panel * out.shape[1] + row * lanes, value)
+                    store(out, (panel - panels[0]) * out.shape[1] + row * lanes, value)
             accumulate(columns, SUMS * padded + column, sums)
             accumulate(columns, SQUARES * padded + column, squares)
 

@@ -8,7 +8,16 @@ from typing import Any
 import numpy as np
 
 from eigenlens.kernels.compile import Kernel
-from eigenlens.kernels.vector import address_of, cache_line, load, multiply_add, prefetch, splat, store, width
+from eigenlens.kernels.vector import (
+    address_of,
+    cache_line,
+    load,
+    multiply_add,
+    prefetch,
+    splat,
+    store,
+    width,
+)
 
 OUT_OF_RANGE, DUPLICATES = range(2)
 
@@ -93,10 +102,12 @@ def products(
         if len(back):
             score = score * root
             total = total + score
-            for at in range(start, stop):
-                place = indices[at] * lanes
+            for cell in range(start, stop):
+                place = indices[cell] * lanes
                 store(
-                    back, place, multiply_add(splat(data[at], zero), score, load(back, place, zero))
+                    back,
+                    place,
+                    multiply_add(splat(data[cell], zero), score, load(back, place, zero)),
                 )
     if len(back):
         store(back, (len(back) - 1) * width(zero), total)

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
 from numba.core.registry import cpu_target
-from numba import extending
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from eigenlens.machine.memory import CACHE_LINE
@@ -32,7 +32,7 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrin
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: types.Number, lanes: int) -> None:
+    def __init__(self, dtype: Any, lanes: int) -> None:
         self.dtype, self.lanes = dtype, lanes
         super().__init__(name=f"Vector({dtype}, {lanes})")
 
@@ -44,7 +44,7 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(element, kind.lanes))
 
 
-def register_for(dtype: types.Number) -> Vector:
+def register_for(dtype: Any) -> Vector:
     return Vector(dtype, REGISTER_BYTES * 8 // dtype.bitwidth)
 
 
@@ -83,7 +83,7 @@ def _emit_convert(context: Any, builder: Any, value: Any, old: Any, new: Any) ->
     if old == new:
         return value
     kind = ir.VectorType(context.get_value_type(new), value.type.count)
-    if isinstance(old, types.Integer):
+    if old in types.integer_domain:
         return (builder.sitofp if old.signed else builder.uitofp)(value, kind)
     if isinstance(new, types.Integer):
         return builder.fptosi(value, kind)
@@ -166,9 +166,13 @@ def load_scalar(_: Any, array: Any, index: Any) -> Any:
 def _emit_place(builder: Any, array: Any, row: Any, column: Any, lanes: int) -> tuple[Any, Any]:
     """A vector pointer to a matrix's cell, and the mask of the lanes that lie inside its row."""
     stride = builder.extract_value(array.strides, 0)
-    first = builder.gep(cgutils.pointer_add(builder, array.data, builder.mul(row, stride)), [column])
+    first = builder.gep(
+        cgutils.pointer_add(builder, array.data, builder.mul(row, stride)), [column]
+    )
     left = builder.sub(builder.extract_value(array.shape, 1), column)
-    inside = builder.trunc(emit_call(builder, "llvm.smin.i64", left.type, left, left.type(lanes)), INT32)
+    inside = builder.trunc(
+        emit_call(builder, "llvm.smin.i64", left.type, left, left.type(lanes)), INT32
+    )
     numbers = ir.Constant(ir.VectorType(INT32, lanes), list(range(lanes)))
     mask = builder.icmp_signed("<", numbers, emit_splat(builder, inside, lanes))
     return builder.bitcast(first, ir.VectorType(first.type.pointee, lanes).as_pointer()), mask

@@ -89,6 +89,12 @@ def ranked_errors(values: np.ndarray, errors: np.ndarray) -> np.ndarray:
     return np.maximum(errors, np.maximum(highest - values, values - lowest))
 
 
+def residual_drift(values: np.ndarray, residuals: np.ndarray, beyond: float) -> np.ndarray:
+    """The error of a squared value: its residual, or the square of that over the gap if less."""
+    gaps = np.maximum(values * values - beyond, 1e-300)
+    return residuals * np.minimum(1.5, 2 * residuals / gaps)
+
+
 def root_error(values: np.ndarray, drift: np.ndarray | float) -> np.ndarray:
     """The error of singular values whose squares are off by at most `drift`."""
     lowest = np.sqrt(np.maximum(values * values - drift, 0))

@@ -9,6 +9,7 @@ from eigenlens.solvers.krylov import leading_of_matrix
 from eigenlens.solvers.operator import Gram, Operator
 from eigenlens.solvers.refine import refine, with_neighbours
 from eigenlens.solvers.request import Request
+from eigenlens.solvers.ritz import checked
 from eigenlens.solvers.small import Eigenpairs
 
 _SPARE = 4  # Values past the last wanted one, which show how crowded it is.
@@ -41,38 +42,62 @@ def _eigenpairs(gram: Gram, count: int, rows: int, promise: Promise) -> Eigenpai
     size = len(gram.matrix)
     if rows >= size * size and small.is_graded(gram.norms, min(count, size)):
         return small.graded_eigenpairs(gram.matrix, gram.norms)
-    if size < 150 or 5 * (count + _SPARE) > size:
-        return small.eigenpairs(gram.matrix)
-    found = leading_of_matrix(gram.matrix, count + _SPARE, promise)
-    return found or small.leading_eigenpairs(gram.matrix, count + _SPARE)
+    count += _SPARE
+    found = leading_of_matrix(gram.matrix, count, promise)
+    if found is None and size >= 500 and 5 * count < size:
+        if promise.single:
+            found = small.leading_in_single(gram.matrix, count)
+            # Below this, float32's noise could hide a larger value from the search.
+            if found.values[-1] > 0.02 * found.values[0]:
+                return found
+        return small.leading_eigenpairs(gram.matrix, count)
+    return found or small.eigenpairs(gram.matrix)
+
+
+def _judged(
+    gram: Gram, pairs: Eigenpairs, count: int, rows: int, promise: Promise
+) -> tuple[Spectrum, np.ndarray]:
+    """The pairs with their errors, and which of the first `count` may break the promise."""
+    errors, residuals = bounds.gram_errors(gram, pairs, rows, promise)
+    doubtful = ~promise.kept(pairs.values, errors, residuals, pairs.values[0])
+    doubtful[count:] = False
+    return Spectrum(pairs.values, pairs.vectors, errors, _name(gram)), doubtful
+
+
+def _name(gram: Gram) -> str:
+    return "gram" if gram.grid is None else "gram16"
 
 
 def solve(
     operator: Operator, request: Request, promise: Promise, cross: Cross, compiled: bool
 ) -> Spectrum | None:
     gram, used = _varying(operator.gram(cross, compiled))
-    name, size, rows = "gram" if gram.grid is None else "gram16", len(gram.norms), operator.long
+    name, size, rows = _name(gram), len(gram.norms), operator.long
     if not size:
         nothing = Spectrum(np.zeros(0), np.zeros((0, 0), operator.dtype), np.zeros(0), name)
-        return _embedded(nothing, used, request.count)
+        return _embedded(nothing, used, request.most)
     # Rounded cells never reach float64's promise unrepaired, and the repair needs every pair.
     complete = gram.grid is not None and not promise.single
-    pairs = _eigenpairs(gram, size if complete else request.count, rows, promise)
-    count = request.count
+    pairs = _eigenpairs(gram, size if complete else request.most, rows, promise)
+    count = request.most
     if request.share is not None:  # Repair may tip the share over to one more.
         count = min(request.needed(pairs.values, operator.columns.total) + 1, count)
-    while True:
-        errors, residuals = bounds.gram_errors(gram, pairs, rows, promise)
-        spectrum = Spectrum(pairs.values, pairs.vectors, errors, name)
-        doubtful = ~promise.kept(pairs.values, errors, residuals, pairs.values[0])
-        doubtful[count:] = False
-        if not doubtful.any():
-            return _embedded(spectrum.take(slice(count)), used, count)
-        if len(pairs.values) == size:
-            break
+    spectrum, doubtful = _judged(gram, pairs, count, rows, promise)
+    if not doubtful.any():
+        return _embedded(spectrum.take(slice(count)), used, count)
+    if len(pairs.values) < size:
+        # Bounds are cautious, and measuring costs less than finding all the other pairs.
+        beyond = (spectrum.values[count] + spectrum.errors[count]) ** 2
+        leading = _embedded(spectrum.take(slice(count)), used, count)
+        if measured := checked(
+            operator, leading._replace(solver=f"{name}, checked"), beyond, promise
+        ):
+            return measured
         pairs = small.eigenpairs(gram.matrix)
-    noise = bounds.gram_noise(gram, pairs, rows)
-    zeros = (0, len(used) - size)
+        spectrum, doubtful = _judged(gram, pairs, count, rows, promise)
+    noise, zeros = bounds.gram_noise(gram, pairs, rows), (0, len(used) - size)
     chosen = np.pad(with_neighbours(doubtful, pairs.values, noise), zeros)
+    if gram.grid is not None and 3 * chosen.sum() > size:
+        return None  # A Gram matrix in float64 costs less than this repair.
     spectrum = _embedded(spectrum, used, len(used))
     return refine(operator, spectrum, chosen, np.pad(noise, zeros), count, promise)

@@ -15,22 +15,16 @@ import numpy as np
 from eigenlens.blocks.results import EPSILON
 from eigenlens.machine import threads
 from eigenlens.solvers import small
-from eigenlens.solvers.accuracy import Promise, Spectrum, root_error
+from eigenlens.solvers.accuracy import Promise, Spectrum, residual_drift, root_error
 from eigenlens.solvers.lanczos import Estimates, Lanczos, Product
 from eigenlens.solvers.operator import Operator
-from eigenlens.solvers.ritz import rayleigh_ritz
+from eigenlens.solvers.plan import Schedule, matrix_schedule
+from eigenlens.solvers.ritz import checked
 from eigenlens.solvers.small import Eigenpairs
 
 _MARGIN = 0.7  # Aim inside the promise, so that a later check in float64 agrees.
 _PROBES = 8
 _PROBE_SAFETY = 5
-
-
-class Schedule(NamedTuple):
-    width: int  # Vectors in a block.
-    capacity: int  # Vectors in the basis before a restart.
-    budget: float  # Passes that another solver would cost as much as.
-    single: bool = False
 
 
 class _Found(NamedTuple):
@@ -41,12 +35,6 @@ class _Found(NamedTuple):
     noise: float
     basis: int  # The last run's vectors.
     runs: int
-
-
-def _drift(values: np.ndarray, residuals: np.ndarray, beyond: float) -> np.ndarray:
-    """The error of a squared value: its residual, or the square of that over the gap if less."""
-    gaps = np.maximum(values * values - beyond, 1e-300)
-    return residuals * np.minimum(1.5, 2 * residuals / gaps)
 
 
 def _certain(values: np.ndarray, limits: np.ndarray, width: int) -> int:
@@ -60,27 +48,35 @@ def _certain(values: np.ndarray, limits: np.ndarray, width: int) -> int:
     return len(values)
 
 
-class _Run:
-    """Judges the estimates of one Lanczos run."""
+class _Verdict(NamedTuple):
+    values: np.ndarray
+    residuals: np.ndarray
+    limits: np.ndarray
+    beyond: float
+    noise: float
+    visible: int  # How many values stand clear of the products' noise.
+    excess: float  # At most 1 when the run is done.
 
-    def __init__(
-        self, estimates: Estimates, wanted: int, noise: float, largest: float, promise: Promise
-    ):
-        self.values = values = np.sqrt(np.maximum(estimates.squares[:wanted], 0))
-        self.residuals = residuals = estimates.residuals[:wanted]
-        self.beyond = float(estimates.squares[wanted] + estimates.residuals[wanted])
-        largest = max(largest, values[0])
-        self.noise = max(noise, 16 * EPSILON * values[0] ** 2)
-        self.limits = _MARGIN * promise.residual_limits(values, largest) + 1e-300
-        self.visible = int(np.count_nonzero(self.limits >= 2 * self.noise))
-        if self.visible < wanted:
-            # The next run will lean on these vectors, so make them as good as the products are.
-            excess = residuals[: self.visible] / (self.noise / 4)
-        else:
-            errors = root_error(values, _drift(values, residuals, self.beyond))
-            allowed = _MARGIN * promise.value_limits(values, largest) + 1e-300
-            excess = np.maximum(residuals / self.limits, np.sqrt(errors / allowed))
-        self.excess = float(excess.max(initial=0))
+
+def _judge(
+    estimates: Estimates, wanted: int, noise: float, largest: float, promise: Promise, exact: bool
+) -> _Verdict:
+    values = np.sqrt(np.maximum(estimates.squares[:wanted], 0))
+    residuals = estimates.residuals[:wanted]
+    beyond = float(estimates.squares[wanted] + estimates.residuals[wanted])
+    largest, noise = max(largest, values[0]), max(noise, 16 * EPSILON * values[0] ** 2)
+    limits = _MARGIN * promise.residual_limits(values, largest) + 1e-300
+    visible = int(np.count_nonzero(limits >= 2 * noise))
+    if visible < wanted:
+        # What comes next leans on these vectors, so make them as good as the products are.
+        visible = wanted if exact else visible
+        limits = np.maximum(limits, noise)
+        excess = residuals[:visible] / (noise / 4 + 1e-300)
+    else:
+        errors = root_error(values, residual_drift(values, residuals, beyond))
+        allowed = _MARGIN * promise.value_limits(values, largest) + 1e-300
+        excess = np.maximum(residuals / limits, np.sqrt(errors / allowed))
+    return _Verdict(values, residuals, limits, beyond, noise, visible, float(excess.max(initial=0)))
 
 
 def _steps_left(estimates: Estimates, wanted: int, width: int, excess: float) -> float:
@@ -92,9 +88,9 @@ def _steps_left(estimates: Estimates, wanted: int, width: int, excess: float) ->
 
 
 def _converge(
-    lanczos: Lanczos, wanted: int, schedule: Schedule, budget: float, judge: Callable[..., _Run]
-) -> tuple[_Run, np.ndarray] | None:
-    next_check = wanted // schedule.width + 2
+    lanczos: Lanczos, wanted: int, schedule: Schedule, budget: float, judge: Callable[..., _Verdict]
+) -> tuple[_Verdict, np.ndarray] | None:
+    next_check = wanted // schedule.width + 1 + schedule.stride
     while lanczos.steps < 2 * budget:
         lanczos.step()
         if lanczos.steps < next_check and not lanczos.is_full:
@@ -106,10 +102,12 @@ def _converge(
         if not math.isfinite(run.excess):
             return None
         left = _steps_left(estimates, min(wanted, run.visible), schedule.width, run.excess)
-        if left > budget:
+        if 1.5 * left > budget:
             return None
         # A check costs an eigendecomposition, so look again only when the end may be near.
-        next_check = lanczos.steps + max(1, min(int(math.log10(run.excess) / 1.2), 5))
+        next_check = lanczos.steps + max(
+            min(int(math.log10(run.excess) / 1.2), 5), 1 + schedule.stride // 2
+        )
         if lanczos.is_full:
             lanczos.restart(estimates, wanted + (schedule.capacity - wanted) // 3)
     return None
@@ -122,7 +120,9 @@ def _search(
     budget = schedule.budget
     while (wanted := count - len(found.values)) > 0:
         lanczos = Lanczos(product, found.vectors, schedule.width, schedule.capacity)
-        judge = partial(_Run, largest=found.values.max(initial=0), promise=promise)
+        judge = partial(
+            _judge, largest=found.values.max(initial=0), promise=promise, exact=schedule.exact
+        )
         try:
             converged = _converge(lanczos, wanted, schedule, budget, judge)
         except np.linalg.LinAlgError:
@@ -156,13 +156,15 @@ def _single_drift(operator: Operator, found: _Found) -> np.ndarray:
     return _PROBE_SAFETY * np.linalg.norm(departure, axis=1) / _PROBES**0.5 * found.values**2
 
 
-def _unchecked(operator: Operator, found: _Found, promise: Promise, single: bool) -> np.ndarray | None:
+def _unchecked(
+    operator: Operator, found: _Found, promise: Promise, single: bool
+) -> np.ndarray | None:
     """The values' errors, if they and the residuals are known well enough without a full check."""
     values, largest = found.values, found.values[0]
     if found.runs > 1 or (single and (len(values) <= _PROBES or not values[-1] > 1e-3 * largest)):
         return None
     drift = _single_drift(operator, found) if single else found.noise
-    errors = root_error(values, _drift(values, found.residuals, found.beyond) + drift)
+    errors = root_error(values, residual_drift(values, found.residuals, found.beyond) + drift)
     errors += promise.rounding * largest
     # The noise was seen along the basis only, and is as large in every other direction.
     residuals = found.residuals + found.noise * math.sqrt(operator.short / found.basis)
@@ -183,25 +185,23 @@ def solve(operator: Operator, count: int, promise: Promise, schedule: Schedule) 
             return None
         if (errors := _unchecked(operator, found, promise, schedule.single)) is not None:
             return Spectrum(found.values, found.vectors, errors, name)
-        values, vectors, defects, errors, rounding = rayleigh_ritz(operator, found.vectors, promise)
-    residuals = np.linalg.norm(defects, axis=0)
-    errors = errors + root_error(values, _drift(values, residuals, found.beyond))
-    kept = promise.kept(values, errors, residuals + rounding, values[0])
-    return Spectrum(values, vectors, errors, name) if kept.all() else None
+        spectrum = Spectrum(found.values, found.vectors, found.residuals, name)
+        return checked(operator, spectrum, found.beyond, promise)
 
 
 def leading_of_matrix(gram: np.ndarray, count: int, promise: Promise) -> Eigenpairs | None:
     """Leading eigenpairs of a Gram matrix, if iterating finds them sooner than LAPACK would."""
-    size, width = len(gram), 8
-    # By measurement, LAPACK takes as long as this many steps.
-    schedule = Schedule(width, 3 * count + 8 * width, size / 16 - count / 8)
-    if schedule.budget < 10 + 2 * count / width or schedule.capacity + count + width > size:
+    size = len(gram)
+    schedule = matrix_schedule(size, count)
+    if schedule is None:
         return None
     strict = promise._replace(value=promise.value / 4, residual=promise.residual / 4, slack=0)
     with threads.serial_blas(size < 2000):
-        found = _search(lambda block: (block.T @ gram.T).T, size, gram.dtype, count, schedule, strict)
+        found = _search(
+            lambda block: (block.T @ gram.T).T, size, gram.dtype, count, schedule, strict
+        )
     if found is None or found.runs > 1:
         return None
-    noise = found.noise + small.eigh_drift(size, found.values[0] ** 2)
-    drift = _drift(found.values, found.residuals, found.beyond)
+    noise = found.noise + small.eigh_drift(gram, found.values[0] ** 2)
+    drift = residual_drift(found.values, found.residuals, found.beyond)
     return Eigenpairs(found.values, found.vectors, drift + noise, found.residuals + noise)

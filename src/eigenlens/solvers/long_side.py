@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.blocks.adjustment import Adjustment, working_dtype
+from eigenlens.blocks.adjustment import Adjustment
 from eigenlens.blocks.kinds import Block, beside, empty_beside, host_dtype, namespace
 from eigenlens.blocks.results import Cross
 from eigenlens.errors import AccuracyError
@@ -56,9 +56,9 @@ def long_vectors(operator: Operator, spectrum: Spectrum, promise: Promise, dtype
     real = int(np.count_nonzero(values > 2 * promise.floor * values[0]))
     weights = np.zeros_like(spectrum.vectors)
     weights[:, :real] = spectrum.vectors[:, :real] / values[:real]
-    narrow = dtype == working_dtype(dtype, single=True)
-    single = narrow and bool(values[-1] > 0.01 * values[0]) and operator.fits_single
+    single = promise.single and bool(values[-1] > 0.01 * values[0]) and operator.fits_single
     vectors = operator.times(weights, dtype, single)
+    tolerance = 1e-6 if promise.single else 4e-14
     if real < len(values):
         fill = partial(_random_tail, size=(12 / operator.long) ** 0.5)
         vectors = _rewritten(open_source(vectors), real, fill)
@@ -67,8 +67,8 @@ def long_vectors(operator: Operator, spectrum: Spectrum, promise: Promise, dtype
         defect = _overlaps(source)
         defect.flat[:: len(values) + 1] -= 1
         worst = np.abs(np.tril(defect)).max(axis=1)  # Of each column, against those before it.
-        first = int(np.argmax(worst > (1e-6 if narrow else 2e-14)))
-        if not worst[first] > (1e-6 if narrow else 2e-14):
+        first = int(np.argmax(worst > tolerance))
+        if not worst[first] > tolerance:
             return vectors
         # Each column gives way to those before it, whose larger values make them the more exact.
         slight = worst.max() < 1e-3

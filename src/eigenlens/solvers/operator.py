@@ -1,6 +1,5 @@
 """The centred, scaled and weighted matrix, as the few products that solvers need."""
 
-import math
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,7 +11,6 @@ from eigenlens.blocks.cells import BadCellError
 from eigenlens.blocks.kinds import computable, to_host
 from eigenlens.blocks.moments import Moments, merge, summarise
 from eigenlens.blocks.results import Cross, hermitian
-from eigenlens.errors import InputError
 from eigenlens.machine import threads
 from eigenlens.solvers import passes
 from eigenlens.solvers.standardise import Standardisation, standardise
@@ -62,7 +60,7 @@ class Operator:
         weights: Weights | None = None,
     ) -> None:
         self.center, self.scale, self.weights, self.passes = center, scale, weights, 0
-        self.dtype = working_dtype(source.dtype)
+        self.dtype, self._given = working_dtype(source.dtype), source
         self._roots = None if weights is None or weights.counts is None else np.sqrt(weights.counts)
         rows, width = source.estimated_rows, source.width
         self.flipped = width > rows and source.transposable
@@ -82,7 +80,7 @@ class Operator:
         return self._columns
 
     def calm_blas(self) -> AbstractContextManager[None]:
-        """Where the passes take most of the time, BLAS threads between them only get in their way."""
+        """Where the passes take most of the time, BLAS threads between them only hinder them."""
         return threads.serial_blas(self.short <= 1000 and self.long >= max(8 * self.short, 4000))
 
     def divisor(self, rows: int) -> float:
@@ -107,17 +105,18 @@ class Operator:
         try:
             return source.reduce(self._pass(function, adjustment, cells), merge)
         except BadCellError as error:
-            raise (error.transposed() if source.is_transposed else error).named(
-                source.columns
-            ) from None
+            if source is self._given:
+                raise error.named(source.columns) from None
+            self._moments(
+                self._given, Adjustment(), False, Cross.NONE, compiled
+            )  # Names the first.
+            raise
 
     def _survey(self, cross: Cross, compiled: bool) -> Moments:
         adjustment = Adjustment(row_factor=self._roots)
         moments = self._moments(self.source, adjustment, self.center, cross, compiled)
         if self._columns is None:
             self._columns = standardise(moments, self.divisor(moments.rows) if self.scale else None)
-            if not math.isfinite(self._columns.total):
-                raise InputError("the singular values are too large for float64; rescale the data")
         return moments
 
     @property
@@ -130,7 +129,9 @@ class Operator:
         source, columns, roots = self.source, self.columns, self._roots
         shift = offset = None
         if self.center:
-            shift, offset = columns.centre.split(columns.spread, columns.factor, source.dtype, source.sparse)
+            shift, offset = columns.centre.split(
+                columns.spread, columns.factor, source.dtype, source.sparse
+            )
             if shift is not None and source.sparse and source.in_memory:
                 source, shift = source.absorb(shift), None
         if not self._flips_late:
@@ -170,7 +171,7 @@ class Operator:
             norms = np.hypot(norms, null * np.linalg.norm(null * norms))  # Centring mixes them.
         return Gram(matrix, norms, raw.rounding, grid)
 
-    def _factors(self, vectors: np.ndarray, single: bool) -> tuple[np.ndarray, np.ndarray, bool]:
+    def _factors(self, vectors: np.ndarray, single: bool) -> passes.Factors:
         view = self.view
         vectors = self._centred(vectors) * view.factor[:, None]
         offsets = np.zeros(vectors.shape[1]) if view.offset is None else view.offset @ vectors

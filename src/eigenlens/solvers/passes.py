@@ -9,18 +9,18 @@ from eigenlens.blocks.adjustment import Adjustment
 from eigenlens.blocks.kinds import Block, empty_beside
 from eigenlens.blocks.results import Cross, add
 
+Factors = tuple[np.ndarray, np.ndarray, bool]  # Vectors, offsets, and whether to use the kernels.
 Pair = tuple[np.ndarray | None, np.ndarray | None]
 
 
 @np.errstate(all="ignore")
-def scores(block: Block, adjustment: Adjustment, out: Any, *, factors: tuple[Any, ...]) -> None:
-    """`factors` is the vectors, the offsets and whether to use the kernels."""
+def scores(block: Block, adjustment: Adjustment, out: Any, *, factors: Factors) -> None:
     arithmetic.products(block, adjustment, *factors, scores=out)
 
 
 @np.errstate(all="ignore")
 def normal(
-    block: Block, adjustment: Adjustment, *, factors: tuple[Any, ...], back: bool, inner: bool
+    block: Block, adjustment: Adjustment, *, factors: Factors, back: bool, inner: bool
 ) -> Pair:
     """With B the block's scores: its share of YᴴB if `back`, and of BᴴB if `inner`."""
     vectors, _, compiled = factors

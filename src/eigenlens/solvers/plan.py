@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from eigenlens.blocks.arithmetic import DENSE_GRAM_SHARE
 from eigenlens.blocks.results import Cross
-from eigenlens.solvers.krylov import Schedule
 
 # Seconds on one core. Only their proportions matter.
 _FLOP = 1 / 125e9
@@ -23,7 +22,7 @@ class Job(NamedTuple):
     long: int
     short: int
     stored: int
-    count: int
+    wanted: int
     sparse: bool
     complex: bool
     single: bool  # Held to float32's promise.
@@ -31,6 +30,17 @@ class Job(NamedTuple):
     in_memory: bool
     compiled: bool
     cores: int
+
+
+class Schedule(NamedTuple):
+    width: int  # Vectors in a block.
+    capacity: int  # Vectors in the basis before a restart.
+    budget: float  # Steps that another solver would cost as much as.
+    single: bool = False
+    stride: int = 1  # Steps that cost as much as one look at the estimates.
+    exact: bool = (
+        False  # Whether the product is a stored matrix, so that one run sees all there is.
+    )
 
 
 class Direct(NamedTuple):
@@ -73,12 +83,47 @@ def _product_time(job: Job, vectors: int, single: bool) -> float:
     return _read_time(job) + flops * _FLOP * slowdown / job.cores
 
 
+def _eigh_time(size: float) -> float:
+    return size**3 * 5e-11 + size**2 * 3.5e-8
+
+
+def _leading_time(size: int, count: int) -> float:
+    """By LAPACK, which must still reduce the whole matrix."""
+    return size**3 * 2.5e-11 + size * (size * 1e-8 + count * 2e-7)
+
+
+def _with_checks(step: float, capacity: int) -> tuple[float, int]:
+    """A Lanczos step's time with its share of the checks, and the steps that one check equals."""
+    check = _eigh_time(0.75 * capacity)
+    stride = min(max(round(check / step), 1), 12)
+    return step + check / (2 + stride // 2), stride
+
+
+def _matrix_steps(size: int, count: int) -> tuple[float, float, Schedule]:
+    width = 8 if count < 48 else 16
+    capacity = 3 * count + 8 * width
+    step, stride = _with_checks(120e-6 + size * (size + 3 * capacity) * width * 3.5e-11, capacity)
+    schedule = Schedule(width, capacity, _leading_time(size, count) / step, False, stride, True)
+    return step, 10 + 2.5 * count / width, schedule
+
+
+def matrix_schedule(size: int, count: int) -> Schedule | None:
+    """How to iterate on a Gram matrix for its leading pairs, if that should beat LAPACK."""
+    _, steps, schedule = _matrix_steps(size, count)
+    fits = schedule.capacity + count + schedule.width <= size
+    return schedule if fits and steps < schedule.budget else None
+
+
 def _eigen_time(job: Job, everything: bool) -> float:
-    size = job.short
-    rate = 3 if everything or 4 * job.count > size else 1.4
-    return (
-        (size**3 * 2.2e-11 / job.cores**0.5 + size**2 * 1.2e-8) * rate * (3 if job.complex else 1)
-    )
+    size, count = job.short, job.wanted
+    if everything or 5 * count > size:
+        time = _eigh_time(size) / job.cores**0.5
+    elif matrix_schedule(size, count):
+        step, steps, _ = _matrix_steps(size, count)
+        time = 1.5 * step * steps
+    else:
+        time = _leading_time(size, count)
+    return (time + size * size * 3e-9) * (3 if job.complex else 1)
 
 
 def _gram_routes(job: Job) -> list[tuple[float, GramRoute]]:
@@ -99,31 +144,32 @@ def _gram_routes(job: Job) -> list[tuple[float, GramRoute]]:
     if job.compiled and not (job.complex or job.bytes):
         time = 1.5 * read + arithmetic / 3.5 / workers
         # float32's promise is met unrepaired only when many rows average the rounding out.
-        if job.single and long >= 8000 and (2 * job.count <= short or long >= 100 * short):
+        if job.single and long >= 8000 and (2 * job.wanted <= short or long >= 100 * short):
             time += _eigen_time(job, False)
         else:
-            time += _eigen_time(job, True) + _product_time(job, job.count + 4, False)
+            time += _eigen_time(job, True) + _product_time(job, job.wanted + 4, False)
         if time < routes[0][0]:
             routes.insert(0, (time, GramRoute(memory, Cross.ROUNDED, True)))
     return routes
 
 
 def krylov_route(job: Job, single: bool, rival_time: float) -> tuple[float, KrylovRoute] | None:
-    count = job.count
+    count = job.wanted
     width = 16 if single or (not job.sparse and count > 8) else 8
     width *= 1 + count // 256 + 3 * (not job.in_memory)
     capacity = min(max(3 * count + 8 * width, 16 * width), job.short - count - width)
     if capacity < count + 3 * width:
         return None
-    basis = job.short * capacity * width / 8 * _BASIS_CELL / job.cores + capacity**2 * 2e-8
+    basis = job.short * capacity * width / 8 * _BASIS_CELL / job.cores
     step = _product_time(job, width, single) + basis * (4 if job.complex else 1)
+    step, stride = _with_checks(step, capacity)
     steps = (7 if job.single else 10) + (2.5 if job.single else 3) * count / width
-    time = _read_time(job) + steps * step + single * _product_time(job, count, False)
+    time = _read_time(job) + steps * step + single * step
     memory = (job.short * (capacity + 3 * count + 6 * width * job.cores)) * (
         16 if job.complex else 8
     )
     budget = min(rival_time / step, _MOST_PASSES)
-    return time, KrylovRoute(memory, Schedule(width, capacity, budget, single))
+    return time, KrylovRoute(memory, Schedule(width, capacity, budget, single, stride))
 
 
 def plan(job: Job, free_memory: float) -> list[Route]:

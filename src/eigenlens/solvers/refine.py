@@ -23,8 +23,8 @@ def with_neighbours(doubtful: np.ndarray, values: np.ndarray, noise: np.ndarray)
     stops = np.searchsorted(-squares, -(squares[doubtful] - reach), "right")
     for start, stop in zip(starts, stops, strict=True):
         chosen[start:stop] = True
-    # Past half of them, rotating the whole matrix takes less work than the fused product.
-    return chosen if 2 * chosen.sum() < len(chosen) else np.ones_like(chosen)
+    # Rotating the whole matrix takes three products for each vector, and repairing some takes four.
+    return chosen if 4 * chosen.sum() < 3 * len(chosen) else np.ones_like(chosen)
 
 
 def _corrected(
@@ -43,9 +43,8 @@ def _corrected(
     np.fill_diagonal(second_order, 0)
     mixing = np.abs(second_order)
     mixing = np.maximum(mixing, mixing.T)
-    distances = np.maximum(np.abs(squares - squares[:, None]), mixing + 1e-300)
     sizes = np.abs(steps)
-    drift = 2 * (noise @ sizes**2 + (mixing**2 / distances).sum(axis=0)) + unresolved
+    drift = 2 * noise @ sizes**2 + small.mixing_drift(squares, mixing) + unresolved
     residuals = np.linalg.norm(noise[:, None] * sizes, axis=0) + np.linalg.norm(mixing, axis=0)
     vectors = ritz.vectors + others @ steps
     return np.sqrt(np.maximum(squares, 0)), vectors, drift, residuals + unresolved
@@ -63,7 +62,7 @@ def refine(
     others, largest = spectrum.take(~chosen), spectrum.values[0]
     vectors, wanted = spectrum.vectors[:, chosen], np.count_nonzero(chosen[:count])
     for _ in range(_MOST_PASSES):
-        ritz = rayleigh_ritz(operator, vectors, promise)
+        ritz = rayleigh_ritz(operator, vectors, promise, largest)
         values, vectors, errors, residuals = ritz.values, ritz.vectors, ritz.errors, ritz.residuals
         if len(others.values):
             values, vectors, drift, left = _corrected(

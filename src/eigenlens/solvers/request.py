@@ -9,9 +9,9 @@ from eigenlens.errors import InputError
 
 
 class Request(NamedTuple):
-    """A `count` of components, or the fewest of them that hold a `share` of the total."""
+    """The `most` components, or the fewest of them that hold a `share` of the total."""
 
-    count: int
+    most: int
     share: float | None = None
 
     @classmethod
@@ -20,7 +20,7 @@ class Request(NamedTuple):
             return cls(most)
         if type(k) is int and 1 <= k <= most:
             return cls(k)
-        if isinstance(k, numbers.Real) and not isinstance(k, bool):
+        if isinstance(k, numbers.Real) and type(k) is not bool:
             if 0 < float(k) < 1:
                 return cls(most, float(k))
             # 1.0 could mean one component or all of the variance.
@@ -34,7 +34,7 @@ class Request(NamedTuple):
     def needed(self, values: np.ndarray, total: float) -> int:
         """How many to keep. More than `len(values)` if those fall short."""
         if self.share is None:
-            return self.count
+            return self.most
         # A share that is met exactly must not hang on the last bit of a sum.
         target = self.share * total * (1 - 1e-13)
-        return min(int(np.searchsorted(np.cumsum(values * values), target)) + 1, self.count)
+        return min(int(np.searchsorted(np.cumsum(values * values), target)) + 1, self.most)

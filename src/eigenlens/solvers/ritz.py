@@ -6,8 +6,10 @@ import numpy as np
 
 from eigenlens.blocks.results import BLOCKED_ROUNDING
 from eigenlens.solvers import bounds, small
-from eigenlens.solvers.accuracy import Promise
+from eigenlens.solvers.accuracy import Promise, Spectrum, ranked_errors, residual_drift, root_error
 from eigenlens.solvers.operator import Gram, Operator
+
+_LARGEST_CHEAP_SVD = 100
 
 
 class Ritz(NamedTuple):
@@ -18,17 +20,45 @@ class Ritz(NamedTuple):
     residuals: np.ndarray
 
 
-def rayleigh_ritz(operator: Operator, vectors: np.ndarray, promise: Promise) -> Ritz:
+def rayleigh_ritz(
+    operator: Operator, vectors: np.ndarray, promise: Promise, largest: float
+) -> Ritz:
     """One pass. It never squares a small value's error, however large the other values are."""
     product, inner = operator.project(vectors)
     norms = np.sqrt(inner.diagonal().real)
+    gram = Gram(inner, norms, BLOCKED_ROUNDING, None)
+    if len(norms) > _LARGEST_CHEAP_SVD:  # The vectors are often good enough as they are.
+        pairs = small.diagonal_eigenpairs(inner)
+        errors, residuals = bounds.gram_errors(gram, pairs, operator.long, promise)
+        errors = ranked_errors(pairs.values, errors)
+        if promise.kept(pairs.values, 2 * errors, 2 * residuals, max(largest, norms.max())).all():
+            return _ritz(vectors, product, pairs, errors, residuals)
     graded = small.is_graded(norms, len(norms))
     pairs = small.graded_eigenpairs(inner, norms) if graded else small.eigenpairs(inner)
-    gram = Gram(inner, norms, BLOCKED_ROUNDING, None)
-    errors, residuals = bounds.gram_errors(gram, pairs, operator.long, promise)
+    return _ritz(vectors, product, pairs, *bounds.gram_errors(gram, pairs, operator.long, promise))
+
+
+def _ritz(
+    vectors: np.ndarray,
+    product: np.ndarray | None,
+    pairs: small.Eigenpairs,
+    errors: np.ndarray,
+    residuals: np.ndarray,
+) -> Ritz:
     vectors = vectors @ pairs.vectors
     if product is None:
         return Ritz(pairs.values, vectors, np.zeros_like(vectors), errors, residuals)
     defects = product @ pairs.vectors
     defects -= vectors @ (vectors.conj().T @ defects)
     return Ritz(pairs.values, vectors, defects, errors, residuals)
+
+
+def checked(
+    operator: Operator, spectrum: Spectrum, beyond: float, promise: Promise
+) -> Spectrum | None:
+    """The pairs with measured errors, if those keep the promise. `beyond` caps the next square."""
+    ritz = rayleigh_ritz(operator, spectrum.vectors, promise, spectrum.values.max())
+    values, residuals = ritz.values, np.linalg.norm(ritz.defects, axis=0)
+    errors = ritz.errors + root_error(values, residual_drift(values, residuals, beyond))
+    kept = promise.kept(values, errors, residuals + ritz.residuals, values[0])
+    return Spectrum(values, ritz.vectors, errors, spectrum.solver) if kept.all() else None

@@ -3,11 +3,26 @@
 import numpy as np
 
 
+def _extremes(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The maximum of each column and of its negation. Folding the rows makes NumPy's loops long."""
+    rows, width = columns.shape
+    fold = max(min(4096 // width, rows), 1)
+    folded, rest = columns[: rows // fold * fold].reshape(-1, fold * width), columns[-fold:]
+    highest = np.maximum(folded.max(axis=0).reshape(fold, width), rest).max(axis=0)
+    return highest, -np.minimum(folded.min(axis=0).reshape(fold, width), rest).min(axis=0)
+
+
 def phases(components: np.ndarray, single: bool) -> np.ndarray:
     """What to divide each row by so that its entry of largest magnitude is real and positive.
 
     Near-ties go to the first column, or rounding would decide the sign.
     """
+    near = 1 - (1e-4 if single else 1e-6)
+    if components.dtype.kind == "f" and components.size > 1 << 14 and components.flags.f_contiguous:
+        # Unless the two signs nearly tie, the extremes decide, and they need no copy.
+        highest, lowest = _extremes(components.T)
+        if (np.minimum(highest, lowest) < near * np.maximum(highest, lowest)).all():
+            return np.sign(highest - lowest)
     sizes = np.abs(components)
-    near = np.maximum.reduce(sizes, 1, keepdims=True) * (1 - (1e-4 if single else 1e-6))
-    return np.sign(components[np.arange(len(components)), (sizes >= near).argmax(1)])
+    leading = sizes >= np.maximum.reduce(sizes, 1, keepdims=True) * near
+    return np.sign(components[np.arange(len(components)), leading.argmax(1)])

@@ -19,7 +19,7 @@ def describe(operator: Operator, count: int, promise: Promise) -> Job:
         long=operator.long,
         short=operator.short,
         stored=source.stored,
-        count=count,
+        wanted=count,
         sparse=source.sparse,
         complex=operator.dtype.kind == "c",
         single=promise.single,
@@ -48,7 +48,7 @@ def follow(route: Route, operator: Operator, request: Request, promise: Promise)
     if isinstance(route, GramRoute):
         return gram.solve(operator, request, promise, route.cross, route.compiled)
     if isinstance(route, KrylovRoute):
-        return krylov.solve(operator, request.count, promise, route.schedule)
+        return krylov.solve(operator, request.most, promise, route.schedule)
     return direct.solve(operator, promise)
 
 
@@ -68,7 +68,7 @@ def solve(operator: Operator, request: Request, promise: Promise) -> Spectrum:
     if operator.source.in_memory and is_small(operator.long, operator.short):
         spectrum = direct.solve(operator, promise)
         return spectrum.take(slice(request.needed(spectrum.values, operator.columns.total)))
-    guess = request.count if request.share is None else min(_FIRST_GUESS, request.count)
+    guess = request.most if request.share is None else min(_FIRST_GUESS, request.most)
     while True:
         spectrum = _attempt(operator, request, guess, promise)
         values, total = spectrum.values, operator.columns.total
@@ -77,4 +77,4 @@ def solve(operator: Operator, request: Request, promise: Promise) -> Spectrum:
             return spectrum.take(slice(needed))
         # No later value is larger than the last one found, so at least this many more are needed.
         shortfall = ((request.share or 1) * total - values @ values) / max(values[-1] ** 2, 1e-300)
-        guess = int(min(max(2 * guess, guess + 2 * shortfall), request.count))
+        guess = int(min(max(2 * guess, guess + 2 * shortfall), request.most))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.blocks.moments import Moments
+from eigenlens.errors import InputError
 
 _IMPLICIT_LIMIT = 4  # Spreads. Centring a larger mean implicitly would cancel digits.
 
@@ -62,7 +63,10 @@ def standardise(moments: Moments, divisor: float | None) -> Standardisation:
     varies = moments.squares > moments.raw.rounding * moments.raw.squares
     norms = np.sqrt(moments.squares * varies)
     if moments.exponents is not None:
-        norms = np.ldexp(norms, moments.exponents)
+        with np.errstate(over="ignore"):
+            norms = np.ldexp(norms, moments.exponents)
+        if not np.isfinite(norms).all():
+            raise InputError("the singular values are too large for float64; rescale the data")
     largest = norms.item(norms.argmax()) if divisor is None else math.sqrt(divisor)
     gain = math.ldexp(1.0, -max(math.frexp(largest)[1], -1000))
     if divisor is None:

@@ -43,7 +43,6 @@ class Source(ABC):
     in_memory = False
     replayable = True
     transposable = False
-    is_transposed = False
 
     @property
     @abstractmethod
@@ -83,6 +82,10 @@ class Source(ABC):
     @abstractmethod
     def select(self, indices: Sequence[int]) -> "Source":
         """The same rows with named columns in another order."""
+
+    def replayed(self) -> "Source | None":
+        """The same rows in a source that can be read again, if there is one."""
+        return self
 
     def transposed(self) -> "Source":
         """The transpose. Only for a source that is `transposable`."""

@@ -153,7 +153,7 @@ class ClusterSource(Source):
 
     def map(self, work: Pass, width: int, dtype: np.dtype) -> Any:
         tasks = self._tasks(work, partial(_mapped, width=width, dtype=dtype))
-        lengths = self._lengths or [math.nan] * len(tasks)
+        lengths: Sequence[float] = self._lengths or [math.nan] * len(tasks)
         meta = np.empty((0, width), dtype)
         chunks = [
             da.from_delayed(task, (length, width), meta=meta)
@@ -167,16 +167,14 @@ class ClusterSource(Source):
         )
 
     def transposed(self) -> "ClusterSource":
-        other = ClusterSource(self._collection.T, self._opener)
-        other.is_transposed = not self.is_transposed
-        return other
+        return ClusterSource(self._collection.T, self._opener)
 
     def labelled(self, rows: Any, names: Callable[[], Sequence[str]]) -> Any:
         if self._is_array:
             return rows
         import dask.dataframe as dd
 
-        meta = _as_frame(rows._meta, self._collection._meta, names())
+        meta = _as_frame(np.empty((0, rows.shape[1]), rows.dtype), self._collection._meta, names())
         frames = [
             dask.delayed(partial(_as_frame, names=names()), pure=False)(scores, chunk)
             for scores, chunk in zip(

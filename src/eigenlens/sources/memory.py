@@ -22,9 +22,9 @@ from eigenlens.blocks.kinds import (
     to_host,
 )
 from eigenlens.machine import memory, threads
-from eigenlens.sources.base import Pass, Result, Source
+from eigenlens.sources.base import Pass, Result, Source, storage_epsilon
 
-_LEAST_PART_CELLS = 1 << 17  # Below this, waking a worker takes longer than the work.
+_LEAST_PART_CELLS = 1 << 18  # Below this, waking a worker takes longer than the work.
 _USUAL_PART_CELLS = 1 << 23
 _SPARSE_CELL_COST = 4  # In dense cells.
 
@@ -60,6 +60,12 @@ class MemorySource(Source):
         work = self.stored * min(self.rows, self.width)
         return super().compiled and (self.sparse or work >= self._least_compiled_work)
 
+    @property
+    def epsilon(self) -> float | np.ndarray:
+        if isinstance(self.block, Columns):
+            return np.array([storage_epsilon(array.dtype) for array in self.block.arrays])
+        return super().epsilon
+
     def cells(self) -> np.ndarray:
         """The rows as one dense array on the host."""
         block = self.block
@@ -83,7 +89,7 @@ class MemorySource(Source):
         if most < 2 or on_device(self.block):
             return needed
         workers = min(threads.cores(), most)
-        wanted = max(cells // max(_USUAL_PART_CELLS, 64 * work.result_cells), needed, 1)
+        wanted = max(cells // max(_USUAL_PART_CELLS, 128 * work.result_cells), needed, 1)
         return min(-(-wanted // workers) * workers, rows)
 
     def _spans(self, count: int) -> list[tuple[int, int]]:
@@ -144,11 +150,8 @@ class MemorySource(Source):
 
     def transposed(self) -> "MemorySource":
         if self.sparse:
-            other = self.holding(SparseRows.of(self.block.to_scipy().T.tocsr()))
-        else:
-            other = self.holding(self.block.T)
-        other.is_transposed = not self.is_transposed
-        return other
+            return self.holding(SparseRows.of(self.block.to_scipy().T.tocsr()))
+        return self.holding(self.block.T)
 
     def absorb(self, shift: np.ndarray) -> "MemorySource":
         return self.holding(shift_sparse(self.block, shift))

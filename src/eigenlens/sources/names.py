@@ -8,6 +8,15 @@ from eigenlens.sources.base import Source
 AnySource = TypeVar("AnySource", bound=Source)
 
 
+def _only_numbered(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
+    """Whether one side has names and the other just the 0, 1, 2 that pandas puts in their place."""
+    return (
+        first != second
+        and set(first).isdisjoint(second)
+        and any(names == tuple(map(str, range(len(names)))) for names in (first, second))
+    )
+
+
 def matched(
     source: AnySource,
     columns: tuple[str, ...] | None,
@@ -16,7 +25,7 @@ def matched(
     standard: str = "the model",
 ) -> AnySource:
     """The source with its columns in the expected order: by name where both have names."""
-    if columns is None or source.columns is None:
+    if columns is None or source.columns is None or _only_numbered(columns, source.columns):
         if source.width != width:
             raise InputError(f"{subject} has {source.width:,} columns and {standard} has {width:,}")
         return source

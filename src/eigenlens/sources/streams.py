@@ -17,6 +17,8 @@ from eigenlens.sources.base import Pass, Result, Source, is_single
 from eigenlens.sources.memory import MemorySource, Opener, require_room
 from eigenlens.sources.names import matched
 
+Reader = Callable[[], Iterator[MemorySource]]
+
 _LEAST_PART_BYTES = 4 << 20  # Smaller batches are joined, to spare calls and feed the workers.
 _LOADED_BYTES = 64 << 20  # Anything smaller is simply held.
 _WIDEST_STREAMED = 2000  # Wider data takes many passes, so it is held if it fits.
@@ -45,16 +47,17 @@ def _gathered(batches: Iterator[MemorySource], least_bytes: int) -> Iterator[Mem
     waiting: list[MemorySource] = []
     size = 0
     for batch in batches:
-        joinable = _nbytes(batch) < least_bytes and (kept := batch.copied()) is not None
-        if waiting and not (
-            joinable and (kept.sparse, kept.dtype) == (waiting[0].sparse, waiting[0].dtype)
+        # A copy, since a generator may refill one buffer.
+        kept = batch.copied() if _nbytes(batch) < least_bytes else None
+        if waiting and (
+            kept is None or (kept.sparse, kept.dtype) != (waiting[0].sparse, waiting[0].dtype)
         ):
             yield _joined(waiting)
             waiting, size = [], 0
-        if not joinable:
+        if kept is None:
             yield batch
             continue
-        waiting.append(kept)  # A copy, since a generator may refill one buffer.
+        waiting.append(kept)
         size += _nbytes(batch)
         if size >= least_bytes:
             yield _joined(waiting)
@@ -64,15 +67,12 @@ def _gathered(batches: Iterator[MemorySource], least_bytes: int) -> Iterator[Mem
 
 
 class StreamSource(Source):
-    def __init__(
-        self, read: Callable[[], Iterator[MemorySource]], first: MemorySource, replayable: bool
-    ) -> None:
-        self._read, self._first, self.replayable = read, first, replayable
+    """Batches that `read` yields anew for each pass. `first` is one of them, and has rows."""
+
+    def __init__(self, read: Reader, first: MemorySource, rows: int | None = None) -> None:
+        self._read, self._first, self._rows, self._estimate = read, first, rows, 0
         self.dtype, self.width, self.sparse = first.dtype, first.width, first.sparse
         self.columns = first.columns
-        self._rows: int | None = None
-        self._estimate = 0
-        self._from_file = False
 
     @property
     def rows(self) -> int:
@@ -92,12 +92,6 @@ class StreamSource(Source):
     @property
     def epsilon(self) -> float | np.ndarray:
         return self._first.epsilon
-
-    @property
-    def compiled(self) -> bool:
-        if self._from_file and not self.sparse:
-            return self.stored * self.width >= _LEAST_COMPILED_FILE_WORK
-        return super().compiled if self.replayable else self._first.compiled
 
     def _checked(self) -> Iterator[MemorySource]:
         for number, batch in enumerate(self._read()):
@@ -127,10 +121,12 @@ class StreamSource(Source):
             )
         self._rows = start
 
+    def _report(self, label: str, done: int) -> None:
+        progress.report(label, done / self._rows if self._rows else None)
+
     def _works(self, work: Pass) -> Iterator[tuple[int, MemorySource, Pass]]:
         for start, part in self.parts():
-            if not self._from_file:  # A file reports the share of its bytes.
-                progress.report(work.label, start / self._rows if self._rows else None)
+            self._report(work.label, start)
             own = work.adjustment.for_rows(start, start + part.rows)
             yield start, part, work._replace(adjustment=own, label="")
 
@@ -159,28 +155,57 @@ class StreamSource(Source):
         return chosen
 
 
-def open_files(dataset: Dataset, opener: Opener) -> Source:
-    def named(values: Any) -> MemorySource:
-        source = opener(values)
-        assert source is not None
-        source.columns = dataset.columns
-        return source
+class _OneShot(StreamSource):
+    """An iterable is read once where that will do, since it may shuffle, be slow or run dry."""
 
+    replayable = False
+
+    def __init__(self, read: Reader, restartable: bool) -> None:
+        batches = read()
+        first = _first_with_rows(batches)
+        super().__init__(lambda: chain([first], batches), first)
+        self._again = StreamSource(read, first) if restartable else None
+
+    @property
+    def compiled(self) -> bool:
+        return self._first.compiled
+
+    def replayed(self) -> Source | None:
+        return self._again
+
+
+class _Files(StreamSource):
+    def __init__(self, dataset: Dataset, opener: Opener) -> None:
+        def read() -> Iterator[MemorySource]:
+            return (
+                _named(batch.values, dataset, opener) for batch in dataset.batches(labels=False)
+            )
+
+        first = _first_with_rows(read())
+        super().__init__(read, first, dataset.n_rows)
+        self._estimate = dataset.nbytes * first.rows // max(_nbytes(first), 1)
+
+    @property
+    def compiled(self) -> bool:
+        return self.sparse or self.stored * self.width >= _LEAST_COMPILED_FILE_WORK
+
+    def _report(self, label: str, done: int) -> None:
+        """The dataset reports the share of its bytes, which it knows even for text."""
+
+
+def _named(values: Any, dataset: Dataset, opener: Opener) -> MemorySource:
+    opened = opener(values)
+    assert opened is not None
+    source = MemorySource(opened.block, least_compiled_work=_LEAST_COMPILED_FILE_WORK)
+    source.columns = dataset.columns
+    return source
+
+
+def open_files(dataset: Dataset, opener: Opener) -> Source:
     size, width = dataset.nbytes, dataset.n_columns
     if size <= _LOADED_BYTES or (width > _WIDEST_STREAMED and memory.fits(3 * size)):
-        loaded = named(dataset.load())
-        plain = MemorySource(loaded.block, least_compiled_work=_LEAST_COMPILED_FILE_WORK)
-        plain.columns = dataset.columns
-        return plain
-
-    def read() -> Iterator[MemorySource]:
-        return (named(batch.values) for batch in dataset.batches(labels=False))
-
-    first = _first_with_rows(read())
-    source = StreamSource(read, first, replayable=True)
-    source._rows, source._from_file = dataset.n_rows, True
-    source._estimate = size * first.rows // max(_nbytes(first), 1)
-    return source
+        return _named(dataset.load(), dataset, opener)
+    return _Files(dataset, opener)
 
 
 def _first_with_rows(batches: Iterator[MemorySource]) -> MemorySource:
@@ -191,12 +216,10 @@ def _first_with_rows(batches: Iterator[MemorySource]) -> MemorySource:
 
 
 def open_blocks(blocks: Iterable[Any], opener: Opener) -> Source:
-    """A list is replayed. Any other iterable is read once, since it may shuffle or run dry."""
-
     def read() -> Iterator[MemorySource]:
         for number, block in enumerate(blocks):
             if getattr(block, "ndim", None) == 1 or (
-                isinstance(block, list | tuple) and np.isscalar(block[0])
+                isinstance(block, list | tuple) and block and np.isscalar(block[0])
             ):
                 block = [block]  # One row.
             if (source := opener(block)) is None:
@@ -204,12 +227,10 @@ def open_blocks(blocks: Iterable[Any], opener: Opener) -> Source:
             yield source
 
     if not isinstance(blocks, list | tuple):
-        batches = read()
-        first = _first_with_rows(batches)
-        return StreamSource(lambda: chain([first], batches), first, replayable=False)
+        return _OneShot(read, restartable=not isinstance(blocks, Iterator))
     opened = list(read())
-    source = StreamSource(lambda: iter(opened), _first_with_rows(iter(opened)), replayable=True)
-    source._rows = sum(block.rows for block in opened)
+    rows = sum(block.rows for block in opened)
+    source = StreamSource(lambda: iter(opened), _first_with_rows(iter(opened)), rows)
     dtypes = {block.dtype for block in opened}
     if len(dtypes) > 1:
         source.dtype = working_dtype(np.result_type(*dtypes), all(map(is_single, dtypes)))

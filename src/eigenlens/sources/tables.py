@@ -6,13 +6,12 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.exceptions import DuplicateError
 
 from eigenlens.blocks.adjustment import exceeds_float64
 from eigenlens.blocks.kinds import Block, Columns
 from eigenlens.errors import InputError, listed
 from eigenlens.sources.arrays import objects_as_numbers, require_matrix
-from eigenlens.sources.base import is_single, storage_epsilon
+from eigenlens.sources.base import is_single
 from eigenlens.sources.memory import MemorySource
 
 _LEAST_ROWS_IN_PLACE = 20_000  # Shorter columns are quicker to copy into one array.
@@ -27,6 +26,11 @@ def is_table(data: Any) -> bool:
     )
 
 
+def column_name(label: Any) -> str:
+    """The levels of a pandas MultiIndex are joined, as they are when a table is analysed."""
+    return " / ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+
+
 def _numbers(column: Any) -> np.ndarray | None:
     """A column as numbers, with NaN for its gaps, or None if it holds anything else."""
     kind = column.dtype
@@ -37,7 +41,7 @@ def _numbers(column: Any) -> np.ndarray | None:
     values = np.asarray(column.to_numpy())
     if values.dtype.kind == "O":
         try:
-            values = objects_as_numbers(np.where(column.is_null().to_numpy(), None, values))
+            values = objects_as_numbers(np.where(column.is_null().to_numpy(), np.nan, values))
         except InputError:
             return None
     return values if values.dtype.kind in "biufc" else None
@@ -54,66 +58,55 @@ def _column_arrays(frame: Any) -> list[np.ndarray]:
 
 
 def _joined(arrays: list[np.ndarray]) -> Block:
+    """Columns of mixed types stay apart, so that each keeps its digits and its known rounding."""
     dtypes = {array.dtype for array in arrays}
     dtype = np.result_type(*dtypes)
     if is_single(dtype) and not all(map(is_single, dtypes)):
         dtype = np.result_type(dtype, np.float64)
-    rows = len(arrays[0])
-    if rows >= max(_LEAST_ROWS_IN_PLACE, len(arrays)) or (
-        len(dtypes) > 1 and any(map(exceeds_float64, arrays))
-    ):
-        return Columns(arrays, dtype)
-    return np.array(arrays, dtype).T
+    tall = len(arrays[0]) >= max(_LEAST_ROWS_IN_PLACE, len(arrays))
+    mixed = len(dtypes) > 1 and (any(map(is_single, dtypes)) or any(map(exceeds_float64, arrays)))
+    return Columns(arrays, dtype) if tall or mixed else np.array(arrays, dtype).T
 
 
-def _as_one_array(frame: Any) -> np.ndarray | None:
+def _as_one_array(table: Any) -> np.ndarray | None:
     """The whole table at once, where that is a view or beats a call for each column."""
-    native, rows = frame.to_native(), len(frame)
-    if frame.implementation.is_pandas():
-        dtypes = set(native.dtypes.tolist())
-        dtype = dtypes.pop()
-        if dtypes or not isinstance(dtype, np.dtype) or dtype.kind not in "biufc":
-            return None
-        # Columns that were built from one array share it, and then so does to_numpy.
-        ends = (np.asarray(native.iloc[:, i]).base for i in (0, -1))
-        shared = rows < _LEAST_ROWS_IN_PLACE or next(ends) is next(ends)
-        return native.to_numpy() if shared else None
-    if frame.implementation.is_polars() and rows < _LEAST_ROWS_IN_PLACE:
-        kinds = set(native.dtypes)
-        return native.to_numpy() if len(kinds) == 1 and kinds.pop().is_float() else None
-    return None
+    short = table.shape[0] < _LEAST_ROWS_IN_PLACE
+    if nw.dependencies.is_polars_dataframe(table):
+        kinds = set(table.dtypes)
+        plain = len(kinds) == 1 and (kind := kinds.pop()).is_numeric() and not kind.is_decimal()
+        return table.to_numpy() if short and plain and "128" not in str(kind) else None
+    if not nw.dependencies.is_pandas_dataframe(table):
+        return None
+    dtypes = set(table.dtypes.tolist())
+    dtype = dtypes.pop()
+    if dtypes or not isinstance(dtype, np.dtype) or dtype.kind not in "biufc":
+        return None
+    # Columns that were built from one array share it, and then so does to_numpy.
+    ends = (np.asarray(table.iloc[:, i]).base for i in (0, -1))
+    return table.to_numpy() if short or next(ends) is next(ends) else None
 
 
 class TableSource(MemorySource):
     def __init__(self, table: Any) -> None:
-        try:
-            self._frame = frame = nw.from_native(table, eager_only=True)
-        except DuplicateError:
-            names = Counter(getattr(table, "column_names", None) or table.columns)
-            repeated = [str(name) for name, count in names.items() if count > 1]
-            raise InputError(
-                f"the table repeats the columns {listed(repeated)}; rename them"
-            ) from None
-        require_matrix(frame.shape)
-        block, self._epsilons = _as_one_array(frame), None
+        require_matrix(table.shape)
+        names = table.column_names if nw.dependencies.is_pyarrow_table(table) else table.columns
+        self._table, self.columns = table, tuple(map(column_name, list(names)))
+        if len(set(self.columns)) < len(self.columns):
+            repeated = [name for name, count in Counter(self.columns).items() if count > 1]
+            raise InputError(f"the table repeats the columns {listed(repeated)}; rename them")
+        block = _as_one_array(table)
         if block is None:
-            arrays = _column_arrays(frame)
-            block = _joined(arrays)
-            self._epsilons = np.array([storage_epsilon(array.dtype) for array in arrays])
+            block = _joined(_column_arrays(nw.from_native(table, eager_only=True)))
         super().__init__(block)
-        self.columns = tuple(map(str, frame.columns))
-        if frame.columns == list(range(self.width)):  # pandas' stand-in for no names at all.
-            self.columns = None
-
-    @property
-    def epsilon(self) -> float | np.ndarray:
-        return super().epsilon if self._epsilons is None else self._epsilons
 
     def labelled(self, rows: np.ndarray, names: Callable[[], Sequence[str]]) -> Any:
-        library = self._frame.implementation
-        if library.is_pandas_like():
-            index = self._frame.to_native().index
-            return library.to_native_namespace().DataFrame(rows, index, list(names()), copy=False)
+        table = self._table
+        if nw.dependencies.is_pandas_like_dataframe(table):
+            return nw.get_native_namespace(table).DataFrame(
+                rows, table.index, list(names()), copy=False
+            )
         if rows.dtype.kind == "c":
-            raise InputError(f"{library} tables cannot hold complex numbers; pass an array")
-        return nw.from_numpy(rows, list(names()), backend=library).to_native()
+            raise InputError("only pandas tables can hold complex scores; pass an array")
+        if nw.dependencies.is_polars_dataframe(table):
+            return type(table)(rows, list(names()), orient="row")
+        return type(table).from_arrays(list(np.ascontiguousarray(rows.T)), list(names()))

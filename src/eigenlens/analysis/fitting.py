@@ -6,7 +6,7 @@ from typing import Any
 from eigenlens.api import pca
 from eigenlens.decomposition.model import PCAModel
 from eigenlens.errors import InputError
-from eigenlens.statistics.study import Observations, Study, leading
+from eigenlens.statistics.study import Observations, Study
 
 _FEWEST_KEPT = 2  # A map needs two axes.
 # The eigenvalue table is complete while that is cheap, and otherwise goes a little beyond k.
@@ -30,5 +30,5 @@ def study(
     shown = most if is_cheap else min(most, kept + _FURTHER)
     spectrum = model if kept == shown else fit(shown)
     if model.recommendation is not None and kept < _FEWEST_KEPT:
-        model = replace(leading(spectrum, _FEWEST_KEPT), recommendation=model.recommendation)
+        model = replace(spectrum.leading(_FEWEST_KEPT), recommendation=model.recommendation)
     return Study(data, model, spectrum, rotation)

@@ -20,13 +20,13 @@ from eigenlens.blocks.results import BLOCKED_ROUNDING, EPSILON, Products, Sums, 
 _CACHED_CELLS = 1 << 16
 _BAND = 1024
 _DEVICE_CELLS = 1 << 26
-_LEAST_COLUMN_RUN = 1 << 13  # Shorter runs of a table's column cost more in calls than in copying.
+_COLUMN_CELLS = 1 << 20  # Short runs of a table's columns cost more in calls than in copying.
 
 
 def piece_rows(block: Block, least: int = 1) -> int:
     """Rows to adjust at a time: few enough to stay in cache, and at least `least`."""
     if isinstance(block, Columns):
-        least = max(least, _LEAST_COLUMN_RUN)
+        least = max(least, min(max(_COLUMN_CELLS // block.shape[1], 1024), 16384))
     return max((_DEVICE_CELLS if on_device(block) else _CACHED_CELLS) // block.shape[1], least)
 
 

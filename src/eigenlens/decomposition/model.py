@@ -1,7 +1,7 @@
 """A fitted PCA model."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -106,6 +106,18 @@ class PCAModel:
         if self.whiten == "zca":
             return Affine(components.conj().T, matrix, constant=self.mean)
         return Affine(matrix, constant=self.mean)
+
+    def leading(self, count: int) -> "PCAModel":
+        """A model of the first `count` components alone."""
+        if count >= len(self.singular_values):
+            return self
+        return replace(
+            self,
+            components=self.components[:count, :] * 1,  # A view would keep the rest alive.
+            singular_values=self.singular_values[:count],
+            variance_ratios=self.variance_ratios[:count],
+            is_null=self.is_null[:count],
+        )
 
     def transform(self, X: Any) -> Any:
         """The scores of the rows of X. A table gives a table, and is matched by column name."""

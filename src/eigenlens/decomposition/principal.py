@@ -33,7 +33,7 @@ def _null_directions(
 
 def _request(k: Any, rows: int, width: int) -> Request:
     require_rows(rows, 2, "PCA needs at least two rows to measure variance")
-    request = Request.make(k, min(rows - 1, width), ", the lesser of rows - 1 and columns")
+    request = Request.make(k, min(rows - 1, width), ' (rows - 1 or columns, if fewer), "auto"')
     if request.share is None:
         require_room(request.most, width, np.dtype(np.float64))
     return request

@@ -93,5 +93,7 @@ def apply(affine: Affine, source: Source) -> Any:
     function = partial(
         _apply_to_block, stages=stages, compiled=source.compiled, columns=source.columns
     )
-    work = Pass(function, Adjustment(shift), "transforming", affine.first.size // 16)
+    work = Pass(
+        function, Adjustment(shift), "transforming", affine.first.size // 16, 1 + len(offsets) / 32
+    )
     return source.map(work, stages[-1][0].shape[1], working_dtype(kind, single))

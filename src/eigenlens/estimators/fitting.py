@@ -106,7 +106,7 @@ def _from_whole(whole: PCAModel, wanted: Any, extent: Extent) -> Gaussian:
     count, values = _kept_count(whole, wanted, extent), whole.singular_values
     if count >= len(values):
         return Gaussian(resizing.completed(whole, count), count, 0.0)
-    return _gaussian(resizing.truncated(whole, max(count, 1)), count, math.hypot(*values[count:]))
+    return _gaussian(whole.leading(max(count, 1)), count, math.hypot(*values[count:]))
 
 
 def _from_leading(

@@ -18,18 +18,6 @@ def floor(model: PCAModel) -> float:
     return Promise.make(False, model.n_rows, len(model.mean), None).floor
 
 
-def truncated(model: PCAModel, count: int) -> PCAModel:
-    if count == len(model.singular_values):
-        return model
-    return replace(
-        model,
-        components=beside(to_host(model.components)[:count].copy(), model.components),
-        singular_values=model.singular_values[:count],
-        variance_ratios=model.variance_ratios[:count],
-        is_null=model.is_null[:count],
-    )
-
-
 def completed(model: PCAModel, count: int) -> PCAModel:
     """A model that spans its data, filled up to `count` with directions of no variance.
 

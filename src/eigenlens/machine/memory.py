@@ -11,7 +11,7 @@ from eigenlens.errors import TooLargeError
 
 CACHE_LINE = 64
 
-_ALWAYS_FITS = 64 << 20  # Asking the system costs more than a job this small.
+ALWAYS_FITS = 64 << 20  # Asking the system costs more than a job this small.
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -33,7 +33,7 @@ def available() -> int:
 
 
 def fits(nbytes: float) -> bool:
-    return nbytes <= _ALWAYS_FITS or nbytes <= available()
+    return nbytes <= ALWAYS_FITS or nbytes <= available()
 
 
 def require(nbytes: float, purpose: str, remedy: str) -> None:

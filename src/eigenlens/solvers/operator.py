@@ -86,9 +86,10 @@ class Operator:
     def divisor(self, rows: int) -> float:
         return rows - 1.0 if self.weights is None else self.weights.divisor
 
-    def _pass(self, function: Any, adjustment: Adjustment, result_cells: int) -> Pass:
+    def _pass(self, function: Any, adjustment: Adjustment, width: int, count: int) -> Pass:
+        """A pass that multiplies each of `width` columns with `count` others."""
         self.passes += 1
-        return Pass(function, adjustment, f"pass {self.passes}", result_cells)
+        return Pass(function, adjustment, f"pass {self.passes}", width * count, 1 + count / 32)
 
     def _moments(
         self, source: Source, adjustment: Adjustment, center: bool, cross: Cross, compiled: bool
@@ -101,9 +102,9 @@ class Operator:
             compiled=compiled,
             total_rows=self.long,
         )
-        cells = source.width * (8 if cross is Cross.NONE else source.width)
+        count = 8 if cross is Cross.NONE else source.width
         try:
-            return source.reduce(self._pass(function, adjustment, cells), merge)
+            return source.reduce(self._pass(function, adjustment, source.width, count), merge)
         except BadCellError as error:
             if source is self._given:
                 raise error.named(source.columns) from None
@@ -183,7 +184,7 @@ class Operator:
         function = partial(
             passes.normal, factors=self._factors(vectors, single), back=back, inner=inner
         )
-        work = self._pass(function, view.adjustment, self.short * count)
+        work = self._pass(function, view.adjustment, self.short, count)
         if inner:
             work = work._replace(most_rows=max(_KEPT_SCORES // count, 4 * self.short))
         product, gram = view.source.reduce(work, passes.add_pairs)
@@ -211,7 +212,7 @@ class Operator:
         """M·vectors as `dtype`, in the source's kind of array."""
         view = self.view
         function = partial(passes.scores, factors=self._factors(vectors, single))
-        work = self._pass(function, view.adjustment, vectors.size)
+        work = self._pass(function, view.adjustment, *vectors.shape)
         return view.source.map(work, vectors.shape[1], dtype)
 
     @property

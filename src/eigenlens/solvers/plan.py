@@ -14,7 +14,7 @@ _BASIS_CELL = 1.0e-9  # Against one block, twice.
 _PASS = 150e-6
 _SLOW_READ_CELL = 5e-9  # From a file or across a cluster.
 
-_LARGEST_DIRECT_WORK = 1e6
+_LARGEST_DIRECT_WORK = 1.5e6
 _MOST_PASSES = 3000
 
 
@@ -122,7 +122,7 @@ def _eigen_time(job: Job, everything: bool) -> float:
         step, steps, _ = _matrix_steps(size, count)
         time = 1.5 * step * steps
     else:
-        time = _leading_time(size, count)
+        time = _leading_time(size, count) * (0.6 if job.single else 1)
     return (time + size * size * 3e-9) * (3 if job.complex else 1)
 
 

@@ -20,7 +20,7 @@ class Request(NamedTuple):
             return cls(most)
         if type(k) is int and 1 <= k <= most:
             return cls(k)
-        if isinstance(k, numbers.Real) and type(k) is not bool:
+        if not isinstance(k, bool) and isinstance(k, numbers.Real):
             if 0 < float(k) < 1:
                 return cls(most, float(k))
             # 1.0 could mean one component or all of the variance.

@@ -33,15 +33,16 @@ def describe(operator: Operator, count: int, promise: Promise) -> Job:
 def _routes(operator: Operator, count: int, promise: Promise) -> list[Route]:
     job = describe(operator, count, promise)
     routes = plan(job, math.inf)
-    if not memory.fits(routes[0].memory) or isinstance(routes[0], KrylovRoute):
-        least = min(route.memory for route in routes)
-        routes = plan(job, memory.available() if least > 1e6 or job.short > 2000 else math.inf)
-        if not routes:
-            raise TooLargeError(
-                f"{count:,} components of this matrix need about {least / 1e9:,.1f} GB of memory "
-                f"and {memory.available() / 1e9:,.1f} GB is free; ask for fewer with k"
-            )
-    return routes
+    if max(route.memory for route in routes) <= memory.ALWAYS_FITS:
+        return routes
+    free = memory.available()
+    if fitting := plan(job, free):
+        return fitting
+    raise TooLargeError(
+        f"{count:,} components of this matrix need about "
+        f"{min(route.memory for route in routes) / 1e9:,.1f} GB of memory "
+        f"and {free / 1e9:,.1f} GB is free; ask for fewer with k"
+    )
 
 
 def follow(route: Route, operator: Operator, request: Request, promise: Promise) -> Spectrum | None:
@@ -56,7 +57,7 @@ def _attempt(operator: Operator, request: Request, guess: int, promise: Promise)
     for route in _routes(operator, guess, promise):
         # Only Krylov must be told a count; the others see every value and choose.
         asked = Request(guess) if isinstance(route, KrylovRoute) else request
-        if memory.fits(route.memory) and (spectrum := follow(route, operator, asked, promise)):
+        if spectrum := follow(route, operator, asked, promise):
             return spectrum
     raise AccuracyError(
         "no solver that fits in memory reached the promised accuracy; "

@@ -22,6 +22,7 @@ class Pass(NamedTuple):
     adjustment: Adjustment
     label: str = "reading"
     result_cells: int = 0  # The size of one block's result, which a block should far exceed.
+    effort: float = 1  # The work on a cell, beside just reading it.
     most_rows: int = 1 << 18  # Long running sums lose digits.
 
 

@@ -1,6 +1,7 @@
 """A matrix that is already in memory, cut into parts for the worker threads."""
 
 import copy
+import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -25,6 +26,7 @@ from eigenlens.machine import memory, threads
 from eigenlens.sources.base import Pass, Result, Source, storage_epsilon
 
 _LEAST_PART_CELLS = 1 << 18  # Below this, waking a worker takes longer than the work.
+_SETUP_CELLS = 1 << 18
 _USUAL_PART_CELLS = 1 << 23
 _SPARSE_CELL_COST = 4  # In dense cells.
 
@@ -88,7 +90,9 @@ class MemorySource(Source):
         most = min(cells // max(_LEAST_PART_CELLS, work.result_cells), rows)
         if most < 2 or on_device(self.block):
             return needed
-        workers = min(threads.cores(), most)
+        # Each part is set up and merged by one thread at a time, which limits the useful number.
+        useful = math.sqrt(cells * work.effort / (_SETUP_CELLS + 4 * work.result_cells))
+        workers = min(threads.cores(), most, max(int(useful), 2))
         wanted = max(cells // max(_USUAL_PART_CELLS, 128 * work.result_cells), needed, 1)
         return min(-(-wanted // workers) * workers, rows)
 

@@ -22,18 +22,6 @@ from eigenlens.statistics.supplementary import (
 )
 
 
-def leading(model: PCAModel, count: int) -> PCAModel:
-    """A model of the first components alone."""
-    count = min(count, len(model.singular_values))
-    return replace(
-        model,
-        components=model.components[:count, :] * 1,  # A view would keep the rest alive.
-        singular_values=model.singular_values[:count],
-        variance_ratios=model.variance_ratios[:count],
-        is_null=model.is_null[:count],
-    )
-
-
 @dataclass(frozen=True, eq=False)
 class Observations:
     """Measurements, and what else is known of their rows."""
@@ -84,7 +72,7 @@ class Study:
 
     def widened(self, count: int) -> "Study":
         """The same with at least `count` components, as far as `spectrum` goes."""
-        return self if count <= self.k else replace(self, model=leading(self.spectrum, count))
+        return self if count <= self.k else replace(self, model=self.spectrum.leading(count))
 
     @cached_property
     def recommendation(self) -> Recommendation:

@@ -59,16 +59,7 @@ class Evidence:
 
     def model(self, k: int) -> PCAModel:
         """The first `k` components, to the accuracy that was asked for."""
-        if not self.is_complete:
-            model = self._fit(k, self.scale, self._tol)
-        else:
-            model = replace(
-                self.fitted,
-                components=self.fitted.components[:k, :] * 1,  # A view would keep the rest alive.
-                singular_values=self.fitted.singular_values[:k],
-                variance_ratios=self.fitted.variance_ratios[:k],
-                is_null=self.fitted.is_null[:k],
-            )
+        model = self.fitted.leading(k) if self.is_complete else self._fit(k, self.scale, self._tol)
         passes = self._passes if self._summary is None else 1
         return replace(model, accuracy=replace(model.accuracy, passes=passes))
 

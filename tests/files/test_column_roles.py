@@ -40,6 +40,9 @@ def save(request, tmp_path):
         ("Age group", [1, 2, 3] * 4, "group"),
         ("treatment", [0.0, 1.0, None] * 4, "group"),
         ("sample_id", [float(value) for value in SCATTERED], "id"),
+        ("Subject", [1, 1, 2] * 4, "id"),
+        ("Plot no.", SCATTERED, "id"),
+        ("sample size", [10, 10, 20] * 4, None),
         ("n_species", [1, 2, 3] * 4, None),
         ("target", SCATTERED, None),
         ("legs", [2, 4, 6] * 4, None),
@@ -125,3 +128,10 @@ def test_groups_are_listed_with_the_likeliest_first(save):
 def test_a_group_is_found_in_a_table_that_is_sorted_by_it(save):
     path = save({"diet": ["lean"] * 1500 + ["rich"] * 1500, "mass": MASS * 250})
     assert open_dataset(path).group_columns == ("diet",)
+
+
+def test_columns_without_a_name_are_named_by_their_place(save):
+    dataset = open_dataset(save({"": SCATTERED, "mass": MASS}))
+    assert dataset.set_aside == {"column_1": "unnamed index"}
+    (batch,) = open_dataset(save({"mass": MASS, "": SCATTERED})).batches()
+    assert batch.values["column_2"].to_list() == SCATTERED

@@ -152,3 +152,17 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(save, monkeypatch):
         archive.writestr("xl/padding.xml", b" " * 10**6)
     with pytest.raises(InputError, match="unpacks to more than the limit of 1 MB"):
         open_dataset(path)
+
+
+def test_every_row_of_a_merged_cell_has_its_content(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "lab.xlsx") as book:
+        sheet = book.add_worksheet()
+        for row, cells in enumerate(TABLE, 1):
+            sheet.write_row(row, 2, cells)
+        sheet.write_row("G2", ["site", "depth"])
+        for top, site, depth in ((2, "north", 1 / 3), (8, "south", 2.5)):
+            sheet.merge_range(top, 6, top + 5, 6, site)
+            sheet.merge_range(top, 7, top + 5, 7, depth)
+    (batch,) = open_dataset(tmp_path / "lab.xlsx").batches()
+    assert batch.labels["site"].to_list() == ["north"] * 6 + ["south"] * 6
+    assert batch.values["depth"].to_list() == [1 / 3] * 6 + [2.5] * 6

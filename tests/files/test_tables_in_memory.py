@@ -68,3 +68,11 @@ def test_pandas_types_keep_their_meaning():
 def test_unusable_tables_are_refused(table, message):
     with pytest.raises(InputError, match=message):
         dataset_of_table(table).load()
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, lambda c: pl.DataFrame(c).to_arrow()])
+def test_a_column_without_a_name_is_read_as_in_a_file(make):
+    lead, zinc = VALUES.T
+    indexed = dataset_of_table(make({"": COLUMNS["sample_id"], "lead": lead}))
+    assert indexed.set_aside == {"column_1": "unnamed index"}
+    assert el.analyze(make({"lead": lead, "": zinc})).model.columns == ("lead", "column_2")

@@ -1,16 +1,16 @@
 """A pandas, polars or Arrow table in memory as a shard."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from eigenlens.errors import InputError, listed, quoted
+from eigenlens.errors import InputError, quoted
 from eigenlens.files import roles
 from eigenlens.files.roles import Role
-from eigenlens.files.typed import TypedTable
+from eigenlens.files.shard import column_name
+from eigenlens.files.typed import TypedTable, usable_names
 
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal"}
 
@@ -21,22 +21,25 @@ class MemoryTable(TypedTable):
     def __init__(self, table: Any, title: str) -> None:
         self._index: pl.Series | None = None
         if hasattr(table, "iloc") and table.ndim == 2:
-            names = _distinct(title, [_name(label) for label in table.columns])
+            given = [column_name(label) for label in table.columns]
+            names = usable_names(title, given)
             self._index = _index(table.index, names)
             columns = [] if self._index is None else [self._index]
             columns += _from_pandas(table, names)
         elif isinstance(table, pl.DataFrame | pl.LazyFrame):
-            columns = table.lazy().collect().get_columns()
+            frame = table.lazy().collect()
+            given = frame.columns
+            columns = list(map(pl.Series.alias, frame, usable_names(title, given)))
         elif hasattr(table, "column_names"):
-            _distinct(title, table.column_names)
-            columns = pl.DataFrame(table).get_columns()
+            given = table.column_names
+            columns = pl.DataFrame(table.rename_columns(usable_names(title, given))).get_columns()
         else:
             raise InputError(
                 f"cannot use {type(table).__name__} as a table; pass a pandas, polars or Arrow one"
             )
         self._columns = {column.name: column for column in columns}
         schema = {column.name: column.dtype for column in columns}
-        super().__init__(title, schema, len(columns[0]) if columns else 0)
+        super().__init__(title, schema, len(columns[0]) if columns else 0, given[:1] == [""])
 
     def roles(self) -> dict[str, Role]:
         index = {} if self._index is None else {self._index.name: Role(roles.ID, True)}
@@ -44,16 +47,6 @@ class MemoryTable(TypedTable):
 
     def collect(self, rows: range, columns: Sequence[str]) -> pl.DataFrame:
         return pl.DataFrame([self._columns[name] for name in columns]).slice(rows.start, len(rows))
-
-
-def _name(label: Any) -> str:
-    return " / ".join(map(str, label)) if isinstance(label, tuple) else str(label)
-
-
-def _distinct(title: str, names: list[str]) -> list[str]:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{title} repeats the columns {listed(repeated)}; rename them")
-    return names
 
 
 def _index(index: Any, taken: list[str]) -> pl.Series | None:
@@ -64,7 +57,7 @@ def _index(index: Any, taken: list[str]) -> pl.Series | None:
     while name in taken:
         name += "_"
     if index.nlevels > 1:
-        return pl.Series(name, [_name(label) for label in index], pl.String)
+        return pl.Series(name, [column_name(label) for label in index], pl.String)
     return _series(name, index.to_series())
 
 

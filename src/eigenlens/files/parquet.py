@@ -10,7 +10,7 @@ from eigenlens.files.shard import Hints, Shard, reading
 from eigenlens.files.text.blocks import TextSource
 from eigenlens.files.text.places import Places
 from eigenlens.files.text.transposing import check_size, open_source
-from eigenlens.files.typed import TypedTable
+from eigenlens.files.typed import TypedTable, usable_names
 
 
 def open_parquet(path: Path, title: str, hints: Hints) -> Shard:
@@ -29,15 +29,19 @@ class ParquetFile(TypedTable):
     def __init__(self, path: Path, title: str) -> None:
         self.path = path
         with _reading(title):
-            schema = dict(self._scan().collect_schema())
-            super().__init__(title, schema, self._scan().select(pl.len()).collect().item())
+            stored = self._scan().collect_schema()
+            n_rows = self._scan().select(pl.len()).collect().item()
+        schema = dict(zip(usable_names(title, stored.names()), stored.dtypes(), strict=True))
+        super().__init__(title, schema, n_rows, stored.names()[:1] == [""])
 
     def collect(self, rows: range, columns: Sequence[str]) -> pl.DataFrame:
         # By position, since polars would take a name such as "^a$" or "*" for a pattern.
         position = {name: index for index, name in enumerate(self.schema)}
         chosen = pl.nth([position[name] for name in columns])
         with _reading(self.title):
-            return self._scan().slice(rows.start, len(rows)).select(chosen).collect()
+            frame = self._scan().slice(rows.start, len(rows)).select(chosen).collect()
+        frame.columns = list(columns)
+        return frame
 
     def _scan(self) -> pl.LazyFrame:
         assert self.path is not None

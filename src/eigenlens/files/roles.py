@@ -24,6 +24,7 @@ class Role(NamedTuple):
 
     taken_for: str | None
     distinct: bool = False
+    is_doubtful: bool = False  # Numbers that were set aside, and might be a measurement.
 
 
 # In a shorter table, 1, 2, 3, ... under an ordinary name may well be a measurement.
@@ -32,6 +33,8 @@ _ID_WORDS = {"id", "uid", "uuid", "identifier", "zip", "zipcode", "postcode", "�
 # These name an id only over values that all differ: NO is also a gas, and an index also a score.
 _COUNTER_WORDS = {"#", "no", "nr", "num", "number", "index", "idx", "row", "obs", "key", "code"}
 _SUBJECT_WORDS = {"sample", "subject", "patient", "participant", "specimen", "case", "record"}
+# Whole numbers under these are ids even if they repeat, as when each is measured several times.
+_UNIT_WORDS = _SUBJECT_WORDS - {"case", "record"} | {"animal", "mouse", "plot"}
 _GROUP_WORDS = {"group", "class", "label", "category", "cluster", "batch", "species", "cohort"}
 _GROUP_WORDS |= {"gruppe", "groupe", "grupo", "分组", "组别", "类别", "批次"}
 # These name a group only over a few values that repeat.
@@ -111,17 +114,19 @@ def of_numbers(name: str, cells: Sequence[str]) -> Role:
         return Role(None)
     distinct = len(set(whole)) == len(cells)
     if is_group_name(name) and are_groups(len(set(whole)), len(whole)):
-        return Role(GROUP)
+        return Role(GROUP, is_doubtful=True)
     if _says_id(words) or (distinct and _may_say_id(words)):
         return Role(ID, distinct)
     if words == ["year"] and all(1000 <= value <= 2500 for value in whole):
         return Role(DATE, distinct)
     if len(words) == 1 and words[0] in _GROUP_WORDS:
-        return Role(GROUP, distinct)
+        return Role(GROUP, distinct, is_doubtful=True)
     if distinct and len(whole) >= _SHORTEST_RUN and all(b == a + 1 for a, b in pairwise(whole)):
-        return Role(ROW_NUMBER, True)
+        return Role(ROW_NUMBER, True, is_doubtful=True)
     if any(len(cell) > 2 and cell[0] == "0" and cell.isdigit() for cell in filled):
-        return Role(CODE, distinct)
+        return Role(CODE, distinct, is_doubtful=True)
+    if words and words[0] in _UNIT_WORDS and _COUNTER_WORDS.issuperset(words[1:]):
+        return Role(ID, distinct)
     return Role(None, distinct)
 
 

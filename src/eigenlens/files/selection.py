@@ -61,15 +61,21 @@ def select(
     return Selection(measured, set_aside, id if id is not None else _find_id(found, set_aside))
 
 
+def closest(wanted: str, names: Sequence[str]) -> str | None:
+    """The name that is spelled nearly as `wanted`, if one is."""
+    import difflib
+
+    spelled = {name.casefold(): name for name in names}
+    close = difflib.get_close_matches(wanted.casefold(), spelled, n=1, cutoff=0.8)
+    return spelled[close[0]] if close else None
+
+
 def _check_known(title: str, found: dict[str, Role], names: Sequence[str]) -> None:
     unknown = [name for name in names if name not in found]
     if not unknown:
         return
-    import difflib
-
-    spelled = {name.casefold(): name for name in found}
-    close = difflib.get_close_matches(unknown[0].casefold(), spelled, n=1, cutoff=0.8)
-    hint = f"is it {quoted(spelled[close[0]])}?" if close else f"it has {listed(list(found), 8)}"
+    close = closest(unknown[0], list(found))
+    hint = f"is it {quoted(close)}?" if close else f"it has {listed(list(found), 8)}"
     raise InputError(f"{title} has no column {listed(unknown)}; {hint}")
 
 

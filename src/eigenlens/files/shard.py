@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 BATCH_BYTES = 16 * 2**20
 # What one task on a cluster reads.
 PART_BYTES = 64 * 2**20
+# Ends a message about a bad cell. A verb that has no such option takes it off.
+OR_EXCLUDE = ", or leave the column out with --exclude"
 
 
 class Batch(NamedTuple):
@@ -71,6 +73,11 @@ class Shard(Protocol):
 def placeholder(position: int) -> str:
     """Name a column that has no name by its place, which is given from 0 and shown from 1."""
     return f"column_{position + 1}"
+
+
+def column_name(label: Any) -> str:
+    """A pandas label as text. The levels of a MultiIndex are joined."""
+    return " / ".join(map(str, label)) if isinstance(label, tuple) else str(label)
 
 
 def row_ranges(rows: range, row_bytes: float, limit: int) -> list[range]:

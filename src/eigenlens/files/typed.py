@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
@@ -11,10 +12,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from eigenlens.errors import InputError, quoted
+from eigenlens.errors import InputError, listed, quoted
 from eigenlens.files import roles, shard
 from eigenlens.files.roles import Role
-from eigenlens.files.shard import Batch, row_ranges
+from eigenlens.files.shard import OR_EXCLUDE, Batch, placeholder, row_ranges
 from eigenlens.files.text.cells import role_of
 from eigenlens.files.text.numbers import GAPS
 
@@ -28,7 +29,10 @@ class TypedTable(ABC):
     has_header = True
     path: Path | None = None
 
-    def __init__(self, title: str, schema: dict[str, pl.DataType], n_rows: int) -> None:
+    def __init__(
+        self, title: str, schema: dict[str, pl.DataType], n_rows: int, has_blank_corner: bool
+    ) -> None:
+        self._has_blank_corner = has_blank_corner
         self.title, self.schema, self.rows = title, schema, range(n_rows)
         self.notes: list[str] = []
         self.names: tuple[str, ...] | None = tuple(schema)
@@ -52,7 +56,8 @@ class TypedTable(ABC):
         rows = self.rows[: roles.sample_size(len(unsettled))]
         sample = self.collect(rows, unsettled).cast(pl.String).to_dict(as_series=False)
         cells = {name: [cell or "" for cell in column] for name, column in sample.items()}
-        return {name: _role(name, kind, cells.get(name)) for name, kind in self.schema.items()}
+        found = {name: _role(name, kind, cells.get(name)) for name, kind in self.schema.items()}
+        return found | ({placeholder(0): Role(roles.INDEX, True)} if self._has_blank_corner else {})
 
     def nbytes(self, columns: Sequence[str]) -> int:
         return len(self.rows) * self._row_bytes(columns)
@@ -94,7 +99,7 @@ class TypedTable(ABC):
             return self._parsed(column, first_row)
         raise InputError(
             f"{self.title}: column {quoted(column.name)} holds {kind} values, not numbers; "
-            "convert it, or leave it out with --exclude"
+            f"convert it{OR_EXCLUDE}"
         )
 
     def _parsed(self, column: pl.Series, first_row: int) -> pl.Series:
@@ -104,10 +109,17 @@ class TypedTable(ABC):
         if len(strays):
             raise InputError(
                 f"{self.title}, row {first_row + strays[0] + 1}, column {quoted(column.name)}: "
-                f"{quoted(text[strays[0]])} is not a number; correct the cell, or leave the column "
-                "out with --exclude"
+                f"{quoted(text[strays[0]])} is not a number; correct the cell{OR_EXCLUDE}"
             )
         return values
+
+
+def usable_names(title: str, given: Sequence[str]) -> list[str]:
+    """The names, which must differ. A blank one is named by its place, as in a text file."""
+    names = [name or placeholder(position) for position, name in enumerate(given)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{title} repeats the columns {listed(repeated)}; rename them")
+    return names
 
 
 def _is_text(kind: pl.DataType) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
 
 import fastexcel
+import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError, listed, quoted
@@ -88,9 +89,11 @@ class _Workbook:
         return tables[0]
 
     def sheet(self, name: str) -> _Sheet:
-        title, failed = f"{self._title}, sheet {quoted(name)}", []
+        title = f"{self._title}, sheet {quoted(name)}"
+        failed: list[survey.Cell] = []
+        merges: list[survey.Merge] = []
         if self._archive is not None and name in self._parts:
-            failed = survey.failed_cells(self._archive, self._parts[name], title)
+            failed, merges = survey.inspect(self._archive, self._parts[name], title)
         with ThreadPoolExecutor(1) as other:
             exact = other.submit(lambda: self._load(name, "float").to_polars())
             loaded = self._load(name, "string")
@@ -98,7 +101,8 @@ class _Workbook:
         first_column = loaded.selected_columns[0].absolute_index if loaded.width else 0
         text = _with_cells(loaded.to_polars(), failed, first_column)
         flags = loaded.visible == "visible", any(cell.text.startswith("=") for cell in failed)
-        return _Sheet(name, title, text, exact.result(), first_column, *flags)
+        text, numeric = (_unmerged(each, merges, first_column) for each in (text, exact.result()))
+        return _Sheet(name, title, text, numeric, first_column, *flags)
 
     def as_text(self, sheet: _Sheet, decimal: str | None) -> bytes:
         """The sheet as tab-separated lines, one for each row, with every digit of its numbers."""
@@ -137,6 +141,17 @@ def _has_numbers(text: pl.DataFrame) -> bool:
     counts = (sum(map(numbers.is_number, column.drop_nulls().tail(50))) for column in text)
     with_numbers = (count for count in counts if count > 1)
     return next(with_numbers, 0) > 0 and next(with_numbers, 0) > 0
+
+
+def _unmerged(frame: pl.DataFrame, merges: list[survey.Merge], first_column: int) -> pl.DataFrame:
+    """Give every row of a merged cell its content, which is stored only in the first."""
+    sources: dict[int, np.ndarray] = defaultdict(lambda: np.arange(frame.height))
+    for start, stop, column in merges:
+        if 0 <= column - first_column < frame.width:
+            sources[column - first_column][start:stop] = start
+    for column, rows in sources.items():
+        frame.replace_column(column, frame.to_series(column).gather(rows))
+    return frame
 
 
 def _with_cells(text: pl.DataFrame, cells: list[survey.Cell], first_column: int) -> pl.DataFrame:

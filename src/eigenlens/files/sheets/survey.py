@@ -1,4 +1,4 @@
-"""What must be known of an .xlsx file and fastexcel does not tell: its size and its failed cells.
+"""What must be known of an .xlsx file and fastexcel does not tell: its size, failures and merges.
 
 fastexcel allocates the whole rectangle between a sheet's first and last cell, which aborts the
 process for a tiny file with one cell in a far corner, and it reads a formula's error as empty.
@@ -27,6 +27,15 @@ _ERROR = _CELL + rf"""\bt=["']e["'][^>]*>\s*(?:{_FORMULA})?\s*<(?:\w+:)?v>[^<]*"
 # Libraries write formulas without results; the spreadsheet computes them on opening the file.
 _UNCOMPUTED = _CELL + rf"""[^>]*>{_FORMULA}(?:<v\s*/>|<v></v>)?</c>"""
 _ADDRESS = r"""\br=["']([A-Z]+)(\d+)"""
+_MERGE = r"""mergeCell\s+ref=["']([A-Z]+)([1-9]\d{0,8}):\1(\d{1,9})"""
+
+
+class Merge(NamedTuple):
+    """Rows `start` to `stop` of one column, as in a slice."""
+
+    start: int
+    stop: int
+    column: int
 
 
 class Cell(NamedTuple):
@@ -62,8 +71,11 @@ def sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
     }
 
 
-def failed_cells(archive: zipfile.ZipFile, part: str, title: str) -> list[Cell]:
-    """The formulas that have an error or no result, in a sheet that is small enough to read."""
+def inspect(archive: zipfile.ZipFile, part: str, title: str) -> tuple[list[Cell], list[Merge]]:
+    """The formulas that have an error or no result, and the cells that are merged downwards.
+
+    Refuses a sheet that is too large to read.
+    """
     rows, columns, failed, rest = 0, 0, [], b""
     with archive.open(part) as member:
         while data := member.read(2**24):
@@ -77,7 +89,11 @@ def failed_cells(archive: zipfile.ZipFile, part: str, title: str) -> list[Cell]:
             if b"<f" in data:
                 found = (c for c in _matches(xml, _UNCOMPUTED) if ' t="str"' not in c)
                 failed += [_cell(c, "=" + re.sub("<[^>]*>", "", c)) for c in found]
-    return [cell for cell in failed if cell is not None]
+    merges = [
+        Merge(int(top) - 1, int(bottom), _number(letters) - 1)
+        for letters, top, bottom in re.findall(_MERGE, rest.decode(errors="replace"))
+    ]
+    return [cell for cell in failed if cell is not None], merges
 
 
 def check_extent(title: str, rows: int, columns: int) -> None:

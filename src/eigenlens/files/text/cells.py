@@ -13,7 +13,7 @@ import numpy as np
 from eigenlens.errors import InputError, quoted
 from eigenlens.files import roles
 from eigenlens.files.roles import Role
-from eigenlens.files.shard import placeholder
+from eigenlens.files.shard import OR_EXCLUDE, placeholder
 from eigenlens.files.text import numbers
 from eigenlens.files.text.blocks import Record
 from eigenlens.files.text.places import Places
@@ -39,13 +39,13 @@ class Cells:
         self, title: str, places: Places, names: Sequence[str], records: Sequence[Record]
     ) -> None:
         self._title, self._places = title, places
-        self._lines = [record.line for record in records]
+        self.lines = [record.line for record in records]
         rows = [fitted_row(title, places, record, len(names)) for record in records]
         columns = zip(*rows, strict=True) if rows else [()] * len(names)
         self.columns: dict[str, Sequence[str]] = dict(zip(names, columns, strict=True))
 
     def __len__(self) -> int:
-        return len(self._lines)
+        return len(self.lines)
 
     def spelling(self, mark: str | None) -> Spelling:
         """Find how numbers are written here. `mark` is the decimal mark, if the user gave it."""
@@ -138,12 +138,12 @@ class Cells:
 
     def _place(self, name: str, row: int) -> str:
         position = list(self.columns).index(name)
-        return f"{self._title}, {self._places.cell(self._lines[row], position, name)}"
+        return f"{self._title}, {self._places.cell(self.lines[row], position, name)}"
 
     def _bad_cell(self, name: str, row: int, problem: str) -> InputError:
         return InputError(
             f"{self._place(name, row)}: {quoted(self.columns[name][row])} {problem}; "
-            "correct the cell, or leave the column out with --exclude"
+            f"correct the cell{OR_EXCLUDE}"
         )
 
 

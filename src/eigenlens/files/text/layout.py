@@ -17,9 +17,6 @@ from eigenlens.files.text.places import Places
 MAX_COLUMNS = 500_000
 # In a wide table, this many columns tell a header from a row of data as well as all would.
 _PROBED_COLUMNS = 200
-_TOTALS = re.compile(
-    r"((grand|sub) ?)?totals?:?|(sum|mean|average|summe|gesamt|合计|总计):?", re.IGNORECASE
-)
 _FAILED_MEASUREMENT = re.compile(r"n\.?d\.?|bdl|<? ?lo[dq]|#.+|err(or)?", re.IGNORECASE)
 
 
@@ -75,18 +72,6 @@ def find_layout(
         first_line = following[0].last_line + 1
     cells = _fitted_heading(heading.cells, below, width)
     return Layout(_names(title, places, heading.line, cells), True, not cells[0], first_line, notes)
-
-
-def footer_note(cells: list[str], width: int) -> str | None:
-    """Say why a row at the very end of a table is no observation, or None if it is one."""
-    filled = [cell for cell in cells if cell]
-    words = [cell for cell in filled if not is_gap(cell) and not is_meant_as_number(cell)]
-    if len(words) == 1 and _TOTALS.fullmatch(words[0]):
-        return f"skipped the row {quoted(words[0])} under the table"
-    # One bare word may be the id of a row without values, or what is left of a cut-off file.
-    if width > 1 and words == filled == cells[:1] and re.search(r"[:#*`]| .* ", words[0]):
-        return f"skipped the note {quoted(words[0])} under the table"
-    return None
 
 
 def usual_width(records: Sequence[Record]) -> int:
@@ -147,7 +132,8 @@ def _heading_above(
         if len(cells) == width:
             names = [cells[j] for j in columns if cells[j]]
             mostly_words = 2 * sum(map(is_meant_as_number, names)) <= len(names)
-            if 2 * len(names) > len(columns) and (mostly_words or _holds_a_series(cells, numeric)):
+            needed = len(columns) - (columns[0] == 0 and not cells[0])  # An index has no name.
+            if 2 * len(names) > needed and (mostly_words or _holds_a_series(cells, numeric)):
                 # Group names above a header repeat or leave blanks, and units under it tie at
                 # best. Export details may tie as well, but an empty line or a colon ends them.
                 count = len(set(filter(None, cells)) - {cells[0]}) + 1

@@ -13,7 +13,7 @@ from eigenlens.files import roles, shard
 from eigenlens.files.ahead import in_pairs
 from eigenlens.files.roles import Role
 from eigenlens.files.shard import Batch, Hints
-from eigenlens.files.text import layout, numbers
+from eigenlens.files.text import footer, layout, numbers
 from eigenlens.files.text.blocks import Block, Record, TextSource
 from eigenlens.files.text.cells import Cells, role_of
 from eigenlens.files.text.places import Places
@@ -61,6 +61,9 @@ class TextFile:
             self.notes.append("read commas as decimal marks")
         if self._spelling.percentages:
             self.notes.append("read percentages as fractions: 50% is 0.5")
+        if (suspect := footer.suspect_row(sample.columns)) is not None:
+            row, sign = suspect
+            self.notes.append(f"{places.row(sample.lines[row])} {sign}{footer.SUSPICION}")
 
     def roles(self) -> dict[str, Role]:
         sample = self._sample()
@@ -178,6 +181,8 @@ class TextFile:
         if not block.is_last:
             return block
         data, end = block.data, len(block.data)
+        rows: list[list[str]] = []
+        ends = []  # Where the table ends if the footer has 0, 1, 2, ... of those rows.
         for _ in range(_FOOTER_LINES):
             start = data.rfind(b"\n", 0, max(0, end - 1)) + 1
             last = data[start:end]
@@ -185,13 +190,14 @@ class TextFile:
             if last.count(b'"') % 2 or len(records) > 1:
                 break
             if records:
-                note = layout.footer_note(records[0].cells, self.width)
-                if note is None:
+                if not footer.may_be_footer(records[0].cells, self.width):
                     break
-                if note not in self.notes:
-                    self.notes.append(note)
+                rows.insert(0, records[0].cells)
+                ends.append(end)
             end = start
-        return block._replace(data=data[:end])
+        notes = footer.footer_notes(rows, self.width)
+        self.notes += [note for note in notes if note not in self.notes]
+        return block._replace(data=data[: [*ends, end][len(notes)]])
 
     def _cells(self, records: Sequence[Record], columns: Sequence[str]) -> Cells:
         cells = Cells(self.title, self._places, self._layout.names, records)

@@ -8,7 +8,7 @@ from pathlib import Path
 from eigenlens.errors import InputError, quoted
 from eigenlens.files import shard
 from eigenlens.files.shard import Hints
-from eigenlens.files.text import layout, numbers
+from eigenlens.files.text import footer, layout, numbers
 from eigenlens.files.text.blocks import Record, TextSource
 from eigenlens.files.text.cells import fitted_row
 from eigenlens.files.text.places import Places
@@ -90,8 +90,9 @@ def _table(records: list[Record], places: Places) -> tuple[list[Record], list[st
     usual = sorted(filled)[len(filled) // 2]
     start = next(i for i, count in enumerate(filled) if count > usual / 2)
     notes, table = layout.skipped_above(records, records[start], places), records[start:]
-    while len(table) > 1 and (note := layout.footer_note(table[-1].cells, usual)):
-        notes.append(note)
+    # One at a time, since here "min" and "max" are likelier to be variables than statistics.
+    while len(table) > 1 and (skipped := footer.footer_notes([table[-1].cells], usual)):
+        notes += skipped
         table.pop()
     return table, notes
 

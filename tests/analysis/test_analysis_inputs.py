@@ -115,3 +115,8 @@ def test_rows_with_the_same_id_are_all_kept():
 def test_bad_input_names_its_cause(data, options, cause):
     with pytest.raises(el.InputError, match=cause):
         el.analyze(data, **options)
+
+
+def test_groups_that_differ_only_in_spelling_are_pointed_out():
+    analysis = el.analyze(IRIS, scale=True, group=["Setosa", *IRIS["Species"][1:]])
+    assert "“Setosa” and “setosa” as separate groups" in analysis.findings[-1]

@@ -61,7 +61,8 @@ def test_the_summary_stays_short_on_a_wide_table(command):
 
 def test_a_guess_about_numbers_says_how_to_overrule_it(command):
     IRIS_TABLE.with_row_index("dose").write_csv("doses.csv")
-    assert "Set aside (running number): dose (--columns overrides)" in command.text("pca doses.csv")
+    assert "(running number): dose (to analyse it, list it in" in command.text("pca doses.csv")
+    assert "Set aside (group): Species\n" in command.text("pca iris.csv")
 
 
 def test_names_cannot_drive_the_terminal(command):

@@ -53,7 +53,17 @@ def read_numbers(dataset: Dataset, names: Sequence[str]) -> dict[str, np.ndarray
 
 
 def read_weights(dataset: Dataset, parts: Parts) -> np.ndarray | None:
-    return None if parts.weights is None else read_numbers(dataset, [parts.weights])[parts.weights]
+    if parts.weights is None:
+        return None
+    weights = read_numbers(dataset, [parts.weights])[parts.weights]
+    if dataset.paths and (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
+        row = int(bad.argmax())
+        raise InputError(
+            f"{dataset.title}, data row {row + 1:,}, column {quoted(parts.weights)}: weights must "
+            f"be finite and not negative, and this one is {_spelled(weights[row]) or 'missing'}; "
+            "give 0 to a row that should not count"
+        )
+    return weights
 
 
 def read_labels(dataset: Dataset, names: Sequence[str]) -> dict[str, list[str]]:

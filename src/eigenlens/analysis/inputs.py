@@ -37,8 +37,11 @@ def gather(
     weights: Any,
     columns: Any,
     exclude: Any,
-) -> Observations:
-    """From `analyze`'s arguments, of which several are a column's name or its values."""
+) -> tuple[Observations, Dataset | None]:
+    """From `analyze`'s arguments, of which several are a column's name or its values.
+
+    The dataset is that of a file, if one was read.
+    """
     loose = dict(supplementary) if isinstance(supplementary, Mapping) else {}
     parts = Parts(
         _name(id),
@@ -52,7 +55,8 @@ def gather(
     if dataset is None:
         found = Observations("the data", _matrix(data, hints, parts))
     else:
-        found = observe(parts.assign(dataset), parts, find_group=group is None)
+        dataset = parts.assign(dataset)
+        found = observe(dataset, parts, find_group=group is None)
 
     rows = found.source.rows
     if id is not None and parts.id is None:
@@ -65,7 +69,7 @@ def gather(
         found = replace(found, group=labels, categories=(labels, *found.categories))
     for name, values in loose.items():
         found = _with_supplementary(found, str(name), _per_row(quoted(str(name)), values, rows))
-    return found
+    return found, dataset if dataset is not None and dataset.paths else None
 
 
 def observe(

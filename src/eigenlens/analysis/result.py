@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from eigenlens.analysis import fitting
 from eigenlens.analysis.frames import Framing
+from eigenlens.analysis.gaps import naming_cells
 from eigenlens.analysis.inputs import gather
 from eigenlens.decomposition.model import PCAModel, Recommendation
 from eigenlens.decomposition.options import checked_flag
@@ -184,7 +186,7 @@ def analyze(
     scale, rotation = checked_flag("scale", scale), checked_method(rotate)
     if type(table_or_path).__name__ == "LazyFrame":
         table_or_path = table_or_path.collect()
-    data = gather(
+    data, dataset = gather(
         table_or_path,
         Hints(header, decimal, sheet, checked_flag("transpose", transpose)),
         id=id,
@@ -195,4 +197,5 @@ def analyze(
         exclude=exclude,
     )
     framing = Framing.like(table_or_path, data.ids is not None, keep_index=id is None)
-    return Analysis(fitting.study(data, k, scale, rotation), framing)
+    with nullcontext() if dataset is None else naming_cells(dataset, transpose):
+        return Analysis(fitting.study(data, k, scale, rotation), framing)

@@ -1,17 +1,22 @@
 """`eigenlens apply`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import eigenlens
+from eigenlens.analysis.columns import Parts
+from eigenlens.analysis.gaps import naming_cells
 from eigenlens.cli import mapping, options, summary
 from eigenlens.cli.strict_json import describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
-from eigenlens.errors import InputError, listed
+from eigenlens.errors import InputError, listed, quoted
 from eigenlens.files.dataset import Dataset, open_files
-from eigenlens.files.shard import Hints
+from eigenlens.files.selection import closest
+from eigenlens.files.shard import OR_EXCLUDE, Hints
 from eigenlens.report.wording import counted
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model from 'pca --save'.")]
@@ -37,7 +42,7 @@ def run(
     model = eigenlens.load(model_file)
     variables, scores = mapping.variable_names(model), mapping.score_names(model)
     needed, given = (scores, variables) if inverse else (variables, scores)
-    with progress_bar():
+    with progress_bar(), _needing_every_column():
         dataset = open_files(file, Hints(header, decimal, sheet, transpose))
         options.check_outputs([model_file, *dataset.paths], table=output)
         if not _has(dataset, needed) and _has(dataset, given) and dataset.has_header:
@@ -45,7 +50,8 @@ def run(
             raise InputError(f"{dataset.title} holds the model's {holds}; {change} --inverse")
         by_name = model.columns is not None or (inverse and dataset.has_header)
         dataset = _matched(dataset, needed, id, by_name=by_name)
-        n_rows = mapping.write_mapped(output, model, dataset, inverse=inverse)
+        with naming_cells(dataset, transpose):
+            n_rows = mapping.write_mapped(output, model, dataset, inverse=inverse)
 
     for note in dataset.notes:
         tell(note)
@@ -55,7 +61,16 @@ def run(
     else:
         what = "measurements" if inverse else "scores"
         show([f"Wrote {summary.shape(n_rows, len(given))} of {what} to {output}"])
-        show(summary.set_aside_lines(dataset.set_aside, hints=False))
+        show(summary.set_aside_lines(dataset, hints=False))
+
+
+@contextmanager
+def _needing_every_column() -> Iterator[None]:
+    """Leaving a column out is no remedy where the model needs it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error).removesuffix(OR_EXCLUDE)) from error
 
 
 def _has(dataset: Dataset, names: list[str]) -> bool:
@@ -65,15 +80,17 @@ def _has(dataset: Dataset, names: list[str]) -> bool:
 def _matched(dataset: Dataset, needed: list[str], id: str | None, *, by_name: bool) -> Dataset:
     """Choose the model's columns: by name where both sides have names, else by position."""
     if _has(dataset, needed) and (by_name or dataset.has_header):
-        return dataset.choose(id=id, columns=needed)
+        return Parts(id, needed).assign(dataset)
     if by_name and dataset.has_header:
         missing = [name for name in needed if name not in dataset.found]
+        close = closest(missing[0], [name for name in dataset.found if name not in needed])
+        hint = "" if close is None else f" (is {quoted(close)} its {quoted(missing[0])}?)"
         raise InputError(
             f"{dataset.title} lacks {listed(missing)}, which the model needs; "
-            "add or rename the columns"
+            f"add or rename the columns{hint}"
         )
     takes_all = id is None and len(dataset.found) == len(needed)
-    dataset = dataset.choose(id=id, columns=list(dataset.found) if takes_all else None)
+    dataset = Parts(id, list(dataset.found) if takes_all else None).assign(dataset)
     if dataset.n_columns != len(needed):
         raise InputError(
             f"{dataset.title} has {counted(dataset.n_columns, 'column')} of numbers, but "

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.errors import InputError, quoted
+from eigenlens.blocks.cells import BadCellError
 from eigenlens.files.dataset import Batch, Dataset
 from eigenlens.files.shard import BATCH_BYTES, placeholder, row_ranges
 from eigenlens.files.writers import write_table
@@ -47,9 +47,11 @@ def write_mapped(path: Path, model: Any, dataset: Dataset, *, inverse: bool = Fa
             is_table = hasattr(values, "to_numpy")
             try:
                 result = convert(values.to_numpy() if is_table and not as_table else values)
-            except InputError:
-                _name_first_gap(values, n_rows, dataset)
-                raise
+            except BadCellError as error:
+                # The model counts within the batch, and its names may not be the file's.
+                column = error.column
+                place = variable_names(model).index(column) if isinstance(column, str) else column
+                raise BadCellError(n_rows + error.row, place, error.infinite) from None
             n_rows += values.shape[0]
             yield Batch(np.asarray(result), labels)
 
@@ -63,19 +65,3 @@ def _pieces(dataset: Dataset, width: int) -> Iterator[Batch]:
         for rows in row_ranges(range(values.shape[0]), 8 * width, BATCH_BYTES):
             cut = slice(rows.start, rows.stop)
             yield Batch(values[cut], None if labels is None else labels[cut])
-
-
-def _name_first_gap(values: Any, rows_before: int, dataset: Dataset) -> None:
-    """The model counts rows within the batch; the user needs them counted within the file."""
-    if hasattr(values, "tocoo"):
-        entries = values.tocoo()
-        cells = np.column_stack(entries.coords)[~np.isfinite(entries.data)]
-    else:
-        cells = np.argwhere(~np.isfinite(np.asarray(values)))
-    if len(cells):
-        row, column = cells[0]
-        name = quoted(dataset.columns[column]) if dataset.columns else column + 1
-        raise InputError(
-            f"{dataset.title}, data row {rows_before + row + 1}, column {name}: the value is "
-            "missing or infinite; fill it in or remove the row"
-        )

@@ -9,6 +9,7 @@ import typer
 
 import eigenlens
 from eigenlens.analysis.columns import Parts
+from eigenlens.analysis.gaps import naming_cells
 from eigenlens.cli import mapping, options, pca_jobs, summary
 from eigenlens.cli.pca_jobs import Outcome, Outputs, Settings
 from eigenlens.cli.strict_json import describe_accuracy, describe_input, show_json
@@ -104,7 +105,7 @@ def run(
     with progress_bar():
         dataset, parts = options.open_input(file, Hints(header, decimal, sheet, transpose), typed)
         options.check_outputs(dataset.paths, table=scores, model=save, others=planned)
-        with _placed(dataset, scheduler) as data:
+        with naming_cells(dataset, transpose), _placed(dataset, scheduler) as data:
             if is_full:
                 outcome = pca_jobs.analyse(dataset, data, parts, settings, outputs)
             else:
@@ -155,7 +156,7 @@ def _summary(model: eigenlens.PCAModel, dataset: Dataset, outcome: Outcome) -> l
     return [
         f"PCA of {dataset.title}: {shape}, centred, {scaling(model.scaled)}{whitening}",
         *summary.analysed_line(dataset.columns),
-        *summary.set_aside_lines(dataset.set_aside),
+        *summary.set_aside_lines(dataset),
         *([] if model.scaled else summary.swamping_lines(model.column_std, dataset.columns)),
         "",
         *summary.spectrum_lines(

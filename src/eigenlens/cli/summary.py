@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenlens.cli.terminal import can_show
 from eigenlens.files import roles
+from eigenlens.files.dataset import Dataset
 from eigenlens.files.shard import placeholder
 from eigenlens.report.wording import by_role, counted
 from eigenlens.statistics.dominance import swamping_columns
@@ -14,7 +15,7 @@ from eigenlens.statistics.dominance import swamping_columns
 _TABLE_ROWS = 10
 _LEADING_COMPONENTS = 5
 _LEADING_VARIABLES = 4
-_NAMES = 5
+_NAMES, _MOST_NAMES = 5, 15  # A short list is shown whole, so that a stray column is seen.
 _BAR_WIDTH = 24
 # Guesses that could have cost the user a measurement.
 _DOUBTFUL = (roles.ROW_NUMBER, roles.GROUP, roles.CODE)
@@ -25,11 +26,15 @@ def shape(n_rows: int, n_columns: int) -> str:
     return f"{counted(n_rows, 'row')} x {counted(n_columns, 'column')}"
 
 
-def set_aside_lines(set_aside: dict[str, str], *, hints: bool = True) -> list[str]:
+def set_aside_lines(dataset: Dataset, *, hints: bool = True) -> list[str]:
     """One line for each thing that columns were taken for."""
     lines = []
-    for taken_for, names in by_role(set_aside).items():
-        hint = " (--columns overrides)" if hints and taken_for in _DOUBTFUL else ""
+    for taken_for, names in by_role(dataset.set_aside).items():
+        guessed = [name for name in names if dataset.found[name].is_doubtful]
+        hint = ""
+        if hints and guessed and taken_for in _DOUBTFUL:
+            subject = "it" if len(names) == 1 else _short(guessed[0])
+            hint = f" (to analyse {subject}, list it in --columns)"
         lines.append(f"Set aside ({taken_for}): {_some(names)}{hint}")
     return lines
 
@@ -120,5 +125,6 @@ def _short(name: str) -> str:
 
 
 def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMES:,} more" if len(names) > _NAMES else ""
-    return ", ".join(map(_short, names[:_NAMES])) + more
+    if len(names) <= _MOST_NAMES:
+        return ", ".join(map(_short, names))
+    return f"{', '.join(map(_short, names[:_NAMES]))} and {len(names) - _NAMES:,} more"

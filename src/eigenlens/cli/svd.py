@@ -5,6 +5,7 @@ from typing import Any
 
 import eigenlens
 from eigenlens.analysis.columns import Parts
+from eigenlens.analysis.gaps import naming_cells
 from eigenlens.cli import options, summary
 from eigenlens.cli.strict_json import describe_accuracy, describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
@@ -34,7 +35,8 @@ def run(
         hints = Hints(header, decimal, sheet, transpose)
         dataset, _ = options.open_input(file, hints, Parts(id, columns, exclude or ()))
         options.check_outputs(dataset.paths, table=scores)
-        result = eigenlens.svd(dataset, wanted, tol=tol)
+        with naming_cells(dataset, transpose):
+            result = eigenlens.svd(dataset, wanted, tol=tol)
         labels = numbered("SV", len(result.s))
         if scores is not None:
             write_table(scores, labels, _scores(result, dataset))
@@ -71,7 +73,7 @@ def _summary(result: Any, dataset: Dataset, labels: list[str]) -> list[str]:
     return [
         f"SVD of {dataset.title}: {shape}, not centred, not scaled",
         *summary.analysed_line(dataset.columns),
-        *summary.set_aside_lines(dataset.set_aside),
+        *summary.set_aside_lines(dataset),
         "",
         *summary.spectrum_lines(labels, ("singular value", "energy"), result.s, result.energy),
         "",

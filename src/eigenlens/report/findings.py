@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from eigenlens.files.text.footer import SUSPICION
 from eigenlens.report.spectra import spectral_axis
 from eigenlens.report.wording import counted, joined, percent, shortened, signed
 from eigenlens.statistics.dominance import swamping_columns
@@ -31,9 +32,11 @@ def relations(study: Study) -> list[str]:
 def cautions(study: Study) -> list[str]:
     """What could mislead a reader of the findings."""
     columns, share = swamping_columns(study.column_deviations)
+    doubts = [f"In the file, {note}." for note in study.data.notes if note.endswith(SUSPICION)]
     if not columns:
-        return data_cautions(study)
+        return doubts + data_cautions(study)
     return [
+        *doubts,
         f"{joined([study.variables[index] for index in columns])} alone "
         f"{'holds' if len(columns) == 1 else 'hold'} {percent(share)} of the variance. "
         "If the columns' units differ, analyse them with scaling.",
@@ -56,11 +59,24 @@ def data_cautions(study: Study) -> list[str]:
     group = study.data.group
     if group is not None and (unlabelled := int(np.sum(group.codes < 0))):
         found.append(f"No {shortened(group.name)} is given for {counted(unlabelled, 'row')}.")
+    if group is not None and (alike := _spelled_alike(group.levels)):
+        found.append(
+            f"{shortened(group.name)} has {joined(alike)} as separate groups. "
+            "If they are one, spell them alike."
+        )
     if repeats := len(study.data.ids or ()) - len(set(study.data.ids or ())):
         found.append(
             f"An earlier row's id is repeated in {counted(repeats, 'row')}; all were kept."
         )
     return found
+
+
+def _spelled_alike(levels: tuple[str, ...]) -> list[str]:
+    """The first labels that differ only in capitals or spaces."""
+    spellings: dict[str, list[str]] = {}
+    for level in levels:
+        spellings.setdefault("".join(level.casefold().split()), []).append(f"“{level}”")
+    return next((alike for alike in spellings.values() if len(alike) > 1), [])
 
 
 def _overview(study: Study) -> str:
@@ -73,8 +89,7 @@ def _overview(study: Study) -> str:
 
 def _advice(study: Study) -> str:
     advice = study.recommendation
-    kept = "" if study.k == advice.k else f", and the analysis keeps {study.k}"
-    return f"{advice.reason} So the recommended number is {advice.k}{kept}."
+    return advice.reason + ("" if study.k == advice.k else f" The analysis keeps {study.k}.")
 
 
 def _notable(study: Study, loadings: np.ndarray) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from eigenlens.report.figures.canvas import BLUE, FAINT, INK, MUTED, RED, SIZE, 
 from eigenlens.report.wording import percent
 from eigenlens.statistics.study import Study
 
-_USUAL_BARS, _MOST_BARS, _MOST_NUMBERED_BARS = 12, 60, 12
+_USUAL_BARS, _MOST_BARS, _MOST_NUMBERED_BARS = 15, 60, 15
 
 
 def draw(study: Study) -> Plot:
@@ -28,7 +28,8 @@ def draw(study: Study) -> Plot:
     axes.set_ylim(0, 112 * totals[-1])
     if len(shares) <= _MOST_NUMBERED_BARS:
         axes.set_xticks(numbers)
-        texts = axes.bar_label(bars, fmt="%.1f", padding=3, fontsize=7.5, color=MUTED)
+        size = min(7.5, 95 / len(shares))  # The first number must fit inside its bar.
+        texts = axes.bar_label(bars, fmt="%.1f", padding=3, fontsize=size, color=MUTED)
         if shares[0] > totals[-1] / 12:  # The line starts where the first label would be.
             texts[0].set(color="white", position=(0, -13))
     else:

@@ -1,0 +1,39 @@
+"""Naming a gap or an infinity in a file's own terms, where the core counts rows from 0."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from eigenlens.analysis.columns import as_text
+from eigenlens.blocks.cells import BadCellError
+from eigenlens.errors import InputError, quoted
+from eigenlens.files.dataset import Dataset
+from eigenlens.files.shard import OR_EXCLUDE
+
+
+@contextmanager
+def naming_cells(dataset: Dataset, transposed: bool) -> Iterator[None]:
+    """Around work on all of the dataset's rows, in their order."""
+    try:
+        yield
+    except BadCellError as error:
+        row, column = ("sample", "variable") if transposed else ("row", "column")
+        name = error.named(dataset.columns).column
+        place = (
+            f"{row if transposed else 'data row'} {error.row + 1:,}{_id(dataset, error.row)}, "
+            f"{column} {quoted(name) if isinstance(name, str) else name + 1}"
+        )
+        problem = "infinite; correct it" if error.infinite else "missing; fill it in"
+        raise InputError(
+            f"{dataset.title}, {place}: the value is {problem} or remove the {row}"
+            + (OR_EXCLUDE if dataset.columns else "")
+        ) from None
+
+
+def _id(dataset: Dataset, row: int) -> str:
+    for _, labels in dataset.batches() if dataset.id_column else ():
+        assert labels is not None
+        if row < labels.height:
+            (text,) = as_text([labels[row, 0]])
+            return f" ({quoted(text)})" if text else ""
+        row -= labels.height
+    return ""

@@ -38,6 +38,8 @@ FRAME = pd.DataFrame(X, columns=list("abc"))
         ("no-such-file.csv", "no-such-file"),
         ([[1, None], [3, 4]], "row 0, column 1.*missing"),
         (np.ma.masked_equal([[1, 2], [-9999, 4]], -9999), "row 1, column 0.*missing"),
+        (list(np.ma.masked_equal([[1, 2], [-9999, 4]], -9999)), "row 1, column 0.*missing"),
+        (X * 1e-315, "between 1e-300"),
         (pa.table({"a": [1, 2, None], "b": [1, 2, 3]}), "row 2, column 'a'.*missing"),
         (pd.DataFrame({"a": pd.array([1, None], "Int64"), "b": [1, 2]}), "row 1, column 'a'"),
     ],

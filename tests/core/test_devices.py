@@ -65,6 +65,13 @@ def test_pytorch(monkeypatch, on_host, dtype):
     torch = pytest.importorskip("torch")
     if not on_host:  # Take the path that a GPU's tensors take.
         monkeypatch.setattr("eigenlens.sources.arrays._shares_host_memory", lambda _: False)
-    tensor = torch.tensor(X, requires_grad=True).to(getattr(torch, dtype))
+    tensor = torch.tensor(100 * X - 299, requires_grad=True).to(getattr(torch, dtype))
     exact = tensor.detach().to(torch.complex128 if "complex" in dtype else torch.float64).numpy()
     check_on_device(exact, tensor, single=dtype in ("float32", "bfloat16"))
+
+
+def test_bfloat16_rounding_is_null_and_weights_may_need_gradients():
+    torch = pytest.importorskip("torch")
+    tensor = torch.tensor(noise(0, 3000, 2) @ noise(1, 2, 20)).bfloat16()
+    model = el.pca(tensor, 4, weights=torch.ones(3000, requires_grad=True))
+    assert model.is_null.tolist() == [False, False, True, True]

@@ -172,6 +172,43 @@ def test_scaling_keeps_columns_of_any_magnitude(solver):
     )
 
 
+def test_python_rows_keep_large_integers_beside_floats():
+    counts, floats = rng(0).integers(0, 100, 500), noise(1, 500)
+    rows = list(zip((counts + 17 * 10**17).tolist(), floats.tolist(), strict=True))
+    for data in (rows, np.array(rows, object)):
+        assert_pca(np.c_[counts, floats], el.pca(data))
+
+
+def test_two_rows_that_outweigh_the_rest():
+    x, weights = noise(0, 4000, 600).astype("f4"), np.ones(4000)
+    weights[[5, 9]] = 1e14
+    assert_pca(x, el.pca(x, 3, weights=weights, scale=True), scale=True, weights=weights)
+
+
+@pytest.mark.parametrize("place", [np.s_[5], np.s_[:, 5]])
+def test_float32_with_one_dominant_row_or_column(place):
+    x = noise(0, 4000, 600).astype("f4")
+    x[place] *= 1e5
+    assert_pca(x, el.pca(x, 3))
+
+
+def test_long_weighted_sums_of_equal_values():
+    x = (rng(0).random((1_500_000, 1)) < 0.96) * np.ones(3)
+    weights = rng(1).integers(1, 4, len(x))
+    model, ones, total = (
+        el.pca(sp.csr_array(x), 1, weights=weights),
+        x[:, 0] @ weights,
+        weights.sum(),
+    )
+    exact = np.sqrt(3 * ones * (total - ones) * len(x)) / total
+    assert abs(model.singular_values[0] / exact - 1) <= model.accuracy.error < 1e-10
+
+
+def test_null_directions_allow_for_the_coarsest_block():
+    x = noise(0, 3000, 2) @ noise(1, 2, 20)
+    assert_array_equal(el.pca([x[:1000], x[1000:].astype("f4")], 4).is_null, [0, 0, 1, 1])
+
+
 def test_huge_values_keep_their_ratios():
     model = el.pca(CASES["huge"][0](), whiten=True)
     assert_allclose(model.variance_ratios, np.array([9, 4, 1]) / 14)

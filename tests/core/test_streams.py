@@ -135,6 +135,13 @@ def test_a_stream_too_wide_for_one_pass_is_refused():
         el.pca(endless, 2)
 
 
+def test_a_wide_list_is_solved_on_its_short_side():
+    x = noise(0, 50, 200_000)
+    model = el.pca([x[:20], x[20:]])
+    assert model.accuracy.solver == "gram"
+    assert_pca(x, model)
+
+
 def test_progress_is_reported():
     shares = []
     with progress.listen(lambda step, share: shares.append(share)):

@@ -31,6 +31,13 @@ def _sparse_kernels(block: SparseRows) -> Any:
     return compiled_sparse
 
 
+def stays_sparse(block: Block, cross: Cross) -> bool:
+    """Whether `sums` works on the stored cells alone."""
+    if not isinstance(block, SparseRows):
+        return False
+    return cross is Cross.NONE or block.stored <= DENSE_GRAM_SHARE * block.shape[0] * block.width
+
+
 def sums(
     block: Block, adjustment: Adjustment, cross: Cross, compiled: bool, total_rows: int
 ) -> Sums:
@@ -40,12 +47,11 @@ def sums(
         if compiled and (kernels := _dense_kernels(block)):
             return kernels.sums(block, adjustment, cross, total_rows)
         return portable.sums(block, adjustment, wanted)
-    height, width = block.shape
-    if wanted and block.stored > DENSE_GRAM_SHARE * height * width:
+    if not stays_sparse(block, cross):
         parts = (
             sums(piece.to_scipy().toarray(), own, cross, compiled, total_rows)
             for _, piece, own in pieces(
-                block, adjustment, portable.piece_rows(block, max(4096, width))
+                block, adjustment, portable.piece_rows(block, max(4096, block.width))
             )
         )
         return sum(parts, next(parts))

@@ -164,11 +164,11 @@ def products(
     total = aligned_zeros(((padded + 1) * back, wide))
     for span, cells, own in _readable(block, adjustment):
         runs, turned = _by_runs(cells)
-        depth = _block_rows(width * dtype.itemsize, turned)
         plain = own.shift is None and own.row_shift is None and cells.dtype == dtype
         # Runs that lie a multiple of 1 KiB apart would evict each other from the cache.
         in_place = plain and runs.strides[0] > 0 and runs.strides[0] % 1024 != 0
         in_place &= width >= TILE_ROWS or not back
+        depth = _block_rows(width * dtype.itemsize, turned and not in_place)
         copied = TILE_ROWS if in_place else depth
         shape = (padded, _padded(copied, dtype) + lanes) if turned else (copied, padded + lanes)
         fused_products(
@@ -191,6 +191,6 @@ def products(
     return Products(scores, total[: width + 1, :count])
 
 
-def _block_rows(row_bytes: int, turned: bool) -> int:
+def _block_rows(row_bytes: int, gathered: bool) -> int:
     """As many as fit the second-level cache, but enough to pay for adding to the results."""
-    return min(max((1 << 20 if turned else 1 << 18) // row_bytes // 16 * 16, 48), 256)
+    return min(max((1 << 20 if gathered else 1 << 18) // row_bytes // 16 * 16, 48), 256)

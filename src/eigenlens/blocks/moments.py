@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.blocks import arithmetic
 from eigenlens.blocks.adjustment import Adjustment, adjusted, working_dtype
 from eigenlens.blocks.cells import column_peaks
-from eigenlens.blocks.kinds import Block, SparseRows, computable, host_dtype, take_rows, to_host
+from eigenlens.blocks.kinds import Block, computable, host_dtype, take_rows, to_host
 from eigenlens.blocks.results import Cross, Sums, add, coarser, hermitian, squared
 
 # Sums of squares in this range can be multiplied and divided without overflow or underflow.
@@ -93,9 +93,9 @@ def summarise(
     """The moments of one block. With `each_column`, the tiniest column keeps all its digits too."""
     rows, width = block.shape
     dtype, roots = working_dtype(host_dtype(block)), adjustment.row_factor
-    weight = float(roots @ roots if center and roots is not None else rows)
+    weight = float(np.sum(roots * roots) if center and roots is not None else rows)
     # A shift would fill a sparse column, so it gets one only if that proves necessary.
-    sampled = center and not isinstance(block, SparseRows)
+    sampled = center and not arithmetic.stays_sparse(block, cross)
     shift = _sample_mean(block, dtype) if sampled else np.zeros(width, dtype)
     for attempts_left in (2, 1, 0):
         own, exponents = Adjustment(shift if center else None, *adjustment[1:]), None

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.blocks.kinds import to_host
 from eigenlens.errors import InputError
 from eigenlens.solvers.operator import Weights
 
@@ -30,7 +31,7 @@ def checked_whiten(whiten: Any) -> bool | str:
 
 
 def checked_weights(weights: Any, rows: int | None) -> np.ndarray:
-    values = np.asarray(weights)
+    values = to_host(weights.detach()) if hasattr(weights, "detach") else np.asarray(weights)
     if values.dtype.kind not in "biuf":
         raise InputError("weights must be real numbers, one for each row")
     if values.ndim != 1 or rows not in (None, len(values)):

@@ -83,9 +83,7 @@ def solve(
     if request.share is not None:  # Repair may tip the share over to one more.
         count = min(request.needed(pairs.values, operator.columns.total) + 1, count)
     spectrum, doubtful = _judged(gram, pairs, count, rows, promise)
-    if not doubtful.any():
-        return _embedded(spectrum.take(slice(count)), used, count)
-    if len(pairs.values) < size:
+    if doubtful.any() and len(pairs.values) < size:
         # Bounds are cautious, and measuring costs less than finding all the other pairs.
         beyond = (spectrum.values[count] + spectrum.errors[count]) ** 2
         leading = _embedded(spectrum.take(slice(count)), used, count)
@@ -95,6 +93,8 @@ def solve(
             return measured
         pairs = small.eigenpairs(gram.matrix)
         spectrum, doubtful = _judged(gram, pairs, count, rows, promise)
+    if not doubtful.any():
+        return _embedded(spectrum.take(slice(count)), used, count)
     noise, zeros = bounds.gram_noise(gram, pairs, rows), (0, len(used) - size)
     chosen = np.pad(with_neighbours(doubtful, pairs.values, noise), zeros)
     if gram.grid is not None and 3 * chosen.sum() > size:

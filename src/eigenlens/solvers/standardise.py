@@ -65,16 +65,19 @@ def standardise(moments: Moments, divisor: float | None) -> Standardisation:
     if moments.exponents is not None:
         with np.errstate(over="ignore"):
             norms = np.ldexp(norms, moments.exponents)
-        if not np.isfinite(norms).all():
-            raise InputError("the singular values are too large for float64; rescale the data")
+        smallest = norms.max() if divisor is None else norms[varies].min(initial=1)
+        if not np.isfinite(norms).all() or (varies.any() and smallest < 1e-300):
+            raise InputError(
+                "the columns' norms must lie between 1e-300 and 1e308; rescale the data"
+            )
     largest = norms.item(norms.argmax()) if divisor is None else math.sqrt(divisor)
-    gain = math.ldexp(1.0, -max(math.frexp(largest)[1], -1000))
+    gain = math.ldexp(1.0, -math.frexp(largest)[1])
     if divisor is None:
         factor, error = varies * gain, 0.0
     else:
         cancellation = (moments.raw.squares[varies] / moments.squares[varies]).max(initial=0)
         error = moments.raw.rounding * float(cancellation) / 2
-        factor = np.divide(largest * gain, norms, np.zeros(len(norms)), where=norms > 1e-305)
+        factor = np.divide(largest * gain, norms, np.zeros(len(norms)), where=varies)
     adjusted = norms * factor
     return Standardisation(
         moments.rows,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.blocks.adjustment import Adjustment
-from eigenlens.blocks.kinds import SparseRows, host_dtype, namespace
+from eigenlens.blocks.kinds import Block, Columns, SparseRows, host_dtype, namespace
 from eigenlens.errors import InputError
 from eigenlens.sources.base import LEAST_COMPILED_SPARSE_CELLS, Pass
 from eigenlens.sources.memory import MemorySource
@@ -51,7 +51,9 @@ def objects_as_numbers(cells: np.ndarray) -> np.ndarray:
 
 def _as_array(data: Any) -> np.ndarray:
     try:
-        return np.asarray(data)
+        if isinstance(data, list | tuple) and any(hasattr(row, "mask") for row in data):
+            return np.ma.array(data)
+        return np.asanyarray(data)
     except ValueError:
         lengths = [np.size(row) for row in data]
         odd = next((i for i, length in enumerate(lengths) if length != lengths[0]), None)
@@ -61,15 +63,25 @@ def _as_array(data: Any) -> np.ndarray:
         raise InputError(f"the rows are ragged{detail}; give every row the same length") from None
 
 
-def dense_block(data: Any) -> np.ndarray:
-    array = _as_array(data)
+def _exact_columns(data: Any, array: np.ndarray) -> Block:
+    """Rows of Python numbers column by column, if one array would round their large integers."""
+    if array.dtype.kind != "f" or not np.nanmax(np.abs(array), initial=0) > 2**53:
+        return array
+    columns = np.array(data, object).T
+    return Columns([objects_as_numbers(column) for column in columns], array.dtype)
+
+
+def dense_block(data: Any) -> Block:
+    given = data if isinstance(data, np.ndarray) else _as_array(data)
+    array = np.asarray(given)
     require_matrix(array.shape)
     if array.dtype.kind == "O":
         array = objects_as_numbers(array)
     require_numbers(array.dtype)
-    if getattr(data, "mask", None) is not None and np.ma.is_masked(data):
-        array = np.where(data.mask, np.nan, array)
-    return array
+    if hasattr(given, "mask") and np.ma.is_masked(given):
+        return np.where(given.mask, np.nan, array)
+    from_python = given.dtype.kind == "O" or isinstance(data, list | tuple)
+    return _exact_columns(data, array) if from_python else array
 
 
 def _inspect(csr: Any) -> tuple[bool, bool]:
@@ -108,11 +120,11 @@ def device_source(array: Any) -> MemorySource:
             raise InputError("sparse tensors are not supported; pass a SciPy sparse matrix")
         array = array.detach().resolve_conj()
     require_matrix(tuple(array.shape))
-    xp = namespace(array)
+    xp, cells = namespace(array), array
     if "bfloat16" in str(array.dtype) and array.__dlpack_device__()[0] == _HOST_MEMORY:
-        array = xp.astype(array, xp.float32)
-    require_numbers(host_dtype(array))
-    return MemorySource(np.from_dlpack(array) if _shares_host_memory(array) else array, array)
+        cells = xp.astype(array, xp.float32)
+    require_numbers(host_dtype(cells))
+    return MemorySource(np.from_dlpack(cells) if _shares_host_memory(cells) else cells, array)
 
 
 def _shares_host_memory(array: Any) -> bool:

@@ -66,6 +66,8 @@ class MemorySource(Source):
     def epsilon(self) -> float | np.ndarray:
         if isinstance(self.block, Columns):
             return np.array([storage_epsilon(array.dtype) for array in self.block.arrays])
+        if self._origin is not None and "bfloat16" in str(self._origin.dtype):  # Unknown to NumPy.
+            return 2.0**-7
         return super().epsilon
 
     def cells(self) -> np.ndarray:

@@ -72,7 +72,7 @@ class StreamSource(Source):
     def __init__(self, read: Reader, first: MemorySource, rows: int | None = None) -> None:
         self._read, self._first, self._rows, self._estimate = read, first, rows, 0
         self.dtype, self.width, self.sparse = first.dtype, first.width, first.sparse
-        self.columns = first.columns
+        self.columns, self._epsilon = first.columns, first.epsilon
 
     @property
     def rows(self) -> int:
@@ -91,7 +91,7 @@ class StreamSource(Source):
 
     @property
     def epsilon(self) -> float | np.ndarray:
-        return self._first.epsilon
+        return self._epsilon
 
     def _checked(self) -> Iterator[MemorySource]:
         for number, batch in enumerate(self._read()):
@@ -104,7 +104,11 @@ class StreamSource(Source):
             if batch.dtype.kind != "c" and self.dtype.kind == "c":
                 batch = batch.holding(batch.cells().astype(self.dtype))
             if batch.rows:
-                yield matched(batch, self.columns, self.width, f"block {number}", "the first block")
+                batch = matched(
+                    batch, self.columns, self.width, f"block {number}", "the first block"
+                )
+                self._epsilon = np.maximum(self._epsilon, batch.epsilon)
+                yield batch
 
     def parts(self, least_bytes: int = 0) -> Iterator[tuple[int, MemorySource]]:
         """One pass: each run of rows with the number of its first."""
@@ -234,4 +238,8 @@ def open_blocks(blocks: Iterable[Any], opener: Opener) -> Source:
     dtypes = {block.dtype for block in opened}
     if len(dtypes) > 1:
         source.dtype = working_dtype(np.result_type(*dtypes), all(map(is_single, dtypes)))
+    size = sum(map(_nbytes, opened))
+    if rows < source.width and memory.fits(3 * size):  # Only a whole matrix can be turned.
+        whole, *others = (part for _, part in source.parts(size + 1))
+        return source if others else whole
     return source

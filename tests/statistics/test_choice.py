@@ -201,3 +201,18 @@ def test_the_decathlon():
     rules = compare_rules(open_source(events), True, None)
     assert (rules["parallel analysis"], rules["Kaiser"]) == (2, 4)
     assert found(events, scale=True) in (1, 2)
+
+
+@pytest.mark.skipif("EIGENLENS_REFERENCE_DIR" not in os.environ, reason="needs reference data")
+def test_the_octane_spectra():
+    path = Path(os.environ["EIGENLENS_REFERENCE_DIR"], "octane.csv")
+    assert (found(path), found(path, scale=True)) == (3, 6)
+
+
+def test_a_faint_tail_is_left_out_unless_it_ends_in_a_step(random):
+    left = np.linalg.qr(random.standard_normal((300, 60))).Q
+    right = np.linalg.qr(random.standard_normal((200, 60))).Q
+    noise, sizes = 1e-6 * random.standard_normal((300, 200)), 0.7 ** np.arange(60)
+    advice = el.pca(left * sizes @ right.T + noise, "auto").recommendation
+    assert (advice.k, "fade into the noise" in advice.reason) == (7, True)
+    assert found(left * np.where(np.arange(60) < 20, sizes, 0) @ right.T + noise) == 20

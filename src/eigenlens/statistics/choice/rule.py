@@ -14,9 +14,14 @@ _MOST_ROUNDS = 12
 _SETTLED = 0.2  # The typical relative change of the noise in a round, once it is known well enough.
 _LEAST_NOISE = 1e-22  # Of a column's variance: what float64 leaves of a column without any.
 _ROUNDING_SHARE = 1e-11  # Of a total, lost in subtracting the components' shares from it.
+# Smooth curves share even their noise between columns, which makes a long tail of faint patterns.
+# A true rank ends in a step: at twice the noise's size, a component has four times its variance.
+_NEARLY_ALL, _ENOUGH, _LONG_TAIL, _STEP = 0.999, 0.99, 10, 2.5
 
 _ONLY_NOISE = Recommendation(
-    0, "No component stands out from noise: the columns have little or nothing in common."
+    0,
+    "No component stands out from noise: the columns have little in common, or there are too few "
+    "rows to tell.",
 )
 
 
@@ -152,12 +157,20 @@ def _exact(rank: int) -> Recommendation:
 def _standing_out(evidence: Evidence, k: int) -> Recommendation:
     if k == 0:
         return _ONLY_NOISE
-    share = evidence.fitted.variance_ratios[:k].sum()
-    percent = "over 99.9%" if share > 0.999 else f"{share:.1%}"
+    ratios = evidence.fitted.variance_ratios
+    share = ratios[:k].sum()
+    if share > _NEARLY_ALL and _LONG_TAIL < k < len(ratios) and ratios[k - 1] < _STEP * ratios[k]:
+        enough = int(np.searchsorted(np.cumsum(ratios), _ENOUGH)) + 1
+        if 2 * enough <= k:
+            return Recommendation(
+                enough,
+                f"{_components(enough, 'suffice')}: the next {k - enough} together hold under "
+                f"{1 - _ENOUGH:.0%} of the variance and fade into the noise, as in smooth spectra.",
+            )
     return Recommendation(
         k,
-        f"{_components(k, 'stand')} out from the columns' own noise, with {percent} of the "
-        "variance; the rest cannot be told from noise.",
+        f"{_components(k, 'stand')} out from the columns' own noise; the rest cannot be told "
+        "from it.",
     )
 
 

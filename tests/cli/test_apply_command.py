@@ -83,3 +83,16 @@ def test_bad_input_gets_one_line(command, monkeypatch, line, cause):
     monkeypatch.setattr(shard, "BATCH_BYTES", 500)
     assert cause in command.refusal(f"apply {line}")
     assert not Path("out.csv").exists()
+
+
+def test_names_may_differ_in_capitals_and_spaces_but_not_in_letters(command):
+    command.text("pca usarrests.csv --save model.npz --scores scores.csv")
+    ARRESTS.rename({"UrbanPop": "urban pop"}).write_csv("typed.csv")
+    command.text("apply model.npz typed.csv -o out.csv")
+    assert "took 'urban pop' for the model's 'UrbanPop'" in command.notices
+    assert_allclose(pl.read_csv("out.csv")[:, 1:], pl.read_csv("scores.csv")[:, 1:], atol=1e-10)
+
+    ARRESTS.rename({"UrbanPop": "UrbnPop"}).write_csv("typo.csv")
+    assert "is 'UrbnPop' its 'UrbanPop'?" in command.refusal("apply model.npz typo.csv -o out.csv")
+    ARRESTS.rename({"Rape": "RAPE"}).with_columns(rape=1.5).write_csv("both.csv")
+    assert "lacks 'Rape'" in command.refusal("apply model.npz both.csv -o out.csv")

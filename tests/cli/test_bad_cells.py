@@ -43,12 +43,6 @@ def test_apply_counts_across_batches_and_offers_no_exclude(command, monkeypatch,
     assert "--exclude" not in message
 
 
-def test_apply_suggests_a_column_that_is_spelled_otherwise(command):
-    command.text("pca usarrests.csv --save model.npz")
-    Path("new.csv").write_text(Path("usarrests.csv").read_text().replace("UrbanPop", "Urban pop"))
-    assert "is 'Urban pop' its 'UrbanPop'?" in command.refusal("apply model.npz new.csv -o o.csv")
-
-
 def test_arrays_and_transposed_tables(command):
     np.save("a.npy", [[1, 2], [3, 5], [4, np.nan]])
     assert "data row 3, column 2:" in command.refusal("pca a.npy")

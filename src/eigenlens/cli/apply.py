@@ -1,5 +1,6 @@
 """`eigenlens apply`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ from eigenlens.errors import InputError, listed, quoted
 from eigenlens.files.dataset import Dataset, open_files
 from eigenlens.files.selection import closest
 from eigenlens.files.shard import OR_EXCLUDE, Hints
-from eigenlens.report.wording import counted
+from eigenlens.report.wording import counted, gist
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model from 'pca --save'.")]
 Output = Annotated[
@@ -77,18 +78,32 @@ def _has(dataset: Dataset, names: list[str]) -> bool:
     return all(name in dataset.found for name in names)
 
 
-def _matched(dataset: Dataset, needed: list[str], id: str | None, *, by_name: bool) -> Dataset:
-    """Choose the model's columns: by name where both sides have names, else by position."""
-    if _has(dataset, needed) and (by_name or dataset.has_header):
-        return Parts(id, needed).assign(dataset)
-    if by_name and dataset.has_header:
-        missing = [name for name in needed if name not in dataset.found]
-        close = closest(missing[0], [name for name in dataset.found if name not in needed])
+def _respelled(dataset: Dataset, needed: list[str]) -> list[str]:
+    """The file's names for the model's columns, where they differ only in how they were typed."""
+    wanted = [name for name in needed if name not in dataset.found]
+    spare = sorted(dataset.found.keys() - needed)
+    ours, theirs = Counter(map(gist, wanted)), Counter(map(gist, spare))
+    if missing := [name for name in wanted if not ours[gist(name)] == theirs[gist(name)] == 1]:
+        close = closest(missing[0], spare)
         hint = "" if close is None else f" (is {quoted(close)} its {quoted(missing[0])}?)"
         raise InputError(
             f"{dataset.title} lacks {listed(missing)}, which the model needs; "
             f"add or rename the columns{hint}"
         )
+    by_gist = {gist(name): name for name in spare}
+    taken = {name: by_gist[gist(name)] for name in wanted}
+    dataset.shards[0].notes.append(
+        f"took {listed(list(taken.values()))} for the model's {listed(wanted)}"
+    )
+    return [taken.get(name, name) for name in needed]
+
+
+def _matched(dataset: Dataset, needed: list[str], id: str | None, *, by_name: bool) -> Dataset:
+    """Choose the model's columns: by name where both sides have names, else by position."""
+    if _has(dataset, needed) and (by_name or dataset.has_header):
+        return Parts(id, needed).assign(dataset)
+    if by_name and dataset.has_header:
+        return Parts(id, _respelled(dataset, needed)).assign(dataset)
     takes_all = id is None and len(dataset.found) == len(needed)
     dataset = Parts(id, list(dataset.found) if takes_all else None).assign(dataset)
     if dataset.n_columns != len(needed):

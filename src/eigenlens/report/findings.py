@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenlens.files.text.footer import SUSPICION
 from eigenlens.report.spectra import spectral_axis
-from eigenlens.report.wording import counted, joined, percent, shortened, signed
+from eigenlens.report.wording import counted, gist, joined, percent, shortened, signed
 from eigenlens.statistics.dominance import swamping_columns
 from eigenlens.statistics.study import Study
 
@@ -72,10 +72,10 @@ def data_cautions(study: Study) -> list[str]:
 
 
 def _spelled_alike(levels: tuple[str, ...]) -> list[str]:
-    """The first labels that differ only in capitals or spaces."""
+    """The first labels that differ only in how they were typed."""
     spellings: dict[str, list[str]] = {}
     for level in levels:
-        spellings.setdefault("".join(level.casefold().split()), []).append(f"“{level}”")
+        spellings.setdefault(gist(level), []).append(f"“{level}”")
     return next((alike for alike in spellings.values() if len(alike) > 1), [])
 
 

@@ -1,6 +1,7 @@
 """Counts, shares and names, as they appear in sentences and labels."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 # Control characters, and the marks that reorder what follows them.
@@ -29,6 +30,12 @@ def shortened(name: str, limit: int = 40) -> str:
     name = _INVISIBLE.sub(" ", name)
     tail = limit // 3
     return name if len(name) <= limit else f"{name[: limit - tail - 1]}…{name[-tail:]}"
+
+
+def gist(name: str) -> str:
+    """What is left of a name without its capitals, spaces, underscores and full stops."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s_]|\.(?!\d)", "", plain)
 
 
 def joined(names: Sequence[str], limit: int = 4) -> str:

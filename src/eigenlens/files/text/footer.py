@@ -14,12 +14,12 @@ _TOTAL = (
 # Alone, these may be ids: SD is also a state, SE a country and Max a name.
 _STATISTIC = (
     r"s\.?d|s\.?e\.?m?|std|var(?:iance)?|%? ?(?:cv|rsd)|min(?:imum)?|max(?:imum)?|range|n|count"
-    r"|iqr|q[13]|标准差|最[大小]值"
+    r"|iqr|q[13]|标准差|最大值|最小值"
 )
 _ENDING = r"[.:]?(?: ?%| ?\(.*\))?:?"
 _IS_TOTAL = re.compile(f"(?:{_TOTAL}){_ENDING}", re.IGNORECASE)
 _IS_STATISTIC = re.compile(f"(?:{_STATISTIC}){_ENDING}", re.IGNORECASE)
-_HAS_TOTAL = re.compile(rf"(?:{_TOTAL})\b(?!-).*|.* (?:{_TOTAL})", re.IGNORECASE)
+_HAS_TOTAL = re.compile(rf"(?:^| )(?:{_TOTAL})\b(?!-)", re.IGNORECASE)
 _LABEL_COLUMNS = 3
 SUSPICION = ", and is read as data; remove it if it sums up other rows"
 
@@ -52,8 +52,9 @@ def suspect_row(columns: Mapping[str, Sequence[str]]) -> tuple[int, str] | None:
     for cells in list(columns.values())[:_LABEL_COLUMNS]:
         if len(cells) < 3 or is_number(cells[0]):
             continue
-        rows = [row for row, cell in enumerate(cells) if _HAS_TOTAL.fullmatch(cell)]
-        if 0 < len(rows) <= len(cells) / 2:
+        rows = [row for row, cell in enumerate(cells) if _HAS_TOTAL.search(cell)]
+        # A mean of three replicates is one row in four. Commoner, "Average" is a rating.
+        if 0 < len(rows) <= len(cells) / 4:
             return rows[0], f"is called {quoted(cells[rows[0]])}"
         if not cells[-1] and len(set(cells)) == len(cells):
             return len(cells) - 1, "is the only one without a name"

@@ -122,6 +122,18 @@ def test_results_too_large_for_memory():
         el.svd(np.ones((2_000_000, 2)), full=True)
 
 
+def test_results_beyond_float32():
+    model = el.pca(X * [1, 1, 1e39], scale=True)
+    with pytest.raises(el.InputError, match="too large for float32"):
+        model.inverse_transform(np.full((1, 3), 9, "f4"))
+
+
+@pytest.mark.parametrize(("weight", "message"), [(1 / 300, "more than 1"), (1e306, "under 1e100")])
+def test_sample_weights_that_are_not_counts(weight, message):
+    with pytest.raises(el.InputError, match=message):
+        el.PCA(2).fit(noise(0, 300, 4), sample_weight=np.full(300, weight))
+
+
 def test_values_beyond_the_float_range():
     with pytest.raises(el.InputError, match="rescale"):
         el.svd(np.full((100, 100), 1e308))

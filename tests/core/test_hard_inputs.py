@@ -192,6 +192,16 @@ def test_float32_with_one_dominant_row_or_column(place):
     assert_pca(x, el.pca(x, 3))
 
 
+@pytest.mark.parametrize("shape", [(20_000, 500), (6000, 1000), (96_000, 48)])
+@pytest.mark.parametrize("arrange", [np.asarray, np.sort])
+@pytest.mark.parametrize(("level", "base"), [(1, 0), (0.7, 0.1)])
+def test_balanced_one_hot_columns_round_alike(shape, arrange, level, base):
+    rows, columns = shape
+    model = el.pca((np.eye(columns) * level + base)[arrange(np.arange(rows) % columns)], 40)
+    exact = ((level + base) - base) * np.sqrt(rows / columns)
+    assert np.abs(model.singular_values / exact - 1).max() <= model.accuracy.error < 1e-10
+
+
 def test_long_weighted_sums_of_equal_values():
     x = (rng(0).random((1_500_000, 1)) < 0.96) * np.ones(3)
     weights = rng(1).integers(1, 4, len(x))

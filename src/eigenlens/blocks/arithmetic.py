@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from eigenlens.blocks import portable
-from eigenlens.blocks.adjustment import Adjustment, pieces, shift_sparse
-from eigenlens.blocks.kinds import Block, SparseRows, computable, on_device
-from eigenlens.blocks.results import Cross, Products, Sums
+from eigenlens.blocks.adjustment import Adjustment, adjusted, pieces, shift_sparse, working_dtype
+from eigenlens.blocks.kinds import Block, Columns, SparseRows, computable, on_device
+from eigenlens.blocks.results import Cross, Products, Sums, hermitian
 
 DENSE_GRAM_SHARE = 0.15  # Of stored cells; above it dense arithmetic on sparse rows is faster.
 
@@ -38,12 +38,53 @@ def stays_sparse(block: Block, cross: Cross) -> bool:
     return cross is Cross.NONE or block.stored <= DENSE_GRAM_SHARE * block.shape[0] * block.width
 
 
+def _as_real_columns(block: Block, adjustment: Adjustment) -> tuple[np.ndarray, Adjustment]:
+    """Complex cells with their real and imaginary parts side by side."""
+    shift, factor, row_shift = adjustment[:3]
+    if row_shift is not None or isinstance(block, Columns):
+        block = adjusted(block, Adjustment(shift, None, row_shift), working_dtype(block.dtype))
+        shift = None
+    cells = np.ascontiguousarray(block)
+    return cells.view(cells.real.dtype), adjustment._replace(
+        shift=None if shift is None else np.ascontiguousarray(shift, complex).view(float),
+        factor=None if factor is None else factor.repeat(2),
+        row_shift=None,
+    )
+
+
+def _complex_sums(
+    block: Block, adjustment: Adjustment, cross: Cross, compiled: bool, total_rows: int
+) -> Sums:
+    """By real arithmetic, which halves the work of a symmetric product and has the kernels."""
+    in_place = isinstance(block, np.ndarray) and block.flags.c_contiguous
+    rows = portable.piece_rows(block, 8 if cross is Cross.NONE else max(4096, 4 * block.shape[1]))
+    parts = (
+        sums(*_as_real_columns(piece, own), cross, compiled, total_rows)
+        for _, piece, own in pieces(block, adjustment, block.shape[0] if in_place else rows)
+    )
+    totals, squares, gram, grid, rounding = sum(parts, next(parts))
+    real, imaginary = slice(0, None, 2), slice(1, None, 2)
+    if gram is not None:
+        gram = hermitian(gram)
+        turning = gram[real, imaginary] - gram[imaginary, real]
+        gram = gram[real, real] + gram[imaginary, imaginary] + 1j * turning
+    return Sums(
+        totals[real] + 1j * totals[imaginary],
+        squares[real] + squares[imaginary],
+        gram,
+        None if grid is None else np.hypot(grid[real], grid[imaginary]),
+        rounding,
+    )
+
+
 def sums(
     block: Block, adjustment: Adjustment, cross: Cross, compiled: bool, total_rows: int
 ) -> Sums:
     """Sums over an adjusted block. Only the lower triangle of the Gram matrix is meaningful."""
     block, wanted = computable(block), cross is not Cross.NONE
     if not isinstance(block, SparseRows):
+        if not on_device(block) and block.dtype.kind == "c":
+            return _complex_sums(block, adjustment, cross, compiled, total_rows)
         if compiled and (kernels := _dense_kernels(block)):
             return kernels.sums(block, adjustment, cross, total_rows)
         return portable.sums(block, adjustment, wanted)

@@ -54,8 +54,10 @@ def _sample_mean(block: Block, dtype: np.dtype) -> np.ndarray:
     count = max(8, math.isqrt(rows) // 2)  # One outlier then moves it by at most two spreads.
     sample = take_rows(block, slice(0, rows, max(rows // count, 1)))
     cells = to_host(adjusted(computable(sample), Adjustment(), dtype))
-    shift = cells[0] + np.add.reduce(cells - cells[0]) / len(cells)
-    return _suited(shift, block)
+    step = np.add.reduce(cells - cells[0]) / len(cells)
+    # A step of few bits keeps a common value's products exact. Rounded, they would all err one way.
+    unit = np.ldexp(1.0, (np.frexp(np.abs(step))[1] - 8).clip(-1000, 1000))
+    return _suited(cells[0] + np.round(step / unit) * unit, block)
 
 
 def _suited(shift: np.ndarray, block: Block) -> np.ndarray:

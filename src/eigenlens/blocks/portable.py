@@ -36,21 +36,10 @@ def _adjoint(values: Any) -> Any:
     return namespace(values).conj(values).T
 
 
-def _gram(values: Any) -> np.ndarray:
-    if not isinstance(values, np.ndarray) or values.dtype.kind != "c":
-        return to_host(_adjoint(values) @ values)
-    # NumPy halves the work only for a real symmetric product, so take the parts as real columns.
-    parts = np.ascontiguousarray(values).view(np.float64)
-    gram = parts.T @ parts
-    return (gram[::2, ::2] + gram[1::2, 1::2]) + 1j * (gram[::2, 1::2] - gram[1::2, ::2])
-
-
 def _squares(values: Any) -> np.ndarray:
     if not isinstance(values, np.ndarray):
         xp = namespace(values)
         return to_host(xp.sum(xp.abs(values) ** 2, axis=0))
-    if values.dtype.kind == "c":
-        return _squares(values.real) + _squares(values.imag)
     if values.size <= 4096:
         return np.vecdot(values.T, values.T)
     return np.einsum("ij,ij->j", values, values)
@@ -68,7 +57,7 @@ def _dense_sums(block: Block, adjustment: Adjustment, cross: bool) -> Sums:
     totals = to_host(beside(_row_factors(adjustment, block.shape[0], dtype), values) @ values)
     if not cross:
         return Sums(totals, _squares(values))
-    gram = _gram(values)
+    gram = to_host(_adjoint(values) @ values)
     return Sums(totals, gram.diagonal().real.copy(), gram)
 
 

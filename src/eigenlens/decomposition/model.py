@@ -103,9 +103,11 @@ class PCAModel:
         matrix = components * self._deviations[:, None] if self.whiten else components
         if self.scale is not None:
             matrix = matrix * self.scale
+        sizes = self.column_std[self.column_std > 0]
+        single = bool(((sizes > 1e-15) & (sizes < 1e15)).all() and np.abs(self.mean).max() < 1e30)
         if self.whiten == "zca":
             return Affine(components.conj().T, matrix, constant=self.mean)
-        return Affine(matrix, constant=self.mean)
+        return Affine(matrix, constant=self.mean, single=single)
 
     def leading(self, count: int) -> "PCAModel":
         """A model of the first `count` components alone."""

@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.blocks import arithmetic
 from eigenlens.blocks.adjustment import Adjustment, adjusted, working_dtype
 from eigenlens.blocks.cells import BadCellError, require_finite
-from eigenlens.blocks.kinds import Block, computable, empty_beside, namespace
+from eigenlens.blocks.kinds import Block, computable, empty_beside, host_dtype, namespace
 from eigenlens.errors import InputError
 from eigenlens.solvers.standardise import Centre
 from eigenlens.sources.base import Pass, Source, is_single
@@ -45,10 +45,10 @@ def _apply_to_block(
         target = out if stage == len(stages) else empty_beside(shape, matrix.dtype, block)
         arithmetic.products(rows, own, matrix, offsets, compiled, scores=target)
         rows, own = target, Adjustment()
-    # A cell that is not finite spoils every score of its row.
-    xp = namespace(out)
-    first = out[:, 0]
-    if not (xp.isfinite(first @ first) or xp.all(xp.isfinite(first))):
+    # A cell that is not finite spoils every score of its row. Narrowing can overflow any one.
+    xp, first = namespace(out), out[:, 0]
+    narrowed = host_dtype(out) != stages[-1][0].dtype
+    if not ((xp.isfinite(first @ first) and not narrowed) or xp.all(xp.isfinite(out))):
         try:
             require_finite(computable(block), adjustment.first_row)
         except BadCellError as error:

@@ -72,7 +72,7 @@ class Extent(NamedTuple):
         return min(max(int(self.weight), self.positive), self.width)
 
     def require_variance(self) -> None:
-        if self.positive < 2 or self.weight <= 1:
+        if self.positive < 2 or self.weight <= 1 + 1e-6:  # Shares add up to 1 only roughly.
             raise InputError(
                 "PCA needs two rows with a weight above zero, and weights that add up to more "
                 f"than 1; got n_samples={self.positive} such rows, of weight {self.weight:g}"

@@ -38,7 +38,10 @@ def _counts(sample_weight: Any, source: Source) -> np.ndarray | None:
         return None
     if hasattr(sample_weight, "__dlpack__"):
         sample_weight = to_host(sample_weight)
-    return checked_weights(sample_weight, source.rows if source.replayable else None)
+    counts = checked_weights(sample_weight, source.rows if source.replayable else None)
+    if counts.max(initial=0) > 1e100:
+        raise InputError("sample_weight counts rows and must stay under 1e100; divide it down")
+    return counts
 
 
 class PCA(Projector):

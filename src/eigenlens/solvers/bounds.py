@@ -5,7 +5,7 @@ docs/accuracy.md derives these bounds.
 
 import numpy as np
 
-from eigenlens.blocks.results import squared
+from eigenlens.blocks.results import EPSILON, squared
 from eigenlens.solvers.accuracy import Promise, root_error
 from eigenlens.solvers.operator import Gram
 from eigenlens.solvers.small import Eigenpairs
@@ -13,6 +13,8 @@ from eigenlens.solvers.small import Eigenpairs
 # Dithered rounding errors are independent, unbiased and within one step. By Hoeffding's inequality
 # a weighted sum of them passes this many times its steps' norm with a chance of 3e-8.
 _HOEFFDING = 3.0
+# Columns that hold the same few values round alike, so part of their errors adds up in step.
+_SHARED_ROUNDING = 12 * EPSILON
 _NARROWING = 2e-7  # Cells pass through float32 on their way to integers.
 
 
@@ -48,6 +50,7 @@ def gram_errors(
     values, largest = pairs.values, pairs.values[0]
     reach = _reach(gram.norms, pairs.vectors)
     drift = gram.rounding * np.maximum(reach, values) ** 2 + pairs.drift
+    drift += _SHARED_ROUNDING * (gram.norms @ np.abs(pairs.vectors)) ** 2
     errors = promise.rounding * largest
     residuals = gram.rounding * reach * np.linalg.norm(gram.norms) + pairs.residuals
     if gram.grid is not None:

@@ -44,7 +44,11 @@ def _eigenpairs(gram: Gram, count: int, rows: int, promise: Promise) -> Eigenpai
         return small.graded_eigenpairs(gram.matrix, gram.norms)
     count += _SPARE
     found = leading_of_matrix(gram.matrix, count, promise)
-    if found is None and size >= 500 and 5 * count < size:
+    if (
+        found is None
+        and size >= (200 if gram.matrix.dtype.kind == "c" else 500)
+        and 5 * count < size
+    ):
         if promise.single:
             found = small.leading_in_single(gram.matrix, count)
             # Below this, float32's noise could hide a larger value from the search.

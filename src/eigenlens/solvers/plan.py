@@ -141,7 +141,7 @@ def _gram_routes(job: Job) -> list[tuple[float, GramRoute]]:
     exact = GramRoute(memory, Cross.EXACT, job.compiled and not shared)
     speed = 3.5 * workers if job.bytes and exact.compiled else job.cores
     routes = [(read + arithmetic / speed + _eigen_time(job, False), exact)]
-    if job.compiled and not (job.complex or job.bytes):
+    if job.compiled and not job.bytes:
         time = 1.5 * read + arithmetic / 3.5 / workers
         # float32's promise is met unrepaired only when many rows average the rounding out.
         if job.single and long >= 8000 and (2 * job.wanted <= short or long >= 100 * short):

@@ -28,7 +28,7 @@ class Request(NamedTuple):
                 return cls(int(k))
         raise InputError(
             f"k must be a whole number from 1 to {most:,}{reason}, a fraction between 0 and 1, "
-            f"or None for all; got {k!r}"
+            f"or left out for all; got {k!r}"
         )
 
     def needed(self, values: np.ndarray, total: float) -> int:

@@ -79,7 +79,7 @@ def dense_block(data: Any) -> Block:
         array = objects_as_numbers(array)
     require_numbers(array.dtype)
     if hasattr(given, "mask") and np.ma.is_masked(given):
-        return np.where(given.mask, np.nan, array)
+        return np.where(np.ma.getmaskarray(given), np.nan, array)
     from_python = given.dtype.kind == "O" or isinstance(data, list | tuple)
     return _exact_columns(data, array) if from_python else array
 

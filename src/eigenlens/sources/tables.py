@@ -10,6 +10,7 @@ import numpy as np
 from eigenlens.blocks.adjustment import exceeds_float64
 from eigenlens.blocks.kinds import Block, Columns
 from eigenlens.errors import InputError, listed
+from eigenlens.files.shard import column_name
 from eigenlens.sources.arrays import objects_as_numbers, require_matrix
 from eigenlens.sources.base import is_single
 from eigenlens.sources.memory import MemorySource
@@ -24,11 +25,6 @@ def is_table(data: Any) -> bool:
         or dependencies.is_polars_dataframe(data)
         or dependencies.is_pyarrow_table(data)
     )
-
-
-def column_name(label: Any) -> str:
-    """The levels of a pandas MultiIndex are joined, as they are when a table is analysed."""
-    return " / ".join(map(str, label)) if isinstance(label, tuple) else str(label)
 
 
 def _numbers(column: Any) -> np.ndarray | None:

@@ -2,12 +2,12 @@
 
 import cmath
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenlens.blocks import arithmetic
-from eigenlens.blocks.adjustment import Adjustment, adjusted, working_dtype
+from eigenlens.blocks.adjustment import Adjustment, working_dtype
 from eigenlens.blocks.cells import BadCellError, require_finite
 from eigenlens.blocks.kinds import Block, computable, empty_beside, host_dtype, namespace
 from eigenlens.errors import InputError
@@ -57,25 +57,23 @@ def _apply_to_block(
 
 
 @np.errstate(all="ignore")
-def _apply_at_once(affine: Affine, cells: np.ndarray) -> np.ndarray | None:
-    """For a few rows, where setting up a pass would take longer than the arithmetic."""
-    assert affine.centre is not None
-    values = adjusted(cells, Adjustment(affine.centre.high), affine.first.dtype)
-    scores = (values - affine.centre.low) @ affine.first
+def _apply_at_once(affine: Affine, source: Source) -> np.ndarray | None:
+    """For a few plain rows, where setting up a pass would take longer than the arithmetic."""
+    cells = source.block if isinstance(source, MemorySource) else None
+    if not isinstance(cells, np.ndarray) or cells.size > _FEW_CELLS:
+        return None
+    if affine.centre is None or affine.second is not None or cells.dtype != affine.first.dtype:
+        return None
+    scores = (cells - affine.centre.high - affine.centre.low) @ affine.first
     return scores if cmath.isfinite(np.vdot(scores, scores)) else None
 
 
 def apply(affine: Affine, source: Source) -> Any:
     """The mapped rows, as precise as the source's and in its kind of array."""
+    if (scores := _apply_at_once(affine, source)) is not None:
+        return scores
     single, shift = is_single(source.dtype), None
     kind = affine.first.dtype if affine.first.dtype.kind == "c" else source.dtype
-    cells = source.block if isinstance(source, MemorySource) else None
-    plain = (
-        affine.centre is not None and affine.second is None and source.dtype == affine.first.dtype
-    )
-    few = plain and isinstance(cells, np.ndarray) and cells.size <= _FEW_CELLS
-    if few and (scores := _apply_at_once(affine, cast(np.ndarray, cells))) is not None:
-        return scores
     offsets = np.zeros(affine.first.shape[1])
     if affine.centre is not None and affine.spread is not None:
         # Each column is held to its own spread, so that small scores keep their digits.

@@ -22,6 +22,7 @@ from eigenlens.kernels.vector import (
 OUT_OF_RANGE, DUPLICATES = range(2)
 
 _AHEAD = np.uintp(1024)
+_LONG_ROW = np.uintp(64)
 
 
 @Kernel
@@ -85,8 +86,9 @@ def products(
         even = odd = zero
         at = start
         while at + one < stop:
-            prefetch(address_of(data) + np.intp(at + _AHEAD) * data.itemsize)
-            prefetch(address_of(indices) + np.intp(at + _AHEAD) * indices.itemsize)
+            if stop - start > _LONG_ROW:  # The processor falls behind on long rows only.
+                prefetch(address_of(data) + np.intp(at + _AHEAD) * data.itemsize)
+                prefetch(address_of(indices) + np.intp(at + _AHEAD) * indices.itemsize)
             first = load(vectors, indices[at] * lanes, zero)
             second = load(vectors, indices[at + one] * lanes, zero)
             even = multiply_add(splat(data[at], zero), first, even)

@@ -12,10 +12,9 @@ from numba.core import cgutils, types
 from eigenlens.kernels import vector as simd
 from eigenlens.kernels.vector import INT32, intrinsic
 
-# The sums, one row of the right factor and one broadcast value must fit the registers: 32 with
+# The sums, one row of the right factor and a few temporaries must fit the registers: 32 with
 # AVX-512, and otherwise 16.
-TILE_ROWS = 8 if simd.REGISTER_BYTES == 64 else 4
-TILE_REGISTERS = 3
+TILE_ROWS, TILE_REGISTERS = (8, 3) if simd.REGISTER_BYTES == 64 else (4, 2)
 
 
 def _emit_pair_multiply_add(builder: Any, a: Any, b: Any, total: Any) -> Any:

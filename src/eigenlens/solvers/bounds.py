@@ -5,7 +5,6 @@ docs/accuracy.md derives these bounds.
 
 import numpy as np
 
-from eigenlens.blocks.results import EPSILON, squared
 from eigenlens.solvers.accuracy import Promise, root_error
 from eigenlens.solvers.operator import Gram
 from eigenlens.solvers.small import Eigenpairs
@@ -13,14 +12,12 @@ from eigenlens.solvers.small import Eigenpairs
 # Dithered rounding errors are independent, unbiased and within one step. By Hoeffding's inequality
 # a weighted sum of them passes this many times its steps' norm with a chance of 3e-8.
 _HOEFFDING = 3.0
-# Columns that hold the same few values round alike, so part of their errors adds up in step.
-_SHARED_ROUNDING = 12 * EPSILON
 _NARROWING = 2e-7  # Cells pass through float32 on their way to integers.
 
 
-def _reach(sizes: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+def _reach(sizes: np.ndarray, magnitudes: np.ndarray) -> np.ndarray:
     """The norm of each vector with its entries weighted by `sizes`."""
-    return np.sqrt((sizes * sizes) @ squared(vectors))
+    return np.sqrt(np.einsum("i,ij,ij->j", sizes * sizes, magnitudes, magnitudes))
 
 
 def _crowding(values: np.ndarray, steps: np.ndarray, size: int) -> np.ndarray:
@@ -48,13 +45,16 @@ def gram_errors(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Bounds on each value's error and on the norm of each residual of the true Gram matrix."""
     values, largest = pairs.values, pairs.values[0]
-    reach = _reach(gram.norms, pairs.vectors)
+    magnitudes = np.abs(pairs.vectors)
+    reach = _reach(gram.norms, magnitudes)
     drift = gram.rounding * np.maximum(reach, values) ** 2 + pairs.drift
-    drift += _SHARED_ROUNDING * (gram.norms @ np.abs(pairs.vectors)) ** 2
+    # What centring took out is common to all rows, so its errors can add up in step.
+    common = np.sqrt(np.maximum(gram.norms**2 - gram.matrix.diagonal().real, 0))
+    drift += gram.rounding * (common @ magnitudes) ** 2
     errors = promise.rounding * largest
     residuals = gram.rounding * reach * np.linalg.norm(gram.norms) + pairs.residuals
     if gram.grid is not None:
-        steps = _reach(gram.grid, pairs.vectors)
+        steps = _reach(gram.grid, magnitudes)
         drift += rows * steps**2 / 4
         errors += _HOEFFDING * np.sqrt(steps**2 + _crowding(values, steps, len(gram.matrix)))
         errors += _NARROWING * np.maximum(reach, values)

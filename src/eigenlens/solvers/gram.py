@@ -44,11 +44,8 @@ def _eigenpairs(gram: Gram, count: int, rows: int, promise: Promise) -> Eigenpai
         return small.graded_eigenpairs(gram.matrix, gram.norms)
     count += _SPARE
     found = leading_of_matrix(gram.matrix, count, promise)
-    if (
-        found is None
-        and size >= (200 if gram.matrix.dtype.kind == "c" else 500)
-        and 5 * count < size
-    ):
+    worth_scipy = size >= (200 if gram.matrix.dtype.kind == "c" else 500) and 5 * count < size
+    if found is None and worth_scipy:
         if promise.single:
             found = small.leading_in_single(gram.matrix, count)
             # Below this, float32's noise could hide a larger value from the search.
@@ -90,10 +87,8 @@ def solve(
     if doubtful.any() and len(pairs.values) < size:
         # Bounds are cautious, and measuring costs less than finding all the other pairs.
         beyond = (spectrum.values[count] + spectrum.errors[count]) ** 2
-        leading = _embedded(spectrum.take(slice(count)), used, count)
-        if measured := checked(
-            operator, leading._replace(solver=f"{name}, checked"), beyond, promise
-        ):
+        leading = spectrum.take(slice(count))._replace(solver=f"{name}, checked")
+        if measured := checked(operator, _embedded(leading, used, count), beyond, promise):
             return measured
         pairs = small.eigenpairs(gram.matrix)
         spectrum, doubtful = _judged(gram, pairs, count, rows, promise)

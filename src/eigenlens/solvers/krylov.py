@@ -24,7 +24,7 @@ from eigenlens.solvers.small import Eigenpairs
 
 _MARGIN = 0.7  # Aim inside the promise, so that a later check in float64 agrees.
 _PROBES = 8
-_PROBE_SAFETY = 5
+_PROBE_SAFETY = 5  # Eight probes understate a norm by this much with a chance of 2e-5.
 
 
 class _Found(NamedTuple):
@@ -40,9 +40,8 @@ class _Found(NamedTuple):
 def _certain(values: np.ndarray, limits: np.ndarray, width: int) -> int:
     """How many values come before any place where a copy of a repeated one could be missing."""
     squares = values * values
-    for first in np.flatnonzero(
-        squares[: 1 - width] - squares[width - 1 :] <= 4 * limits[: 1 - width]
-    ):
+    spans = squares[: 1 - width] - squares[width - 1 :]
+    for first in np.flatnonzero(spans <= 4 * limits[: 1 - width]):
         if squares[first] - squares[-1] > limits[-1] * 1e-3:
             return int(first) + width
     return len(values)
@@ -59,7 +58,7 @@ class _Verdict(NamedTuple):
 
 
 def _judge(
-    estimates: Estimates, wanted: int, noise: float, largest: float, promise: Promise, exact: bool
+    estimates: Estimates, wanted: int, noise: float, largest: float, promise: Promise, stored: bool
 ) -> _Verdict:
     values = np.sqrt(np.maximum(estimates.squares[:wanted], 0))
     residuals = estimates.residuals[:wanted]
@@ -69,7 +68,7 @@ def _judge(
     visible = int(np.count_nonzero(limits >= 2 * noise))
     if visible < wanted:
         # What comes next leans on these vectors, so make them as good as the products are.
-        visible = wanted if exact else visible
+        visible = wanted if stored else visible
         limits = np.maximum(limits, noise)
         excess = residuals[:visible] / (noise / 4 + 1e-300)
     else:
@@ -105,9 +104,8 @@ def _converge(
         if 1.5 * left > budget:
             return None
         # A check costs an eigendecomposition, so look again only when the end may be near.
-        next_check = lanczos.steps + max(
-            min(int(math.log10(run.excess) / 1.2), 5), 1 + schedule.stride // 2
-        )
+        distance = min(int(math.log10(run.excess) / 1.2), 5)
+        next_check = lanczos.steps + max(distance, 1 + schedule.stride // 2)
         if lanczos.is_full:
             lanczos.restart(estimates, wanted + (schedule.capacity - wanted) // 3)
     return None
@@ -121,7 +119,7 @@ def _search(
     while (wanted := count - len(found.values)) > 0:
         lanczos = Lanczos(product, found.vectors, schedule.width, schedule.capacity)
         judge = partial(
-            _judge, largest=found.values.max(initial=0), promise=promise, exact=schedule.exact
+            _judge, largest=found.values.max(initial=0), promise=promise, stored=schedule.stored
         )
         try:
             converged = _converge(lanczos, wanted, schedule, budget, judge)
@@ -173,13 +171,13 @@ def _unchecked(
 
 def solve(operator: Operator, count: int, promise: Promise, schedule: Schedule) -> Spectrum | None:
     name = "krylov32" if schedule.single else "krylov"
-    if not operator.columns.total:
-        axes = np.eye(operator.short, count, dtype=operator.dtype)
-        return Spectrum(np.zeros(count), axes, np.zeros(count), name)
-    if schedule.single and not operator.fits_single:
-        return None
-    product = partial(operator.normal, single=schedule.single)
     with threads.serial_blas():
+        if not operator.columns.total:
+            axes = np.eye(operator.short, count, dtype=operator.dtype)
+            return Spectrum(np.zeros(count), axes, np.zeros(count), name)
+        if schedule.single and not operator.fits_single:
+            return None
+        product = partial(operator.normal, single=schedule.single)
         found = _search(product, operator.short, operator.dtype, count, schedule, promise)
         if found is None:
             return None

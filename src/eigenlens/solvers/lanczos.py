@@ -12,6 +12,7 @@ from eigenlens.solvers.small import random_columns
 Product = Callable[[np.ndarray], np.ndarray]
 
 _MOST_SWEEPS = 40  # One is usual, and three finish a block of mere rounding noise.
+_HARMLESS_OVERLAP = 3e-14
 _LEAST_SHARED_CELLS = 1 << 18  # Of the basis; a smaller one is not worth waking the workers for.
 
 
@@ -29,6 +30,7 @@ class Lanczos:
     def __init__(self, product: Product, locked: np.ndarray, width: int, capacity: int) -> None:
         self._product, self._width, self._start = product, width, locked.shape[1]
         self.capacity, self.size, self.steps, self._draws = capacity, 0, 0, 0
+        self._may_skip = False
         self.noise = 0.0  # The products' error, as their departure from symmetry shows it.
         # One vector a row, so that the part in use is contiguous.
         self._basis = np.empty((self._start + capacity + width, len(locked)), locked.dtype)
@@ -67,9 +69,11 @@ class Lanczos:
         old, new = np.zeros((stop, len(block)), block.dtype), np.eye(len(block), dtype=block.dtype)
         # Almost all of a product lies along the nearest vectors, so one full sweep finishes it.
         old[nearest:] = self._remove(block, nearest, stop)
-        for _ in range(_MOST_SWEEPS):
-            removed = self._remove(block, 0, stop)
-            old += removed @ new
+        skipping, self._may_skip = self._may_skip, False
+        for sweep in range(_MOST_SWEEPS):
+            first = nearest if skipping and not sweep else 0
+            removed = self._remove(block, first, stop)
+            old[first:] += removed @ new
             squares, turn = np.linalg.eigh(block.conj() @ block.T)
             lost = np.linalg.norm(removed, 2) ** 2 if stop else 0.0
             settled = squares[0] > max(lost, 0.01 * squares[-1], 1e-200)
@@ -79,6 +83,9 @@ class Lanczos:
             block = (turn / sizes).T @ block
             new = (turn * (sizes * ~empty)).conj().T @ new
             if settled:
+                # Where a full sweep found next to nothing, the next step can do without one.
+                clean = not (first or sweep) and lost < _HARMLESS_OVERLAP**2 * squares[0]
+                self._may_skip = clean and stop * block.shape[1] >= _LEAST_SHARED_CELLS
                 self._basis[stop : stop + len(block)] = block
                 return old, new
             if empty.any():

@@ -54,8 +54,9 @@ def long_vectors(operator: Operator, spectrum: Spectrum, promise: Promise, dtype
     values = spectrum.values
     # Below the floor M·v is rounding noise, and any direction orthogonal to the rest will do.
     real = int(np.count_nonzero(values > 2 * promise.floor * values[0]))
-    weights = np.zeros_like(spectrum.vectors)
-    weights[:, :real] = spectrum.vectors[:, :real] / values[:real]
+    weights = spectrum.vectors / np.concatenate(
+        [values[:real], np.full(len(values) - real, np.inf)]
+    )
     single = promise.single and bool(values[-1] > 0.01 * values[0]) and operator.fits_single
     vectors = operator.times(weights, dtype, single)
     tolerance = 1e-6 if promise.single else 4e-14
@@ -66,7 +67,8 @@ def long_vectors(operator: Operator, spectrum: Spectrum, promise: Promise, dtype
         source = open_source(vectors)
         defect = _overlaps(source)
         defect.flat[:: len(values) + 1] -= 1
-        worst = np.abs(np.tril(defect)).max(axis=1)  # Of each column, against those before it.
+        # Of each column, against those before it.
+        worst = np.array([np.abs(row[: index + 1]).max() for index, row in enumerate(defect)])
         first = int(np.argmax(worst > tolerance))
         if not worst[first] > tolerance:
             return vectors

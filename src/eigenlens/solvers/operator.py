@@ -189,11 +189,12 @@ class Operator:
             work = work._replace(most_rows=max(_KEPT_SCORES // count, 4 * self.short))
         product, gram = view.source.reduce(work, passes.add_pairs)
         if product is not None:
-            product, total = product[:-1], product[-1]
+            # One vector a row makes NumPy's loops long, and is how Lanczos keeps them.
+            rows, total = np.ascontiguousarray(product[:-1].T), product[-1]
             if view.offset is not None:
-                product -= np.outer(view.offset.conj(), total)
-            product *= view.factor[:, None]
-            product = self._centred(product)
+                rows -= np.outer(total, view.offset.conj())
+            rows *= view.factor
+            product = self._centred(rows.T)
         return product, None if gram is None else hermitian(gram)
 
     def normal(self, vectors: np.ndarray, single: bool = False) -> np.ndarray:

@@ -14,7 +14,7 @@ _BASIS_CELL = 1.0e-9  # Against one block, twice.
 _PASS = 150e-6
 _SLOW_READ_CELL = 5e-9  # From a file or across a cluster.
 
-_LARGEST_DIRECT_WORK = 1.5e6
+_LARGEST_DIRECT_WORK = 1e6
 _MOST_PASSES = 3000
 
 
@@ -38,9 +38,7 @@ class Schedule(NamedTuple):
     budget: float  # Steps that another solver would cost as much as.
     single: bool = False
     stride: int = 1  # Steps that cost as much as one look at the estimates.
-    exact: bool = (
-        False  # Whether the product is a stored matrix, so that one run sees all there is.
-    )
+    stored: bool = False  # The product is a stored matrix, so a second run would see no more.
 
 
 class Direct(NamedTuple):
@@ -65,9 +63,13 @@ def is_small(long: int, short: int) -> bool:
     return long * short * (short + 8) <= _LARGEST_DIRECT_WORK
 
 
+def _cell_bytes(complex_: bool) -> int:
+    return 16 if complex_ else 8
+
+
 def direct_route(long: int, short: int, complex_: bool, full: bool = False) -> Direct:
     cells = 4 * long * short + 6 * short * short + 2 * long * long * full
-    return Direct(cells * (16 if complex_ else 8))
+    return Direct(cells * _cell_bytes(complex_))
 
 
 def _read_time(job: Job) -> float:
@@ -129,7 +131,7 @@ def _eigen_time(job: Job, everything: bool) -> float:
 def _gram_routes(job: Job) -> list[tuple[float, GramRoute]]:
     long, short = job.long, job.short
     workers = max(min(job.cores, job.stored // short**2), 1)
-    memory = short * short * (16 if job.complex else 8) * (6 + 2 * workers)
+    memory = short * short * _cell_bytes(job.complex) * (6 + 2 * workers)
     if job.sparse and job.stored <= DENSE_GRAM_SHARE * long * short:
         pairs = job.stored**2 / long * _SPARSE_PAIR * (1 + short / 2000) / workers
         time = pairs * (1 if job.compiled else 5) + 4 * _read_time(job) + _eigen_time(job, False)
@@ -145,7 +147,8 @@ def _gram_routes(job: Job) -> list[tuple[float, GramRoute]]:
         time = 1.5 * read + arithmetic / 3.5 / workers
         # float32's promise is met unrepaired only when many rows average the rounding out.
         if job.single and long >= 8000 and (2 * job.wanted <= short or long >= 100 * short):
-            time += _eigen_time(job, False)
+            risk = 1 / (1 + long / 50_000)  # Of needing repair all the same.
+            time += _eigen_time(job, False) + risk * _product_time(job, job.wanted, False)
         else:
             time += _eigen_time(job, True) + _product_time(job, job.wanted + 4, False)
         if time < routes[0][0]:
@@ -165,9 +168,7 @@ def krylov_route(job: Job, single: bool, rival_time: float) -> tuple[float, Kryl
     step, stride = _with_checks(step, capacity)
     steps = (7 if job.single else 10) + (2.5 if job.single else 3) * count / width
     time = _read_time(job) + steps * step + single * step
-    memory = (job.short * (capacity + 3 * count + 6 * width * job.cores)) * (
-        16 if job.complex else 8
-    )
+    memory = job.short * (capacity + 3 * count + 6 * width * job.cores) * _cell_bytes(job.complex)
     budget = min(rival_time / step, _MOST_PASSES)
     return time, KrylovRoute(memory, Schedule(width, capacity, budget, single, stride))
 

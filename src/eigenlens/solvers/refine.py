@@ -79,8 +79,8 @@ def refine(
         return None
     trusted = others.take(slice(count - wanted))
     # The repaired vectors are the better ones, so the others give way to them.
-    overlaps = vectors.conj().T @ trusted.vectors
-    moved = trusted.vectors - vectors @ overlaps
+    overlaps, moved = vectors.conj().T @ trusted.vectors, trusted.vectors
+    moved -= vectors @ overlaps
     if np.linalg.norm(overlaps) > 1e-8:  # Its square is what the move costs in orthogonality.
         moved = small.orthonormalise(moved)
     joined = Spectrum(
@@ -89,4 +89,7 @@ def refine(
         np.concatenate([trusted.errors, errors]),
         f"{spectrum.solver}, refined",
     )
-    return joined.take(np.argsort(-joined.values, kind="stable")[:count])
+    in_order = (np.diff(joined.values) <= 0).all()
+    return joined.take(
+        slice(count) if in_order else np.argsort(-joined.values, kind="stable")[:count]
+    )

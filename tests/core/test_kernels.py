@@ -61,7 +61,7 @@ def check_products(module, block, adjustment, y, roots, count, dtype):
     vectors, offsets = noise(5, y.shape[1], count).astype(dtype), noise(6, count)
     expected = y @ vectors - np.outer(roots, offsets)
     scores = np.empty(expected.shape, dtype)
-    back = module.products(block, adjustment, vectors, offsets, scores, True).back
+    back = module.products(block, adjustment, vectors, offsets, scores, True)
     tolerance = 200 * np.finfo(dtype).eps
     for found, wanted in ((scores, expected), (back, np.c_[y, roots].T @ expected)):
         assert np.abs(found - wanted).max() <= tolerance * np.abs(wanted).max()

@@ -7,7 +7,7 @@ import numpy as np
 from eigenlens.blocks import portable
 from eigenlens.blocks.adjustment import Adjustment, adjusted, pieces, shift_sparse, working_dtype
 from eigenlens.blocks.kinds import Block, Columns, SparseRows, computable, on_device
-from eigenlens.blocks.results import Cross, Products, Sums, hermitian
+from eigenlens.blocks.results import Cross, Sums, hermitian
 
 DENSE_GRAM_SHARE = 0.15  # Of stored cells; above it dense arithmetic on sparse rows is faster.
 
@@ -108,10 +108,11 @@ def products(
     compiled: bool,
     scores: Any = None,
     back: bool = False,
-) -> Products:
-    """Products of an adjusted block with `vectors`, computed in their dtype.
+) -> np.ndarray | None:
+    """With Y the adjusted block, B = Y·vectors - row_factor·offsetsᵀ, in the vectors' dtype.
 
-    Column factors belong in `vectors`. The scores are written to `scores` unless that is None.
+    B is written to `scores` unless that is None. With `back`, this returns YᴴB, and row_factorᵀ·B
+    as one more row. Column factors belong in `vectors`.
     """
     block, kernels = computable(block), None
     if isinstance(block, SparseRows):

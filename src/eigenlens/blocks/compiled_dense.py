@@ -7,7 +7,7 @@ import numpy as np
 from eigenlens.blocks.adjustment import Adjustment, adjusted, exceeds_float64, pieces
 from eigenlens.blocks.kinds import Block, Columns
 from eigenlens.blocks.portable import piece_rows
-from eigenlens.blocks.results import Cross, Products, Sums
+from eigenlens.blocks.results import Cross, Sums
 from eigenlens.kernels.gram import float_gram, integer_gram
 from eigenlens.kernels.products import products as fused_products
 from eigenlens.kernels.rows import FACTOR, SHIFT, SUMS
@@ -157,7 +157,7 @@ def products(
     offsets: np.ndarray,
     scores: np.ndarray | None,
     back: bool,
-) -> Products:
+) -> np.ndarray | None:
     dtype, (width, count) = vectors.dtype, vectors.shape
     padded, wide, lanes = _padded(width, dtype), _padded(count, dtype), _padded(1, dtype)
     right, tile = _grouped(vectors, offsets), _tile(dtype)
@@ -186,9 +186,9 @@ def products(
             total,
         )
     if not back:
-        return Products(scores)
+        return None
     total[width] = total[padded]
-    return Products(scores, total[: width + 1, :count])
+    return total[: width + 1, :count]
 
 
 def _block_rows(row_bytes: int, gathered: bool) -> int:

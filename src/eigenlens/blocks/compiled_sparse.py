@@ -5,7 +5,7 @@ import numpy as np
 from eigenlens.blocks.adjustment import Adjustment, pieces
 from eigenlens.blocks.kinds import SparseRows
 from eigenlens.blocks.portable import unblocked_rounding
-from eigenlens.blocks.results import Products, Sums
+from eigenlens.blocks.results import Sums
 from eigenlens.kernels import sparse as kernels
 from eigenlens.machine.memory import CACHE_LINE, aligned_zeros
 
@@ -48,7 +48,7 @@ def products(
     offsets: np.ndarray,
     scores: np.ndarray | None,
     back: bool,
-) -> Products:
+) -> np.ndarray | None:
     dtype, (width, count), height = vectors.dtype, vectors.shape, block.shape[0]
     lanes = CACHE_LINE // dtype.itemsize
     # float32 sums are moved to float64 as often as that stays a small part of the work.
@@ -65,7 +65,7 @@ def products(
             if scores is not None:
                 scores[span, group] = recent[: piece.shape[0], :used]
             if back and scores is None and count == lanes and run == height and dtype == np.float64:
-                return Products(None, part)
+                return part
             if total is not None:
                 total[:, group] += part[:, :used]
-    return Products(scores, total)
+    return total

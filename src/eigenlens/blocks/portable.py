@@ -15,7 +15,7 @@ from eigenlens.blocks.kinds import (
     on_device,
     to_host,
 )
-from eigenlens.blocks.results import BLOCKED_ROUNDING, EPSILON, Products, Sums, add
+from eigenlens.blocks.results import BLOCKED_ROUNDING, EPSILON, Sums, add
 
 _CACHED_CELLS = 1 << 16
 _BAND = 1024
@@ -107,7 +107,7 @@ def products(
     offsets: np.ndarray,
     scores: Any,
     back: bool,
-) -> Products:
+) -> np.ndarray | None:
     """Compute in the dtype of `vectors`, and fill `scores` unless it is None."""
     dtype, sparse = vectors.dtype, isinstance(block, SparseRows)
     rows = block.shape[0] if sparse else piece_rows(block, max(64, min(8 * len(offsets), 1024)))
@@ -142,4 +142,4 @@ def products(
             ones = beside(np.ones(piece.shape[0], dtype), block)
             part = np.vstack([part, to_host(ones @ product)], dtype=working_dtype(dtype))
             total = add(total, part)
-    return Products(scores, total)
+    return total

@@ -40,13 +40,6 @@ class Sums(NamedTuple):
         )
 
 
-class Products(NamedTuple):
-    """Products of an adjusted block Y with vectors V, where B = Y·V - row_factor·offsetsᵀ."""
-
-    scores: Any = None  # B
-    back: np.ndarray | None = None  # YᴴB, and row_factorᵀ·B as one more row
-
-
 def add(total: np.ndarray | None, term: np.ndarray | None) -> np.ndarray | None:
     """Sum of results that may be absent. It reuses the memory of `total`."""
     if total is None or term is None:

@@ -31,7 +31,9 @@ def checked_whiten(whiten: Any) -> bool | str:
 
 
 def checked_weights(weights: Any, rows: int | None) -> np.ndarray:
-    values = to_host(weights.detach()) if hasattr(weights, "detach") else np.asarray(weights)
+    if hasattr(weights, "__dlpack__"):
+        weights = to_host(weights.detach() if hasattr(weights, "detach") else weights)
+    values = np.asarray(weights)
     if values.dtype.kind not in "biuf":
         raise InputError("weights must be real numbers, one for each row")
     if values.ndim != 1 or rows not in (None, len(values)):

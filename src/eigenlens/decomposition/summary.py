@@ -89,18 +89,18 @@ def _cells(block: Block, _: Adjustment) -> np.ndarray:
     return MemorySource(block).cells()
 
 
-def _factor(source: Source, center: bool, weights: Weights) -> tuple[np.ndarray, Centre, float]:
+def _factor(source: Source, weights: Weights) -> tuple[np.ndarray, Centre, float]:
     if source.rows <= max(_ROWS_PER_COLUMN * source.width, 256):
         if not source.in_memory:  # It is no larger than its summary would be.
             work = Pass(_cells, Adjustment())
             source = MemorySource(
                 source.reduce(work, lambda first, second: np.vstack([first, second]))
             )
-        operator = Operator(source, center=center, weights=weights)
+        operator = Operator(source, center=True, weights=weights)
         rows = operator.dense() / operator.columns.gain
-        return rows.T if operator.flipped else rows, _centre(operator, source.width), 0.0
+        return rows.T if operator.flipped else rows, operator.columns.centre, 0.0
     # With its columns scaled, the batch is exact in whatever units are chosen in the end.
-    operator = Operator(source, center=center, scale=True, weights=weights)
+    operator = Operator(source, center=True, scale=True, weights=weights)
     promise = Promise.make(False, operator.long, operator.short, _BATCH_TOLERANCE)
     spectrum = solve(operator, Request(operator.short), promise._replace(value=_BATCH_TOLERANCE))
     assert not operator.flipped
@@ -110,21 +110,17 @@ def _factor(source: Source, center: bool, weights: Weights) -> tuple[np.ndarray,
     return rows, operator.columns.centre, 2 * _BATCH_TOLERANCE
 
 
-def _centre(operator: Operator, width: int) -> Centre:
-    return operator.columns.centre if operator.center else Centre(np.zeros(width), np.zeros(width))
-
-
-def summarise(source: Source, counts: np.ndarray | None = None, center: bool = True) -> Summary:
+def summarise(source: Source, counts: np.ndarray | None = None) -> Summary:
     """Read a source once. `counts` weights its rows."""
     if isinstance(source, StreamSource):
-        return _summarise_stream(source, counts, center)
+        return _summarise_stream(source, counts)
     rows, width = source.rows, source.width
     _require_room(min(rows, _ROWS_PER_COLUMN * width), width)
     weight = float(rows if counts is None else counts.sum())
     positive = rows if counts is None else int(np.count_nonzero(counts))
     if weight:
         weights = Weights(counts, 1.0, positive)
-        factor, centre, error = _factor(source, center, weights)
+        factor, centre, error = _factor(source, weights)
     else:
         factor, centre, error = np.zeros((0, width)), Centre(np.zeros(width), np.zeros(width)), 0.0
     single = is_single(source.dtype)
@@ -141,7 +137,7 @@ def _require_room(rows: int, width: int) -> None:
     )
 
 
-def _summarise_stream(source: StreamSource, counts: np.ndarray | None, center: bool) -> Summary:
+def _summarise_stream(source: StreamSource, counts: np.ndarray | None) -> Summary:
     width, total = source.width, None
     # Each batch costs an eigendecomposition, which only a batch of many rows pays for.
     least_bytes = min(max(32 * width * width * source.dtype.itemsize, 16 << 20), 96 << 20)
@@ -152,7 +148,7 @@ def _summarise_stream(source: StreamSource, counts: np.ndarray | None, center: b
         if own is not None and len(own) < part.rows:
             raise InputError(f"the stream has more rows than the {start + len(own):,} weights")
         try:
-            summary = summarise(part, own, center)
+            summary = summarise(part, own)
         except BadCellError as error:
             raise BadCellError(start + error.row, error.column, error.infinite) from None
         total = summary if total is None else total + summary

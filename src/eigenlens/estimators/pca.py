@@ -36,8 +36,6 @@ _SOLVED = (
 def _counts(sample_weight: Any, source: Source) -> np.ndarray | None:
     if sample_weight is None:
         return None
-    if hasattr(sample_weight, "__dlpack__"):
-        sample_weight = to_host(sample_weight)
     counts = checked_weights(sample_weight, source.rows if source.replayable else None)
     if counts.max(initial=0) > 1e100:
         raise InputError("sample_weight counts rows and must stay under 1e100; divide it down")

@@ -25,10 +25,10 @@ def normal(
     """With B the block's scores: its share of YᴴB if `back`, and of BᴴB if `inner`."""
     vectors, _, compiled = factors
     kept = empty_beside((block.shape[0], vectors.shape[1]), vectors.dtype, block) if inner else None
-    products = arithmetic.products(block, adjustment, *factors, scores=kept, back=back)
+    product = arithmetic.products(block, adjustment, *factors, scores=kept, back=back)
     if not inner:
-        return products.back, None
-    return products.back, arithmetic.sums(kept, Adjustment(), Cross.EXACT, compiled, 0).gram
+        return product, None
+    return product, arithmetic.sums(kept, Adjustment(), Cross.EXACT, compiled, 0).gram
 
 
 def add_pairs(first: Pair, second: Pair) -> Pair:

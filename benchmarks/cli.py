@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from benchmarks import suites, sweep
+from benchmarks import duels, suites, sweep
 from benchmarks.chart import draw_chart
 from benchmarks.contenders import NAMES, OURS
 from benchmarks.datasets import Unavailable
@@ -18,6 +18,7 @@ from benchmarks.workloads import WORKLOADS
 SUITES = {
     "workloads": "the named workloads against their targets (the default)",
     "sweep": "about 100 shapes, types and layouts, ending with those that we lose",
+    "duels": "the other functions and commands, beside what a user would otherwise run",
     "scaling": "time and memory at n and 10n rows",
     "startup": "whole scripts against scikit-learn's, and the first run's compile time",
     "gpu": "tensors on a CUDA device, beside PyTorch's own routines",
@@ -58,6 +59,8 @@ def _comparisons(race: Race, options: argparse.Namespace) -> Iterator[Comparison
     match options.suite:
         case "sweep":
             return sweep.run_sweep(race, options.seed, options.match)
+        case "duels":
+            return duels.run_duels(options.match)
         case "scaling":
             return suites.run_scaling(race)
         case "startup":
@@ -99,7 +102,8 @@ def _parser() -> argparse.ArgumentParser:
             metavar="WORKLOAD",
             help=", ".join(choices),
         )
-    commands["sweep"].add_argument("--match", default="", help="only labels that hold this text")
+    for name in ("sweep", "duels"):
+        commands[name].add_argument("--match", default="", help="only labels that hold this text")
     commands["sweep"].add_argument("--seed", type=int, default=0, help="draw other cells")
     commands["gpu"].add_argument("--device", default="cuda", help="cuda, cuda:N or cpu")
     return parser

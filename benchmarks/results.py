@@ -21,10 +21,11 @@ class Result:
     passes: float | None = None
     keeps_promise: bool | None = None
     note: str = ""  # Why there is no time.
+    accurate_to: float | None = ACCURATE  # None where the error has no pass mark.
 
     @property
     def is_accurate(self) -> bool:
-        return self.error is not None and self.error <= ACCURATE
+        return self.error is not None and self.error <= (self.accurate_to or self.error)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def result_line(result: Result) -> str:
     remarks = [] if result.is_accurate else ["inaccurate"]
     if result.solver:
         remarks.append(f"{result.solver}, passes: {result.passes:g}")
-    if result.is_ours:
+    if result.keeps_promise is not None:
         remarks.append("promise kept" if result.keeps_promise else "PROMISE BROKEN")
     return (
         f"  {result.contender:<20} {duration(result.seconds):>9}  error {_error(result):<7} "
@@ -90,7 +90,7 @@ def _markdown_cells(comparison: Comparison) -> list[str]:
 
 
 def _error(result: Result) -> str:
-    return ABSENT if result.error is None else f"{result.error:.0e}"
+    return ABSENT if result.error is None else f"{result.error:.{0 if result.accurate_to else 2}e}"
 
 
 def _share(comparison: Comparison) -> str:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from eigenlens.api import pca
 from eigenlens.decomposition.model import PCAModel, Recommendation
-from eigenlens.decomposition.model_file import load
 from eigenlens.decomposition.singular import SVD, svd
 from eigenlens.errors import AccuracyError, EigenlensError, InputError, TooLargeError
+from eigenlens.loading import load
 from eigenlens.solvers.accuracy import Accuracy
 
 __version__ = "0.1.0"
@@ -35,6 +35,13 @@ _LAZY = {
     "analyze": "analysis.result",
     "PCA": "estimators",
     "TruncatedSVD": "estimators",
+    **dict.fromkeys(("monitor", "Monitor", "Check"), "monitoring"),
+    **dict.fromkeys(("split_outliers", "Split"), "statistics.pursuit"),
+    **dict.fromkeys(("modes", "Modes"), "spacetime"),
+    **dict.fromkeys(("compress", "Compressed"), "compression"),
+    **dict.fromkeys(("det", "slogdet", "eig", "Eigenpairs", "solve", "Solution"), "maps"),
+    **dict.fromkeys(("inv", "pinv", "rank", "null_space"), "maps"),
+    **dict.fromkeys(("explain", "Explanation"), "explanation"),
 }
 if TYPE_CHECKING:
     from eigenlens.analysis.result import Analysis, analyze

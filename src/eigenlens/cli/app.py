@@ -1,21 +1,19 @@
 """The command's verbs, and the parsing of its arguments."""
 
 from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 import eigenlens
-from eigenlens.cli import apply, pca, svd
 from eigenlens.cli.terminal import show, tell
 
 # Typer has moved from Click's exceptions to its own, and exports their base in neither case.
 _UsageError: type[Exception] = typer.BadParameter.__bases__[0]
 
-app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
-app.command("pca")(pca.run)
-app.command("svd")(svd.run)
-app.command("apply")(apply.run)
+_VERBS = ("pca", "apply", "svd", "monitor", "modes", "explain")
 
 
 def _show_version(wanted: bool) -> None:
@@ -24,7 +22,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _common(
     version: Annotated[
         bool,
@@ -34,9 +31,19 @@ def _common(
     """Fast PCA and SVD that are right by default."""
 
 
+def _app(verbs: Sequence[str]) -> typer.Typer:
+    settings = {"help_option_names": ["-h", "--help"]}
+    app = typer.Typer(add_completion=False, context_settings=settings, callback=_common)
+    for verb in verbs:
+        if find_spec(f"eigenlens.cli.{verb}"):
+            app.command(verb)(import_module(f"eigenlens.cli.{verb}").run)
+    return app
+
+
 def run(arguments: Sequence[str]) -> int:
     """Run the verb that `arguments` name. Unlike Typer's own runner, let exceptions through."""
-    command = typer.main.get_command(app)
+    # A verb starts sooner without the others' imports.
+    command = typer.main.get_command(_app([v for v in _VERBS if v in arguments[:1]] or _VERBS))
     try:
         with command.make_context("eigenlens", list(arguments) or ["--help"]) as context:
             command.invoke(context)

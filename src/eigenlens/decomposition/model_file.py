@@ -1,17 +1,13 @@
 """The saved model: one NumPy .npz file without pickles. docs/model-format.md describes it."""
 
 import os
-import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
 
 from eigenlens.blocks.kinds import to_host
 from eigenlens.decomposition.model import PCAModel, Recommendation
-from eigenlens.errors import EigenlensError, InputError
-from eigenlens.files.atomic import write_atomically
-from eigenlens.machine import memory
+from eigenlens.files.archive import Archive, write_archive
 from eigenlens.solvers.accuracy import Accuracy
 
 FORMAT = "eigenlens-pca"
@@ -33,18 +29,9 @@ _ENTRIES = {
     "divisor": ("f", ""),
 }
 _ACCURACY_ENTRIES = {"solver": "U", "passes": "i", "error": "f"}
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    ValueError,
-    EOFError,
-    KeyError,
-    MemoryError,
-    RuntimeError,
-)
 
 
-def write_model(model: PCAModel, path: str | os.PathLike[str]) -> None:
+def model_entries(model: PCAModel) -> dict[str, Any]:
     entries: dict[str, Any] = {name: getattr(model, name) for name in _ENTRIES}
     entries |= {name: getattr(model.accuracy, name) for name in _ACCURACY_ENTRIES}
     entries |= {
@@ -55,72 +42,34 @@ def write_model(model: PCAModel, path: str | os.PathLike[str]) -> None:
     }
     if (advice := model.recommendation) is not None:
         entries |= {"recommended_k": advice.k, "recommendation_reason": advice.reason}
-    with write_atomically(path) as handle:
-        np.savez(handle, format=FORMAT, version=VERSION, **entries)
+    return entries
 
 
-def _entry(archive: Any, name: str, kinds: str, shape: tuple[int, ...] = ()) -> Any:
-    value = np.asarray(archive[name])
-    if value.dtype.kind not in kinds or value.shape != shape:
-        raise ValueError(f"{name} has the wrong type or shape")
-    if value.dtype.kind in "fc" and not np.isfinite(value).all():
-        raise ValueError(f"{name} is not finite")
-    return value if shape else value.item()
-
-
-def _read(archive: Any, title: str) -> PCAModel:
-    if "format" not in archive or str(archive["format"]) != FORMAT:
-        raise InputError(
-            f"{title} is not an eigenlens model; give a file written by save or --save"
-        )
-    if (version := _entry(archive, "version", "i")) > VERSION:
-        raise InputError(
-            f"{title} has format version {version} and this eigenlens reads up to {VERSION}; "
-            "upgrade eigenlens"
-        )
-    sizes = {"k": archive["singular_values"].size, "d": archive["mean"].size}
+def model_from(archive: Archive) -> PCAModel:
+    sizes = {"k": archive.shape("singular_values"), "d": archive.shape("mean")}
     fields = {
-        name: _entry(archive, name, kinds, tuple(sizes[axis] for axis in axes))
+        name: archive.entry(name, kinds, sum((sizes[axis] for axis in axes), ()))
         for name, (kinds, axes) in _ENTRIES.items()
     }
-    if not (0 < sizes["k"] <= sizes["d"] and fields["divisor"] > 0):
+    count, width = sizes.values()
+    if not (len(count) == len(width) == 1 and (0,) < count <= width and fields["divisor"] > 0):
         raise ValueError("its sizes are impossible")
-    names = _entry(archive, "columns", "U", (sizes["d"] if archive["columns"].size else 0,))
+    names = archive.entry("columns", "U", (0,) if archive.shape("columns") == (0,) else width)
     if "recommended_k" in archive:
-        advice = (
-            _entry(archive, "recommended_k", "i"),
-            _entry(archive, "recommendation_reason", "U"),
-        )
+        advice = archive.entry("recommended_k", "i"), archive.entry("recommendation_reason", "U")
         fields["recommendation"] = Recommendation(*advice)
     return PCAModel(
         **fields,
-        whiten=_WHITENINGS[_entry(archive, "whiten", "U")],
+        whiten=_WHITENINGS[archive.entry("whiten", "U")],
         columns=tuple(names.tolist()) or None,
-        accuracy=Accuracy(*(_entry(archive, *entry) for entry in _ACCURACY_ENTRIES.items())),
+        accuracy=Accuracy(*(archive.entry(*entry) for entry in _ACCURACY_ENTRIES.items())),
     )
 
 
-def load(path: str | os.PathLike[str]) -> PCAModel:
-    """Read a model that `PCAModel.save` or `eigenlens pca --save` wrote."""
-    title = os.fspath(path)
-    try:
-        with open(path, "rb") as handle:
-            if handle.read(2) != b"PK":
-                raise InputError(
-                    f"{title} is not an eigenlens model; give a file written by save or --save"
-                )
-            handle.seek(0)
-            with np.load(handle, allow_pickle=False) as archive:
-                size = sum(member.file_size for member in archive.zip.infolist())
-                memory.require(size, f"the model in {title}", "load it on a larger machine")
-                return _read(archive, title)
-    except EigenlensError:
-        raise
-    except OSError as error:
-        raise InputError(
-            f"cannot read {title}: {error.strerror or error}; check the path"
-        ) from None
-    except _DAMAGE as error:
-        raise InputError(
-            f"{title} is truncated or damaged ({error}); save or copy it again"
-        ) from None
+def write_model(model: PCAModel, path: str | os.PathLike[str]) -> None:
+    write_archive(path, FORMAT, VERSION, model_entries(model))
+
+
+def read(archive: Archive) -> PCAModel:
+    archive.version(VERSION)
+    return model_from(archive)

@@ -1,26 +1,65 @@
 """`eigenlens svd`."""
 
+import os
 from collections.abc import Iterator
-from typing import Any
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
 
 import eigenlens
 from eigenlens.analysis.columns import Parts
 from eigenlens.analysis.gaps import naming_cells
-from eigenlens.cli import options, summary
+from eigenlens.cli import options, svd_summary
 from eigenlens.cli.strict_json import describe_accuracy, describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
+from eigenlens.compression import Compressed, compress, factors_file, pictures, tables
+from eigenlens.errors import InputError
+from eigenlens.files import images
 from eigenlens.files.dataset import Batch, Dataset
+from eigenlens.files.images import Picture
 from eigenlens.files.shard import Hints
 from eigenlens.files.writers import write_table
+from eigenlens.report.figure_file import check_figure_path, write_figure
 from eigenlens.report.wording import numbered
 
 
+def _option(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="Compression")
+
+
+File = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="A table or a matrix, as for 'pca'; an image (PNG, JPEG, TIFF); or saved factors.",
+    ),
+]
+MaxError = Annotated[
+    str | None,
+    _option("--max-error", "E", "In place of -k: the lowest rank within this error, such as 5%."),
+]
+Save = Annotated[Path | None, _option("--save", "FACTORS", "Save the factors (.npz).")]
+Reconstruct = Annotated[
+    Path | None, _option("--reconstruct", "OUT", "Write the approximation, as a table or image.")
+]
+Figure = Annotated[
+    Path | None, _option("--plot", "OUT", "Draw several ranks and the spectrum: .png, .svg, .pdf.")
+]
+
+
 def run(
-    file: options.File,
+    file: File,
     k: options.K = None,
     tol: options.Tol = None,
     as_json: options.Json = False,
     scores: options.Scores = None,
+    max_error: MaxError = None,
+    save: Save = None,
+    reconstruct: Reconstruct = None,
+    plot: Figure = None,
     id: options.Id = None,
     columns: options.Columns = None,
     exclude: options.Exclude = None,
@@ -29,55 +68,109 @@ def run(
     sheet: options.Sheet = None,
     transpose: options.Transpose = False,
 ) -> None:
-    """Find the singular values and vectors of a matrix as it stands, without centring."""
-    wanted = options.parse_k(k)
+    """Find the singular values and vectors of a matrix as it stands, or compress it or an image."""
+    wanted, within = options.parse_k(k), _parse_share(max_error)
+    written = {"scores": scores, "factors": save, "reconstruction": reconstruct, "figure": plot}
     with progress_bar():
-        hints = Hints(header, decimal, sheet, transpose)
-        dataset, _ = options.open_input(file, hints, Parts(id, columns, exclude or ()))
-        options.check_outputs(dataset.paths, table=scores)
-        with naming_cells(dataset, transpose):
-            result = eigenlens.svd(dataset, wanted, tol=tol)
-        labels = numbered("SV", len(result.s))
+        hints, parts = Hints(header, decimal, sheet, transpose), Parts(id, columns, exclude or ())
+        data = _open(file, hints, parts)
+        inputs = data.paths if isinstance(data, Dataset) else [Path(file).expanduser()]
+        others = filter(None, (reconstruct, plot))
+        options.check_outputs(inputs, table=scores, model=save, others=others)
+        _check_formats(data, reconstruct, plot)
+        result: Any
+        with naming_cells(data, transpose) if isinstance(data, Dataset) else nullcontext():
+            if isinstance(data, Compressed):
+                result = data.truncate(wanted, max_error=within)
+            elif isinstance(data, Picture):
+                result = compress(data, wanted, max_error=within, tol=tol)
+                result = replace(result, original_bytes=inputs[0].stat().st_size)
+            elif any(each is not None for each in (wanted, within, save, reconstruct, plot)):
+                result = compress(data, wanted, max_error=within, tol=tol)
+            else:
+                result = eigenlens.svd(data, tol=tol)
+        if reconstruct is not None:
+            result.write(reconstruct)
         if scores is not None:
-            write_table(scores, labels, _scores(result, dataset))
+            write_table(scores, numbered("SV", len(result.s)), _scores(result, data))
+        if save is not None:
+            result.save(save)
+        if plot is not None:
+            write_figure(result.plot(None if isinstance(data, Compressed) else data), plot)
+        if reconstruct is not None and images.is_lossy(reconstruct):
+            result = replace(result, psnr=_psnr_of_file(reconstruct, data))
 
-    for note in dataset.notes:
+    for note in data.notes if isinstance(data, Dataset) else ():
         tell(note)
     if as_json:
-        show_json(describe_input(dataset, len(result.U)) | _fields(result))
+        start = describe_input(data, len(result.U)) if isinstance(data, Dataset) else {}
+        show_json(_fields(result) | start)
     else:
-        show(_summary(result, dataset, labels))
-        show([] if scores is None else [f"Wrote the scores to {scores}"])
+        show(svd_summary.lines(result, data, file))
+        show(f"Wrote the {what} to {path}" for what, path in written.items() if path is not None)
 
 
-def _scores(result: Any, dataset: Dataset) -> Iterator[Batch]:
+def _parse_share(text: str | None) -> float | None:
+    try:
+        return None if text is None else float(text.removesuffix("%")) / (1, 100)["%" in text]
+    except ValueError:
+        raise InputError(f"--max-error must be a share such as 0.05 or 5%, not {text!r}") from None
+
+
+def _open(file: str, hints: Hints, parts: Parts) -> Dataset | Picture | Compressed:
+    path = os.path.expanduser(file)
+    is_image = images.is_image(path)
+    if not (is_image or factors_file.holds_factors(path)):
+        return options.open_input(file, hints, parts)[0]
+    if (hints, parts) != (Hints(), Parts()):
+        raise InputError(f"{file} is not a table; leave out the options from --id to --transpose")
+    return images.read_image(path) if is_image else eigenlens.load(path)
+
+
+def _check_formats(data: Any, reconstruct: Path | None, plot: Path | None) -> None:
+    if plot is not None:
+        check_figure_path(plot)
+    if reconstruct is not None and isinstance(data, Picture):
+        images.check_image_path(reconstruct, data)
+    elif reconstruct is not None and isinstance(data, Dataset):
+        tables.check_destination(reconstruct)
+
+
+def _psnr_of_file(path: Path, original: Any) -> float | None:
+    """A JPEG loses more, and only the original can tell how much."""
+    if not isinstance(original, Picture):
+        return None
+    return pictures.psnr(original.pixels, images.read_image(path).pixels)
+
+
+def _scores(result: Any, data: Any) -> Iterator[Batch]:
     """U·Σ, beside the labels of the same rows."""
+    if not isinstance(data, Dataset):
+        yield Batch(result.U * result.s, getattr(result.form, "labels", None))
+        return
     start = 0
-    for values, labels in dataset.batches():
+    for values, labels in data.batches():
         stop = start + values.shape[0]
         yield Batch(result.U[start:stop] * result.s, labels)
         start = stop
 
 
 def _fields(result: Any) -> dict[str, Any]:
-    return {
+    form = getattr(result, "form", None)
+    fields = {
+        "n_rows": len(result.U),
+        "n_columns": result.Vh.shape[1],
+        "columns": getattr(form, "columns", None),
         "singular_values": result.s,
         "energy": result.energy,
         "components": result.Vh,
         "accuracy": describe_accuracy(result.accuracy),
     }
-
-
-def _summary(result: Any, dataset: Dataset, labels: list[str]) -> list[str]:
-    shape = summary.shape(len(result.U), dataset.n_columns)
-    return [
-        f"SVD of {dataset.title}: {shape}, not centred, not scaled",
-        *summary.analysed_line(dataset.columns),
-        *summary.set_aside_lines(dataset),
-        "",
-        *summary.spectrum_lines(labels, ("singular value", "energy"), result.s, result.energy),
-        "",
-        *summary.leading_lines(labels, result.Vh, dataset.columns),
-        "",
-        summary.accuracy_line(result.accuracy),
-    ]
+    if isinstance(form, pictures.PictureForm):
+        fields |= zip(("height", "width", "channels"), result.shape, strict=True)
+        fields["psnr"] = result.psnr
+        del fields["components"]
+    if form is not None:
+        fields |= {name: getattr(result, name) for name in ("k", "error", "original_bytes")}
+        fields |= {"factors_bytes": result.nbytes, "ratio": result.ratio}
+    return fields

@@ -1,0 +1,108 @@
+"""What a matrix needs beside its factors to come back as the table that it was."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from eigenlens import progress
+from eigenlens.analysis.columns import as_text
+from eigenlens.decomposition.singular import SVD
+from eigenlens.errors import InputError
+from eigenlens.files import roles
+from eigenlens.files.atomic import check_writable
+from eigenlens.files.dataset import Dataset
+from eigenlens.files.shard import BATCH_BYTES, Batch, placeholder, row_ranges
+from eigenlens.files.workbook import Sheet, require_fit, write_workbook
+from eigenlens.files.writers import check_table_path, write_table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_LEFT_OUT = (roles.EXCLUDED, roles.NOT_CHOSEN, roles.EMPTY, roles.NESTED)
+
+
+class TableForm(NamedTuple):
+    columns: tuple[str, ...] | None = None  # None without a header.
+    labels: pl.DataFrame | None = None  # The columns that label the rows, kept exactly.
+    dress: Callable[[np.ndarray], Any] = np.asarray  # Into the library that the data came in.
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> TableForm:
+        columns = dataset.columns if dataset.has_header else None
+        kept = {name: role for name, role in dataset.set_aside.items() if role not in _LEFT_OUT}
+        if not (kept and dataset.columns):
+            return cls(columns)
+        import polars as pl
+
+        narrow = replace(dataset, columns=dataset.columns[:1], set_aside=kept)
+        batches: list[Any] = [batch.labels for batch in narrow.batches()]
+        return cls(columns, pl.concat(batches, how="vertical_relaxed"))
+
+    def write(self, path: str | os.PathLike[str], terms: SVD) -> None:
+        """Write the product of the factors, a few rows at a time."""
+        rows, width = len(terms.U), terms.Vh.shape[1]
+        check_destination(path)
+        free = shutil.disk_usage(Path(path).parent).free
+        if (size := rows * width * terms.U.itemsize) > free:
+            raise InputError(
+                f"{path} needs about {size / 1e9:,.1f} GB and the disk has {free / 1e9:,.1f} GB "
+                "free; keep the factors instead, or write elsewhere"
+            )
+        names = self.columns or [placeholder(index) for index in range(width)]
+        if _is_workbook(path):
+            write_workbook(path, [self._sheet(list(names), terms)])
+        else:
+            write_table(path, names, self._batches(terms))
+
+    def _batches(self, terms: SVD) -> Iterator[Batch]:
+        for rows in row_ranges(range(len(terms.U)), terms.Vh[0].nbytes, BATCH_BYTES):
+            progress.report("writing", rows.start / len(terms.U))
+            cut = slice(rows.start, rows.stop)
+            labels = None if self.labels is None else self.labels[cut]
+            yield Batch((terms.U[cut] * terms.s) @ terms.Vh, labels)
+
+    def _sheet(self, names: list[str], terms: SVD) -> Sheet:
+        require_fit(len(terms.U), len(names))
+        if np.iscomplexobj(terms.U):
+            raise InputError("a workbook cannot hold complex numbers; write to a .npy file")
+        labels = {} if self.labels is None else self.labels.to_dict(as_series=False)
+        texts = [as_text(cells) for cells in labels.values()]
+        return Sheet("reconstruction", [*labels, *names], texts, SVD.reconstruct(terms))
+
+
+def _is_workbook(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() == ".xlsx"
+
+
+def check_destination(path: str | os.PathLike[str]) -> None:
+    (check_writable if _is_workbook(path) else check_table_path)(path)
+
+
+def dresser(table: Any, dataset: Dataset) -> Callable[[np.ndarray], Any]:
+    """Makes a table like this one, with its index and labels, around other measurements."""
+    import narwhals.stable.v2 as nw
+
+    frame = nw.from_native(table, eager_only=True)
+    names, library, index = frame.columns, frame.implementation, nw.maybe_get_index(frame)
+    known = list(dataset.found)[-len(names) :]  # A pandas index may come first.
+    measured = set(dataset.columns or ())
+    labels = [name for name, ours in zip(names, known, strict=True) if ours not in measured]
+    kept = {name: frame.get_column(name).to_native() for name in labels}
+    if index is not None:  # Copied, and without the index, which may repeat.
+        kept = {name: column.array.copy() for name, column in kept.items()}
+
+    def dress(values: np.ndarray) -> Any:
+        columns = iter(values.T)
+        content = {name: kept[name] if name in kept else next(columns) for name in names}
+        if index is not None:
+            return library.to_native_namespace().DataFrame(content, index)
+        return nw.from_dict(content, backend=library).to_native()
+
+    return dress

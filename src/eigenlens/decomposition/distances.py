@@ -1,0 +1,81 @@
+"""How far rows lie along some components and from them, and how far is too far."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.blocks.adjustment import Adjustment, adjusted, pieces, working_dtype
+from eigenlens.blocks.cells import BadCellError, require_finite
+from eigenlens.blocks.kinds import Block, computable, host_dtype, to_host
+from eigenlens.blocks.portable import piece_rows
+from eigenlens.sources.base import Pass, Source
+
+# Wilson and Hilferty: this power of a sum of squares is close to normal.
+NORMALISING_POWER = 2 / 3
+
+RowFunction = Callable[[np.ndarray, int], np.ndarray]
+
+
+@np.errstate(all="ignore")
+def _on_block(block: Block, adjustment: Adjustment, *, function: RowFunction) -> list[np.ndarray]:
+    results, dtype = [], working_dtype(host_dtype(block))
+    for _, piece, own in pieces(block, adjustment, piece_rows(block, 16)):
+        cells = to_host(adjusted(computable(piece), own, dtype))
+        result = function(cells, own.first_row)
+        if not np.isfinite(result).all():
+            require_finite(piece, own.first_row)
+        results.append(result)
+    return results
+
+
+def over_rows(
+    source: Source, function: RowFunction, shift: np.ndarray | None, label: str
+) -> np.ndarray:
+    """Join `function(rows less shift, number of the first)` over dense pieces of any source."""
+    work = Pass(partial(_on_block, function=function), Adjustment(shift), label, effort=4)
+    try:
+        return np.concatenate(source.reduce(work, operator.add))
+    except BadCellError as error:
+        raise error.named(source.columns) from None
+
+
+def lengths(rows: np.ndarray) -> np.ndarray:
+    """Infinite where the arithmetic has overflowed."""
+    return np.fmin(np.sqrt(np.vecdot(rows, rows).real), np.inf)
+
+
+class Subspace(NamedTuple):
+    """Orthonormal rows through `centre`, with the standard deviation along each."""
+
+    centre: np.ndarray
+    factor: np.ndarray | float
+    basis: np.ndarray
+    deviations: np.ndarray
+
+    def distances(self, cells: np.ndarray, _first_row: int = 0) -> np.ndarray:
+        """Each row's score distance and orthogonal distance."""
+        rows = cells - self.centre
+        rows *= self.factor
+        scores, found = rows @ self.basis.conj().T, np.zeros((len(rows), 2))
+        found[:, 0] = lengths(scores / self.deviations)
+        if len(self.basis) < rows.shape[1]:
+            rows -= scores @ self.basis
+            found[:, 1] = lengths(rows)
+        return found
+
+
+def score_quantile(freedom: float, rows: float, alpha: float) -> float:
+    """The score distance that a share `alpha` of new normal rows exceed: Hotelling's limit."""
+    from scipy.special import fdtri
+
+    spare = max(rows - freedom, 1)
+    return math.sqrt(freedom * (rows - 1 / rows) / spare * fdtri(freedom, spare, 1 - alpha))
+
+
+def normal_quantile(rows: float, alpha: float) -> float:
+    """The same for one side of one variable, in its estimated standard deviations."""
+    return score_quantile(1, rows, 2 * alpha) if alpha < 0.5 else 0.0

@@ -1,0 +1,87 @@
+"""The rows in which outliers are looked for, on a footing that ties and units cannot upset."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.decomposition.distances import over_rows
+from eigenlens.machine import memory
+from eigenlens.sources.base import Source
+from eigenlens.statistics.robust.spread import column_spreads, medians
+
+_ROWS, _ROWS_A_COMPONENT = 2500, 10
+_MOST_CELLS, _FEWEST_ROWS = 1 << 24, 300
+_FINEST = 1e-12  # Of the widest column: what is left of a residual that should be 0.
+_FURTHEST = 1e50
+
+
+class Sample(NamedTuple):
+    """`cells` are (rows - shift) · factor, real, and in an order that is not the data's."""
+
+    cells: np.ndarray
+    shift: np.ndarray
+    factor: np.ndarray
+    spreads: np.ndarray  # Of the columns in their own units.
+
+
+def as_real(cells: np.ndarray) -> np.ndarray:
+    """Complex columns as pairs of real ones."""
+    return np.ascontiguousarray(cells).view(float) if cells.dtype.kind == "c" else cells
+
+
+def _keys(cells: np.ndarray, _first_row: int) -> np.ndarray:
+    """A number for each row that does not depend on its place."""
+    cells = as_real(cells)
+    return cells @ (np.sqrt(np.arange(2, cells.shape[1] + 2)) % 1 + 1) / (2 * cells.shape[1])
+
+
+def _picked(chosen: np.ndarray, cells: np.ndarray, first_row: int) -> np.ndarray:
+    start, stop = np.searchsorted(chosen, [first_row, first_row + len(cells)])
+    return cells[chosen[start:stop] - first_row]
+
+
+def _spaced_rows(source: Source, counted: np.ndarray, rank: int) -> np.ndarray:
+    """Evenly spaced in the order of their keys, so that every cluster gets its share."""
+    wanted = max(min(_ROWS, _MOST_CELLS // source.width), _FEWEST_ROWS, _ROWS_A_COMPONENT * rank)
+    (rows,) = counted.nonzero()
+    wanted = min(wanted, len(rows))
+    memory.require(
+        5 * 8 * wanted * source.width,
+        f"a robust fit of {source.width:,} columns",
+        "use fewer columns, or an ordinary fit",
+    )
+    rows = rows[np.argsort(over_rows(source, _keys, None, "sorting")[rows])]
+    return rows[(2 * np.arange(wanted) + 1) * len(rows) // (2 * wanted)]
+
+
+def draw_sample(source: Source, counted: np.ndarray, rank: int, scale: bool) -> Sample:
+    """All `counted` rows, or enough of them to find `rank` components."""
+    rows = _spaced_rows(source, counted, rank)
+    chosen = np.sort(rows)
+    read = partial(over_rows, source, partial(_picked, chosen), label="sampling")
+    cells = read(None)
+    columns = np.ascontiguousarray(as_real(cells).T)
+    centre = medians(columns)
+    shift = centre.view(cells.dtype)
+    if np.abs(centre).max() > 2**52:  # Integers this large are exact only once they are shifted.
+        columns = np.ascontiguousarray(as_real(read(shift)).T)
+    else:
+        columns -= centre[:, None]
+    spreads, tied = column_spreads(np.abs(columns))
+    varies, parts = spreads > 0, len(centre) // len(shift)
+    units = spreads if scale else np.full(len(spreads), spreads.max())
+    factor = 1 / np.where(units > 0, units, np.maximum(np.abs(centre), 1e-100) * _FINEST)
+
+    # Rows that share a value lie exactly in a plane, beside which all others would be infinitely
+    # far out. Noise as large as the step between values, or as their rounding, prevents that.
+    usual = spreads * factor
+    untied = usual[~tied] if not tied.all() else usual[varies]
+    blur = np.minimum(usual, np.median(untied) if len(untied) else 0) * tied
+    epsilon = np.repeat(np.broadcast_to(source.epsilon, len(shift)), parts)
+    blur = np.maximum(blur + varies * epsilon * (np.abs(centre) * factor + 2 * usual), _FINEST)
+    with np.errstate(over="ignore"):
+        cells = columns.T[np.searchsorted(chosen, rows)] * factor
+    np.clip(cells, -_FURTHEST, _FURTHEST, out=cells)
+    cells += (np.random.default_rng(0).random(cells.shape) - 0.5) * (blur * 12**0.5)
+    return Sample(cells, shift, factor, np.hypot.reduce(spreads.reshape(-1, parts), axis=1))

@@ -1,5 +1,6 @@
 """The singular value decomposition."""
 
+import math
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from eigenlens.blocks.adjustment import working_dtype
-from eigenlens.blocks.kinds import to_host
+from eigenlens.blocks.kinds import beside, to_host
+from eigenlens.decomposition import stacks
 from eigenlens.decomposition.options import checked_flag, checked_tol
+from eigenlens.decomposition.stack_svd import needed, stack_svd
 from eigenlens.errors import InputError
 from eigenlens.machine import memory
 from eigenlens.solvers import direct, signs
@@ -28,7 +31,8 @@ from eigenlens.sources.opening import open_source
 class SVD:
     """A ≈ U·diag(s)·Vh. Unpacks as `U, s, Vh`.
 
-    `energy` is each squared value's share of the squared Frobenius norm of A.
+    `energy` is each squared value's share of the squared Frobenius norm of A. For a stack, each
+    array starts with the stack's axes.
     """
 
     U: Any
@@ -42,18 +46,18 @@ class SVD:
 
     def reconstruct(self, k: int | float | None = None) -> Any:
         """The best approximation of A by `k` components: a count, a share of the energy, or all."""
-        request = Request.make(k, self.s.shape[0], ", the number computed")
-        count = request.needed(np.sqrt(to_host(self.energy)), 1.0)
+        request = Request.make(k, self.s.shape[-1], ", the number computed")
+        count = needed(request, to_host(self.energy))
         if isinstance(self.U, np.ndarray):
-            require_room(self.U.shape[0], self.Vh.shape[1], self.U.dtype)
-        return (self.U[:, :count] * self.s[:count]) @ self.Vh[:count, :]
+            require_room(math.prod(self.U.shape[:-1]), self.Vh.shape[-1], self.U.dtype)
+        return (self.U[..., :count] * self.s[..., None, :count]) @ self.Vh[..., :count, :]
 
     def __repr__(self) -> str:
+        shape = f"{self.U.shape[-2]} x {self.Vh.shape[-1]}, k={self.s.shape[-1]}"
+        if self.s.ndim > 1:
+            return f"SVD(stack {tuple(self.s.shape[:-1])} of {shape}, {self.accuracy})"
         values = np.array2string(to_host(self.s), precision=4, threshold=6, edgeitems=3)
-        return (
-            f"SVD({self.U.shape[0]} x {self.Vh.shape[1]}, k={self.s.shape[0]}, s={values}, "
-            f"energy={to_host(self.energy).sum():.1%}, {self.accuracy})"
-        )
+        return f"SVD({shape}, s={values}, energy={to_host(self.energy).sum():.1%}, {self.accuracy})"
 
 
 def in_data_units(values: np.ndarray, gain: float, dtype: Any = np.float64) -> np.ndarray:
@@ -98,13 +102,11 @@ def _factors(
     return long_vectors(operator, spectrum, promise, dtype), right
 
 
-def _full_spectrum(operator: Operator, k: Any, promise: Promise) -> Spectrum:
-    if k is not None:
-        raise InputError("full=True returns every vector, so it cannot be combined with k")
+def _full_spectrum(operator: Operator, promise: Promise) -> Spectrum:
     if not operator.source.in_memory:
         raise InputError("full=True needs a matrix that is in memory; leave it out for a thin SVD")
-    needed = direct_route(operator.long, operator.short, operator.dtype.kind == "c", full=True)
-    memory.require(needed.memory, "the full SVD", "leave out full=True for the thin one")
+    route = direct_route(operator.long, operator.short, operator.dtype.kind == "c", full=True)
+    memory.require(route.memory, "the full SVD", "leave out full=True for the thin one")
     return direct.solve(operator, promise, full=True)
 
 
@@ -114,6 +116,30 @@ def require_rows(rows: int, least: int, purpose: str) -> None:
         raise InputError(f"{have}; {purpose}")
 
 
+def _is_stack(data: Any) -> bool:
+    """A list of two-dimensional arrays is not one: it holds the row blocks of one matrix."""
+    if stacks.dimensions(data) < 3:
+        return False
+    return not (isinstance(data, list | tuple) and len(getattr(data[0], "shape", ())) == 2)
+
+
+def _of_stack(data: Any, k: Any, full: bool) -> SVD:
+    array = stacks.as_numbers(data)
+    stacks.require_cells(array)
+    *stack, rows, columns = array.shape
+    request = Request.make(k, min(rows, columns))
+    promise = Promise.make(is_single(array.dtype), max(rows, columns), min(rows, columns), None)
+    dtype = working_dtype(array.dtype, promise.single)
+    cells = stacks.as_floats(array, dtype).reshape(-1, rows, columns)
+    left, values, right, energy, accuracy = stack_svd(cells, promise, full)
+    values = stacks.narrowed(values, np.finfo(dtype).dtype, "the singular values", tuple(stack))
+    results = [left, values, right, energy]
+    if (count := needed(request, energy)) < values.shape[1]:
+        results = [left[:, :, :count].copy(), *(each[:, :count].copy() for each in results[1:])]
+    shaped = (beside(each.reshape(*stack, *each.shape[1:]), data) for each in results)
+    return SVD(*shaped, accuracy)  # type: ignore[call-arg]
+
+
 def svd(
     A: Any, k: int | float | None = None, *, full: bool = False, tol: float | None = None
 ) -> SVD:
@@ -121,6 +147,7 @@ def svd(
 
     Args:
         A: An array, a sparse matrix, a table, a path, row blocks, or a Dask or device array.
+            An array of more than two dimensions is a stack of matrices, as in NumPy.
         k: How many components: a count, a share of the energy in (0, 1), or None for all.
         full: Return square U and Vh.
         tol: The relative residual to reach, in place of the promised one.
@@ -130,6 +157,10 @@ def svd(
     array([4., 3.])
     """
     tol, full = checked_tol(tol), checked_flag("full", full)
+    if full and k is not None:
+        raise InputError("full=True returns every vector, so it cannot be combined with k")
+    if _is_stack(A):
+        return _of_stack(A, k, full)
     source = open_source(A).replayed()
     if source is None:
         raise InputError(
@@ -141,7 +172,7 @@ def svd(
     promise = Promise.make(is_single(source.dtype), operator.long, operator.short, tol)
     dtype = working_dtype(source.dtype, promise.single)
     if full:
-        spectrum = _full_spectrum(operator, k, promise)
+        spectrum = _full_spectrum(operator, promise)
     else:
         request = Request.make(k, min(operator.long, operator.short))
         if request.share is None and source.in_memory:

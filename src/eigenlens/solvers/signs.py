@@ -12,17 +12,28 @@ def _extremes(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return highest, -np.minimum(folded.min(axis=0).reshape(fold, width), rest).min(axis=0)
 
 
+def near(single: bool) -> float:
+    """The share of the largest magnitude from which an entry ties with it."""
+    return 1 - (1e-4 if single else 1e-6)
+
+
 def phases(components: np.ndarray, single: bool) -> np.ndarray:
     """What to divide each row by so that its entry of largest magnitude is real and positive.
 
     Near-ties go to the first column, or rounding would decide the sign.
     """
-    near = 1 - (1e-4 if single else 1e-6)
+    tie = near(single)
     if components.dtype.kind == "f" and components.size > 1 << 14 and components.flags.f_contiguous:
         # Unless the two signs nearly tie, the extremes decide, and they need no copy.
         highest, lowest = _extremes(components.T)
-        if (np.minimum(highest, lowest) < near * np.maximum(highest, lowest)).all():
+        if (np.minimum(highest, lowest) < tie * np.maximum(highest, lowest)).all():
             return np.sign(highest - lowest)
     sizes = np.abs(components)
-    leading = sizes >= np.maximum.reduce(sizes, 1, keepdims=True) * near
+    leading = sizes >= np.maximum.reduce(sizes, 1, keepdims=True) * tie
     return np.sign(components[np.arange(len(components)), leading.argmax(1)])
+
+
+def stack_phases(components: np.ndarray, single: bool) -> np.ndarray:
+    """`phases` of the rows of each matrix in a stack."""
+    rows = components.reshape(-1, components.shape[-1])
+    return phases(rows, single).reshape(components.shape[:-1])

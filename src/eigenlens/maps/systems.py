@@ -1,0 +1,139 @@
+"""Systems of linear equations, with one solution, infinitely many or none."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from eigenlens.decomposition import stacks
+from eigenlens.errors import InputError
+from eigenlens.machine import memory
+from eigenlens.maps import quick
+from eigenlens.maps.factors import decide
+from eigenlens.maps.inputs import Matrices, open_matrices
+from eigenlens.maps.inverses import null_spaces, ranks_of
+from eigenlens.maps.rule import Rule
+from eigenlens.maps.sizes import column_lengths
+
+_KINDS = np.array(["unique", "infinite", "none"])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """The answer to A·x = b. For a stack, each field starts with the stack's axes.
+
+    Attributes:
+        kind: "unique", "infinite" or "none". It is "none" if any column of b has no solution.
+        x: The shortest of the vectors that bring A·x nearest to b.
+        null_space: Orthonormal columns. Adding any mix of them to x changes nothing in A·x.
+        residual: The length of b − A·x, for each column of b.
+        rank: A's rank.
+    """
+
+    kind: Any
+    x: np.ndarray
+    null_space: np.ndarray
+    residual: Any
+    rank: Any
+
+    def __repr__(self) -> str:
+        if not isinstance(self.kind, str):
+            counts = ", ".join(f"{np.sum(self.kind == kind):,} {kind}" for kind in _KINDS)
+            return f"Solution(stack {self.kind.shape}: {counts})"
+        x = np.array2string(self.x, precision=4, threshold=6, edgeitems=3, prefix=" " * 21)
+        return (
+            f"Solution({self.kind!r}, x={x}, residual={np.max(self.residual):.3g}, "
+            f"rank {self.rank} of {len(self.x)})"
+        )
+
+
+def _open_sides(b: Any, rows: int) -> tuple[Matrices, bool]:
+    """The right-hand sides as columns, and whether they came as one vector."""
+    vector = stacks.dimensions(b) == 1
+    try:
+        if vector and hasattr(b, "to_numpy"):
+            b = np.asarray(b)
+        sides = open_matrices(stacks.as_numbers(b)[:, None] if vector else b)
+    except InputError as error:
+        raise InputError(f"b: {error}") from None
+    if sides.given.shape[1] != rows:
+        raise InputError(
+            f"A has {rows:,} rows and b has {sides.given.shape[1]:,}; give b a row for each "
+            "equation, and pass a stack of vectors as b[..., None]"
+        )
+    return sides, vector
+
+
+def _broadcast(matrices: Matrices, sides: Matrices) -> list[Matrices]:
+    try:
+        stack = np.broadcast_shapes(matrices.stack, sides.stack)
+    except ValueError:
+        raise InputError(
+            f"A is a stack of shape {matrices.stack} and b one of shape {sides.stack}; "
+            "give each matrix its own b, or one b for all"
+        ) from None
+
+    def repeated(each: Matrices) -> Matrices:
+        shape = each.given.shape[1:]
+        memory.require(16 * math.prod(stack + shape), "this stack", "solve fewer systems at a time")
+        given = np.broadcast_to(each.given.reshape(each.stack + shape), stack + shape)
+        return each._replace(given=given.reshape(-1, *shape), stack=stack)
+
+    return [repeated(matrices), repeated(sides)]
+
+
+def _quickly(cells: np.ndarray, sides: np.ndarray, rule: Rule, rtol: float) -> tuple[Any, ...]:
+    """x, where it is safe, its residuals, and whether those are only rounding."""
+    x, safe = quick.solve(cells, sides, rule)
+    residuals = column_lengths(sides - cells @ x)
+    if cells.shape[1] <= cells.shape[2]:
+        return x, safe, residuals, np.ones(len(x), bool)
+    # Between bounds on the test of `Factors.solve`, which has the largest singular value.
+    lengths = column_lengths(cells)[:, :, None]
+    terms = column_lengths(x * (lengths if rule.scaled else lengths.max(axis=1, keepdims=True)))
+    least = column_lengths(sides) + terms
+    solved = (residuals <= rtol * least).all(axis=1)
+    unsolved = (residuals > rtol * least * cells.shape[2] ** 0.5).any(axis=1)
+    return x, safe & (solved | unsolved), residuals, solved
+
+
+@np.errstate(all="ignore")
+def solve(A: Any, b: Any, *, rtol: float | None = None) -> Solution:
+    """Solve A·x = b, and say whether it has one solution, infinitely many or none.
+
+    Args:
+        A: A matrix of any shape, or a stack of them.
+        b: A vector, a matrix with a right-hand side in each column, or a stack of such matrices.
+        rtol: As for `rank`.
+
+    >>> solution = solve([[1, 1], [2, 2]], [2, 4])
+    >>> solution.kind, solution.x
+    ('infinite', array([1., 1.]))
+    """
+    matrices = open_matrices(A)
+    wanted, vector = _open_sides(b, matrices.given.shape[1])
+    if matrices.stack != wanted.stack:
+        matrices, wanted = _broadcast(matrices, wanted)
+    rule, cells, sides = Rule.make(matrices, rtol), matrices.floats(), wanted.floats()
+    slack = max(rule.noise, wanted.epsilon)
+    x, safe, residuals, solved = stacks.mapped(
+        partial(_quickly, rule=rule, rtol=slack), cells, sides
+    )
+    groups = list(decide(matrices, cells, rule, safe))
+    for group in groups:
+        at = group.where
+        own = cells if len(at) == len(cells) else cells[at]
+        x[at], solved[at] = group.solve(own, sides[at], slack)
+        residuals[at] = column_lengths(sides[at] - own @ x[at])
+    if vector:
+        x, residuals = x[:, :, 0], residuals[:, 0]
+    ranks = ranks_of(cells, groups)
+    return Solution(
+        kind=matrices.shaped(_KINDS[np.where(solved, ranks < cells.shape[2], 2)]),
+        x=(wanted if matrices.single else matrices).finished(x + 0, "the solution"),
+        null_space=null_spaces(matrices, cells, groups),
+        residual=matrices.shaped(residuals),
+        rank=matrices.shaped(ranks),
+    )

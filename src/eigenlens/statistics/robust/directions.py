@@ -4,11 +4,13 @@ A cluster hides from any fit that includes it, by widening the fit towards itsel
 are whitened, it shows as a lump on one side of some direction, and that is searched for.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.decomposition.distances import lengths, normal_quantile
+from eigenlens.decomposition.model import PCAModel
 from eigenlens.statistics.robust.spread import centre_and_spread
 
 _STARTS, _STEPS = 16, 8
@@ -49,9 +51,10 @@ def _chance_cut(rows: int) -> float:
 
 
 def telling_directions(
-    cells: np.ndarray, trusted: np.ndarray, basis: np.ndarray, deviations: np.ndarray, rank: int
+    cells: np.ndarray, trusted: np.ndarray, model: PCAModel, rank: int
 ) -> Directions:
     """Those within the trusted rows' leading components along which several rows stand out."""
+    basis, deviations = model.components, np.sqrt(model.variances)
     scores = basis @ cells.T
     white = scores.T[trusted] / deviations
     turns = np.vstack([np.eye(len(basis)), _towards_lumps(white - white.mean(axis=0)) / deviations])
@@ -59,7 +62,10 @@ def telling_directions(
     projections = turns @ scores
     centres, spreads = centre_and_spread(projections)
     last = np.sort(spreads[: len(basis)])[-min(rank, len(basis))]
-    spreads = np.maximum(spreads, _HARMLESS * last)
+    # In wide data a direction can follow one row's own noise, and leave the others no spread.
+    left_over = max(model.column_std @ model.column_std - deviations @ deviations, 0)
+    noise = math.sqrt(left_over / (model.n_rows - len(basis)))
+    spreads = np.maximum(spreads, max(_HARMLESS * last, noise))
     beyond = np.abs(projections - centres[:, None]) > _chance_cut(len(cells)) * spreads[:, None]
     telling = np.count_nonzero(beyond & trusted, axis=1) > max(len(cells) // 200, 1)
     spreads = spreads[telling]

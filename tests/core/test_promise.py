@@ -7,6 +7,7 @@ import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
+import pytest
 import scipy.sparse as sp
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -126,6 +127,21 @@ def check_case(seed, solver):
 @given(st.integers(0, 2**32), st.sampled_from(SOLVERS))
 def test_promise_holds(seed, solver):
     check_case(seed, solver)
+
+
+@pytest.mark.parametrize("complex_", [False, True])
+@pytest.mark.parametrize("copies", [1, 10])
+@pytest.mark.parametrize("smallest", [3e-4, 3e-6])
+def test_the_long_vectors_serve_for_the_repair(smallest, copies, complex_):
+    values = np.maximum((1 + np.arange(119) // copies) ** -6.0, smallest)
+    x = planted(0, 120, 900, values * (1 - 1e-4 * (np.arange(119) // copies)), complex_)
+    with forced("gram"):
+        model, tall, wide = el.pca(x + 1e-3), el.svd(x[40:].T), el.svd(x[40:])
+    assert_pca(x + 1e-3, model)
+    assert_svd(x[40:].T, tall)
+    assert_svd(x[40:], wide)
+    assert (model.accuracy.solver, model.accuracy.passes) == ("gram, refined", 3)
+    assert wide.accuracy.passes == 2
 
 
 def test_each_solver_really_runs():

@@ -100,7 +100,11 @@ def adjusted(block: Block, adjustment: Adjustment, dtype: np.dtype) -> Any:
     if isinstance(block, Columns):
         values = np.empty(block.shape, dtype, order="F")
         for index, column in enumerate(block.arrays):
-            values[:, index] = _difference(column, None if shift is None else shift[index], dtype)
+            own = None if shift is None else shift[index]
+            if own is not None and column.dtype == dtype:
+                np.subtract(column, own, out=values[:, index], dtype=dtype)
+            else:
+                values[:, index] = _difference(column, own, dtype)
     else:
         cells = block.to_scipy().toarray() if isinstance(block, SparseRows) else block
         values = _difference(cells, shift, dtype)

@@ -119,5 +119,6 @@ def products(
         block = shift_sparse(block, adjustment.shift)
         kernels = compiled and vectors.dtype.kind != "c" and _sparse_kernels(block)
     elif compiled and vectors.dtype.kind != "c" and vectors.size <= _LARGEST_CACHED_FACTOR:
-        kernels = _dense_kernels(block)
+        by_rows = not isinstance(scores, np.ndarray) or scores.flags.c_contiguous
+        kernels = by_rows and _dense_kernels(block)
     return (kernels or portable).products(block, adjustment, vectors, offsets, scores, back)

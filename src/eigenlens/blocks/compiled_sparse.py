@@ -9,6 +9,8 @@ from eigenlens.blocks.results import Sums
 from eigenlens.kernels import sparse as kernels
 from eigenlens.machine.memory import CACHE_LINE, aligned_zeros
 
+_FEWEST_LANES = 4
+
 
 def _unsigned(indices: np.ndarray) -> np.ndarray:
     """Numba tests every signed index for wrapping round."""
@@ -50,7 +52,8 @@ def products(
     back: bool,
 ) -> np.ndarray | None:
     dtype, (width, count), height = vectors.dtype, vectors.shape, block.shape[0]
-    lanes = CACHE_LINE // dtype.itemsize
+    # Each stored cell touches a row of the vectors, so short rows keep more of them in cache.
+    lanes = min(max(1 << (count - 1).bit_length(), _FEWEST_LANES), CACHE_LINE // dtype.itemsize)
     # float32 sums are moved to float64 as often as that stays a small part of the work.
     run = max(16384, 64 * width * height // (block.stored + 1)) if dtype.itemsize < 8 else height
     right, offset = aligned_zeros((width, lanes), dtype), np.zeros(lanes, dtype)
@@ -61,7 +64,7 @@ def products(
         right[:, :used], offset[:used] = vectors[:, group], offsets[group]
         for span, piece, own in pieces(block, adjustment, run):
             part = aligned_zeros(((width + 1) * back, lanes), dtype)
-            kernels.products(*_arrays(piece, own), right, offset, recent, part)
+            kernels.products(*_arrays(piece, own), right, offset, recent, part, (0,) * lanes)
             if scores is not None:
                 scores[span, group] = recent[: piece.shape[0], :used]
             if back and scores is None and count == lanes and run == height and dtype == np.float64:

@@ -52,8 +52,9 @@ def _sample_mean(block: Block, dtype: np.dtype) -> np.ndarray:
     if isinstance(block, np.ndarray) and block.size <= _CHEAPLY_REDONE:
         return block[0].astype(dtype)
     count = max(8, math.isqrt(rows) // 2)  # One outlier then moves it by at most two spreads.
-    sample = take_rows(block, slice(0, rows, max(rows // count, 1)))
-    cells = to_host(adjusted(computable(sample), Adjustment(), dtype))
+    # In a short block, rows far apart would touch as much memory as a whole pass.
+    sample = take_rows(block, slice(0, rows, rows // count) if rows > 256 else slice(count))
+    cells = np.ascontiguousarray(to_host(adjusted(computable(sample), Adjustment(), dtype)))
     step = np.add.reduce(cells - cells[0]) / len(cells)
     # A step of few bits keeps a common value's products exact. Rounded, they would all err one way.
     unit = np.ldexp(1.0, (np.frexp(np.abs(step))[1] - 8).clip(-1000, 1000))

@@ -112,6 +112,9 @@ def products(
     dtype, sparse = vectors.dtype, isinstance(block, SparseRows)
     rows = block.shape[0] if sparse else piece_rows(block, max(64, min(8 * len(offsets), 1024)))
     right, offset, total = beside(vectors, block), beside(offsets.astype(dtype), block), None
+    shifts_scores = offsets.any()
+    direct = isinstance(scores, np.ndarray) and scores.dtype == dtype
+    direct &= not (sparse or back or on_device(block))
     for span, piece, own in pieces(block, adjustment, rows):
         if (
             not back
@@ -126,8 +129,9 @@ def products(
                 if sparse
                 else adjusted(piece, own._replace(row_factor=None), dtype)
             )
-            product = values @ right
-        product -= offset
+            product = np.matmul(values, right, out=scores[span]) if direct else values @ right
+        if shifts_scores:
+            product -= offset
         if own.row_factor is not None:
             roots = beside(own.row_factor.astype(dtype)[:, None], block)
             product *= roots

@@ -64,7 +64,7 @@ class Kernel:
         self._versions: dict[tuple[Any, ...], Callable[..., None]] = {}
 
     def __call__(self, *arguments: Any) -> None:
-        key = tuple(getattr(argument, "dtype", None) for argument in arguments)
+        key = tuple(len(a) if type(a) is tuple else getattr(a, "dtype", None) for a in arguments)
         if key not in self._versions:
             self._versions[key] = self._compile(*arguments)
         self._versions[key](*arguments)

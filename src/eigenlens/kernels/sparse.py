@@ -10,7 +10,7 @@ import numpy as np
 from eigenlens.kernels.compile import Kernel
 from eigenlens.kernels.vector import (
     address_of,
-    cache_line,
+    lanes_like,
     load,
     multiply_add,
     prefetch,
@@ -71,12 +71,13 @@ def products(
     offsets: Any,
     scores: Any,
     back: Any,
+    each_lane: tuple[int, ...],
 ) -> None:
-    """scores = root·(x·vectors - offsets) and back += xᵀ·root·scores, for a cache line of vectors.
+    """scores = root·(x·vectors - offsets) and back += xᵀ·root·scores, for one lane a vector.
 
     An empty `scores` or `back` is skipped. The last row of `back` gets the sum of root·scores.
     """
-    zero = cache_line(vectors)
+    zero = lanes_like(vectors, each_lane)
     lanes = np.uintp(width(zero))
     one, two = np.uintp(1), np.uintp(2)
     offset, total = load(offsets, 0, zero), zero

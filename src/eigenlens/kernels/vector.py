@@ -15,8 +15,6 @@ from numba.core import cgutils, types
 from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from eigenlens.machine.memory import CACHE_LINE
-
 # The features of the processor that Numba compiles for, which NUMBA_CPU_NAME can override.
 FEATURES = frozenset(
     feature[1:]
@@ -98,9 +96,9 @@ def _zeros(kind: Vector, *arguments: Any) -> Any:
 
 
 @intrinsic
-def cache_line(_: Any, array: Any) -> Any:
-    """One cache line of zeros of the array's element type."""
-    return _zeros(Vector(array.dtype, CACHE_LINE * 8 // array.dtype.bitwidth), array)
+def lanes_like(_: Any, array: Any, lanes: Any) -> Any:
+    """Zeros of the array's element type, as many as the tuple `lanes` is long."""
+    return _zeros(Vector(array.dtype, len(lanes)), array, lanes)
 
 
 @intrinsic

@@ -1,5 +1,6 @@
 """Refuse a job that cannot fit before starting it, and allocate cache-aligned work arrays."""
 
+import ctypes
 import math
 import sys
 from pathlib import Path
@@ -46,7 +47,6 @@ def require(nbytes: float, purpose: str, remedy: str) -> None:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
     """Zeros that start on a cache line; a vector that straddles two lines costs double."""
-    nbytes = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(nbytes + CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % CACHE_LINE
-    return raw[start : start + nbytes].view(dtype).reshape(shape)
+    raw = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
+    address = ctypes.addressof(ctypes.c_byte.from_buffer(raw))  # `raw.ctypes` is far slower.
+    return np.ndarray(shape, dtype, raw, -address % CACHE_LINE)

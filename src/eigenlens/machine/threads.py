@@ -92,10 +92,14 @@ def run_in_order(function: Callable[[Item], Result], items: Sequence[Item]) -> I
     waiting: deque[Any] = deque()
     with serial_blas():
         try:
-            for item in items:
+            # The caller takes a share of a short job, rather than sleep and be woken.
+            own = len(items) <= workers
+            for item in items[own:]:
                 waiting.append(_pool(workers).submit(function, item))
                 if len(waiting) > 2 * workers:
                     yield waiting.popleft().result()
+            if own:
+                yield function(items[0])
             while waiting:
                 yield waiting.popleft().result()
         finally:

@@ -3,16 +3,17 @@
 import numpy as np
 
 from eigenlens.blocks.results import Cross
-from eigenlens.solvers import bounds, small
+from eigenlens.solvers import bounds, long_side, small
 from eigenlens.solvers.accuracy import Promise, Spectrum
 from eigenlens.solvers.krylov import leading_of_matrix
 from eigenlens.solvers.operator import Gram, Operator
+from eigenlens.solvers.plan import finds_leading_sooner
 from eigenlens.solvers.refine import refine, with_neighbours
 from eigenlens.solvers.request import Request
 from eigenlens.solvers.ritz import checked
 from eigenlens.solvers.small import Eigenpairs
 
-_SPARE = 4  # Values past the last wanted one, which show how crowded it is.
+_SPARE = 4  # Values past the last wanted one, which show how much rounded cells can move it.
 
 
 def _varying(gram: Gram) -> tuple[Gram, np.ndarray]:
@@ -42,10 +43,9 @@ def _eigenpairs(gram: Gram, count: int, rows: int, promise: Promise) -> Eigenpai
     size = len(gram.matrix)
     if rows >= size * size and small.is_graded(gram.norms, min(count, size)):
         return small.graded_eigenpairs(gram.matrix, gram.norms)
-    count += _SPARE
+    count += 1 if gram.grid is None else _SPARE
     found = leading_of_matrix(gram.matrix, count, promise)
-    worth_scipy = size >= (200 if gram.matrix.dtype.kind == "c" else 500) and 5 * count < size
-    if found is None and worth_scipy:
+    if found is None and finds_leading_sooner(size, count, promise.single):
         if promise.single:
             found = small.leading_in_single(gram.matrix, count)
             # Below this, float32's noise could hide a larger value from the search.
@@ -94,6 +94,10 @@ def solve(
         spectrum, doubtful = _judged(gram, pairs, count, rows, promise)
     if not doubtful.any():
         return _embedded(spectrum.take(slice(count)), used, count)
+    # Measuring handles every pair, so a few doubtful ones are repaired sooner on their own.
+    worth_measuring = used.all() and gram.grid is None and 20 * doubtful.sum() > size
+    if worth_measuring and (found := long_side.measured(operator, spectrum, count, promise)):
+        return found
     noise, zeros = bounds.gram_noise(gram, pairs, rows), (0, len(used) - size)
     chosen = np.pad(with_neighbours(doubtful, pairs.values, noise), zeros)
     if gram.grid is not None and 3 * chosen.sum() > size:

@@ -190,7 +190,7 @@ def solve(operator: Operator, count: int, promise: Promise, schedule: Schedule) 
 def leading_of_matrix(gram: np.ndarray, count: int, promise: Promise) -> Eigenpairs | None:
     """Leading eigenpairs of a Gram matrix, if iterating finds them sooner than LAPACK would."""
     size = len(gram)
-    schedule = matrix_schedule(size, count)
+    schedule = matrix_schedule(size, count, promise.single)
     if schedule is None:
         return None
     strict = promise._replace(value=promise.value / 4, residual=promise.residual / 4, slack=0)

@@ -31,6 +31,7 @@ class Lanczos:
         self._product, self._width, self._start = product, width, locked.shape[1]
         self.capacity, self.size, self.steps, self._draws = capacity, 0, 0, 0
         self._may_skip = False
+        self._coupled = 0  # The first vector that the newest block's product can lie along.
         self.noise = 0.0  # The products' error, as their departure from symmetry shows it.
         # One vector a row, so that the part in use is contiguous.
         self._basis = np.empty((self._start + capacity + width, len(locked)), locked.dtype)
@@ -50,7 +51,12 @@ class Lanczos:
 
     def _remove(self, block: np.ndarray, first: int, stop: int) -> np.ndarray:
         """Take basis vectors out of the block's rows, and return how much of each."""
-        basis, spans = self._basis[first:stop], self._spans(stop - first)
+        basis = self._basis[first:stop]
+        if basis.size < _LEAST_SHARED_CELLS:
+            amounts = block.conj() @ basis.T
+            block -= amounts.conj() @ basis
+            return amounts.conj().T
+        spans = self._spans(stop - first)
 
         def overlap(span: slice) -> np.ndarray:
             return (block[:, span].conj() @ basis[:, span].T).conj().T
@@ -75,7 +81,7 @@ class Lanczos:
             removed = self._remove(block, first, stop)
             old[first:] += removed @ new
             squares, turn = np.linalg.eigh(block.conj() @ block.T)
-            lost = np.linalg.norm(removed, 2) ** 2 if stop else 0.0
+            lost = np.vdot(removed, removed).real
             settled = squares[0] > max(lost, 0.01 * squares[-1], 1e-200)
             # A direction with nothing left in it means that the subspace is invariant.
             empty = squares <= 1e-200
@@ -98,14 +104,13 @@ class Lanczos:
         self.steps += 1
         block = np.ascontiguousarray(self._product(self._basis[start + first : start + stop].T).T)
         expected = self._projected[first:stop, :first].conj().T
-        coupled = np.flatnonzero(np.abs(expected).sum(axis=1))
-        old, new = self._extend(block, start + stop, start + coupled.min(initial=first))
+        old, new = self._extend(block, start + stop, start + self._coupled)
         column = old[start:]
         asymmetry = column - np.vstack([expected, column[first:].conj().T])
         self.noise = max(self.noise, float(np.linalg.norm(asymmetry, axis=0).max()))
         self._projected[first:stop, first:stop] = column[first:]
         self._projected[stop : stop + self._width, first:stop] = new
-        self.size = stop
+        self.size, self._coupled = stop, first
 
     @property
     def is_full(self) -> bool:
@@ -140,4 +145,4 @@ class Lanczos:
         self._projected[:] = 0
         self._projected[:keep, :keep] = np.diag(estimates.squares[:keep])
         self._projected[keep : keep + width, :keep] = leaving
-        self.size = keep
+        self.size, self._coupled = keep, 0

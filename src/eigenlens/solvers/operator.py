@@ -58,12 +58,14 @@ class Operator:
         center: bool = False,
         scale: bool = False,
         weights: Weights | None = None,
+        wants_left: bool = False,
     ) -> None:
         self.center, self.scale, self.weights, self.passes = center, scale, weights, 0
         self.dtype, self._given = working_dtype(source.dtype), source
         self._roots = None if weights is None or weights.counts is None else np.sqrt(weights.counts)
         rows, width = source.estimated_rows, source.width
         self.flipped = width > rows and source.transposable
+        self.wants_long_vectors = wants_left or self.flipped
         self.long, self.short = (width, rows) if self.flipped else (rows, width)
         # Means and scales are surveyed by rows; a matrix that needs neither can be turned at once.
         self._flips_late = self.flipped and (center or scale or weights is not None)
@@ -146,9 +148,14 @@ class Operator:
         null = roots / np.linalg.norm(roots) if self.center else None
         return _View(source.transposed(), adjustment, None, factor, null)
 
-    def _centred(self, vectors: np.ndarray) -> np.ndarray:
+    def centred(self, vectors: np.ndarray) -> np.ndarray:
+        """Short vectors less their part along the direction that centring removes, if any."""
         null = self.view.null
         return vectors if null is None else vectors - np.outer(null, null @ vectors)
+
+    @property
+    def full_rank(self) -> int:
+        return self.short - (self.flipped and self.center)
 
     def gram(self, cross: Cross, compiled: bool) -> Gram:
         if self._flips_late:
@@ -168,13 +175,13 @@ class Operator:
             matrix *= factor[:, None]
         norms, grid = np.sqrt(raw.squares) * factor, None if raw.grid is None else raw.grid * factor
         if self._flips_late and (null := self.view.null) is not None:
-            matrix = self._centred(self._centred(matrix).conj().T)
+            matrix = self.centred(self.centred(matrix).conj().T)
             norms = np.hypot(norms, null * np.linalg.norm(null * norms))  # Centring mixes them.
         return Gram(matrix, norms, raw.rounding, grid)
 
     def _factors(self, vectors: np.ndarray, single: bool) -> passes.Factors:
         view = self.view
-        vectors = self._centred(vectors) * view.factor[:, None]
+        vectors = self.centred(vectors) * view.factor[:, None]
         offsets = np.zeros(vectors.shape[1]) if view.offset is None else view.offset @ vectors
         dtype = working_dtype(self.dtype, single)
         return vectors.astype(dtype, copy=False), offsets, view.source.compiled
@@ -194,7 +201,7 @@ class Operator:
             if view.offset is not None:
                 rows -= np.outer(total, view.offset.conj())
             rows *= view.factor
-            product = self._centred(rows.T)
+            product = self.centred(rows.T)
         return product, None if gram is None else hermitian(gram)
 
     def normal(self, vectors: np.ndarray, single: bool = False) -> np.ndarray:

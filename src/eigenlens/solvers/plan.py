@@ -79,8 +79,11 @@ def _read_time(job: Job) -> float:
 def _product_time(job: Job, vectors: int, single: bool) -> float:
     slowdown = (4 if job.complex else 1) * (1 if job.compiled and not job.complex else 2)
     if job.sparse:
-        work = (job.stored + 4 * job.long) * _SPARSE_CELL * -(-vectors // (16 if single else 8))
-        return _read_time(job) * (not job.in_memory) + _PASS + work * slowdown**1.5 / job.cores
+        work = (
+            (job.stored + 4 * job.long) * _SPARSE_CELL * max(vectors / (16 if single else 8), 0.7)
+        )
+        cores, setup = (job.cores, _PASS) if job.compiled else (1, 2 * _PASS)
+        return _read_time(job) * (not job.in_memory) + setup + work * slowdown**1.5 / cores
     flops = 4 * job.stored * max(vectors, 8) / (2 if single else 1)
     return _read_time(job) + flops * _FLOP * slowdown / job.cores
 
@@ -89,9 +92,16 @@ def _eigh_time(size: float) -> float:
     return size**3 * 5e-11 + size**2 * 3.5e-8
 
 
-def _leading_time(size: int, count: int) -> float:
-    """By LAPACK, which must still reduce the whole matrix."""
-    return size**3 * 2.5e-11 + size * (size * 1e-8 + count * 2e-7)
+def finds_leading_sooner(size: int, count: int, single: bool) -> bool:
+    """Whether LAPACK's search for some pairs beats finding all, by enough to import SciPy for."""
+    return size >= 200 and count * (6 if single else 12) < size
+
+
+def _lapack_time(size: int, count: int, single: bool) -> float:
+    """For the leading pairs. Even for a few, LAPACK must reduce the whole matrix."""
+    if not finds_leading_sooner(size, count, single):
+        return _eigh_time(size) / 1.4
+    return (size**3 * 2.5e-11 + size * (size * 1e-8 + count * 2e-7)) * (0.65 if single else 1)
 
 
 def _with_checks(step: float, capacity: int) -> tuple[float, int]:
@@ -101,30 +111,31 @@ def _with_checks(step: float, capacity: int) -> tuple[float, int]:
     return step + check / (2 + stride // 2), stride
 
 
-def _matrix_steps(size: int, count: int) -> tuple[float, float, Schedule]:
-    width = 8 if count < 48 else 16
-    capacity = 3 * count + 8 * width
-    step, stride = _with_checks(120e-6 + size * (size + 3 * capacity) * width * 3.5e-11, capacity)
-    schedule = Schedule(width, capacity, _leading_time(size, count) / step, False, stride, True)
-    return step, 10 + 2.5 * count / width, schedule
+def _matrix_steps(size: int, count: int, single: bool) -> tuple[float, float, Schedule]:
+    width = 4 if count <= 16 and size < 1000 else 8 if count < 48 else 16
+    capacity = 3 * count + max(8 * width, 48)
+    step, stride = _with_checks(80e-6 + size * (size + 3 * capacity) * width * 3.5e-11, capacity)
+    budget = _lapack_time(size, count, single) / step
+    schedule = Schedule(width, capacity, budget, False, stride, True)
+    return step, (8 if single else 10) + 2.5 * count / width, schedule
 
 
-def matrix_schedule(size: int, count: int) -> Schedule | None:
+def matrix_schedule(size: int, count: int, single: bool) -> Schedule | None:
     """How to iterate on a Gram matrix for its leading pairs, if that should beat LAPACK."""
-    _, steps, schedule = _matrix_steps(size, count)
+    _, steps, schedule = _matrix_steps(size, count, single)
     fits = schedule.capacity + count + schedule.width <= size
-    return schedule if fits and steps < schedule.budget else None
+    return schedule if fits and 1.5 * steps < schedule.budget else None
 
 
 def _eigen_time(job: Job, everything: bool) -> float:
     size, count = job.short, job.wanted
-    if everything or 5 * count > size:
+    if everything:
         time = _eigh_time(size) / job.cores**0.5
-    elif matrix_schedule(size, count):
-        step, steps, _ = _matrix_steps(size, count)
+    elif matrix_schedule(size, count, job.single):
+        step, steps, _ = _matrix_steps(size, count, job.single)
         time = 1.5 * step * steps
     else:
-        time = _leading_time(size, count) * (0.6 if job.single else 1)
+        time = min(_lapack_time(size, count, job.single), _eigen_time(job, True))
     return (time + size * size * 3e-9) * (3 if job.complex else 1)
 
 
@@ -150,16 +161,28 @@ def _gram_routes(job: Job) -> list[tuple[float, GramRoute]]:
             risk = 1 / (1 + long / 50_000)  # Of needing repair all the same.
             time += _eigen_time(job, False) + risk * _product_time(job, job.wanted, False)
         else:
-            time += _eigen_time(job, True) + _product_time(job, job.wanted + 4, False)
+            # Close neighbours are repaired too, and more pairs have more of them.
+            time += _eigen_time(job, True) + _product_time(job, job.wanted * 3 // 2 + 4, False)
         if time < routes[0][0]:
             routes.insert(0, (time, GramRoute(memory, Cross.ROUNDED, True)))
     return routes
 
 
+def _block_width(job: Job, single: bool) -> int:
+    """A wider block needs fewer passes, and more vectors in all."""
+    count = job.wanted
+    if not job.sparse:
+        width = 16 if single or count > 8 else 8
+    elif single:
+        width = 4 if count <= 4 else 8 if count <= 16 else 16
+    else:  # Long vectors fall out of the cache sooner.
+        width = 4 if count <= (12 if job.short > 5000 else 4) else 8
+    return width * (1 + count // 256 + 3 * (not job.in_memory))
+
+
 def krylov_route(job: Job, single: bool, rival_time: float) -> tuple[float, KrylovRoute] | None:
     count = job.wanted
-    width = 16 if single or (not job.sparse and count > 8) else 8
-    width *= 1 + count // 256 + 3 * (not job.in_memory)
+    width = _block_width(job, single)
     capacity = min(max(3 * count + 8 * width, 16 * width), job.short - count - width)
     if capacity < count + 3 * width:
         return None

@@ -20,6 +20,18 @@ class Ritz(NamedTuple):
     residuals: np.ndarray
 
 
+def as_they_are(
+    inner: np.ndarray, rows: int, promise: Promise, largest: float
+) -> tuple[small.Eigenpairs, np.ndarray, np.ndarray, np.ndarray]:
+    """The diagonal of BᴴB as pairs, their errors and residuals, and which keep the promise."""
+    norms, pairs = np.sqrt(inner.diagonal().real), small.diagonal_eigenpairs(inner)
+    gram = Gram(inner, norms, BLOCKED_ROUNDING, None)
+    errors, residuals = bounds.gram_errors(gram, pairs, rows, promise)
+    errors = ranked_errors(pairs.values, errors)
+    kept = promise.kept(pairs.values, 2 * errors, 2 * residuals, max(largest, norms.max()))
+    return pairs, errors, residuals, kept
+
+
 def rayleigh_ritz(
     operator: Operator, vectors: np.ndarray, promise: Promise, largest: float
 ) -> Ritz:
@@ -28,13 +40,10 @@ def rayleigh_ritz(
     norms = np.sqrt(inner.diagonal().real)
     gram = Gram(inner, norms, BLOCKED_ROUNDING, None)
     if len(norms) > _LARGEST_CHEAP_SVD:  # The vectors are often good enough as they are.
-        pairs = small.diagonal_eigenpairs(inner)
-        errors, residuals = bounds.gram_errors(gram, pairs, operator.long, promise)
-        errors = ranked_errors(pairs.values, errors)
-        if promise.kept(pairs.values, 2 * errors, 2 * residuals, max(largest, norms.max())).all():
+        pairs, errors, residuals, kept = as_they_are(inner, operator.long, promise, largest)
+        if kept.all():
             return _ritz(vectors, product, pairs, errors, residuals)
-    graded = small.is_graded(norms, len(norms))
-    pairs = small.graded_eigenpairs(inner, norms) if graded else small.eigenpairs(inner)
+    pairs = small.careful_eigenpairs(inner)
     return _ritz(vectors, product, pairs, *bounds.gram_errors(gram, pairs, operator.long, promise))
 
 

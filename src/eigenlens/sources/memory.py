@@ -140,7 +140,10 @@ class MemorySource(Source):
 
     def map(self, work: Pass, width: int, dtype: np.dtype) -> Any:
         require_room(self.rows, width, dtype)
-        out = empty_beside((self.rows, width), dtype, self.block)
+        if isinstance(self.block, Columns):  # A table can then take the columns over as they are.
+            out = np.empty((self.rows, width), dtype, "F")
+        else:
+            out = empty_beside((self.rows, width), dtype, self.block)
         if self.rows:
             self.fill(work, out)
         return out

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from markupsafe import Markup, escape
 from matplotlib.lines import Line2D
 
-from eigenlens.report.figures.canvas import Plot
+from eigenlens.report.figures.canvas import WIDE, Plot
 
 _MOST_VECTOR_POINTS = 400  # A page holds many figures, and each point takes 130 bytes.
 _DPI = 160
@@ -36,6 +36,7 @@ class PageFigure(NamedTuple):
     title: str
     caption: str
     views: list[View]
+    wide: bool = False  # It takes the whole width of the page.
 
 
 def page_figure(*drawings: Callable[[], Plot]) -> PageFigure:
@@ -45,7 +46,8 @@ def page_figure(*drawings: Callable[[], Plot]) -> PageFigure:
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         plots = [draw() for draw in drawings]
         views = [View(_svg(plot), plot.spots) for plot in plots]
-    return PageFigure(plots[0].title, plots[0].caption, views)
+    first = plots[0]
+    return PageFigure(first.title, first.caption, views, first.get_figwidth() >= WIDE)
 
 
 def _svg(plot: Plot) -> Markup:

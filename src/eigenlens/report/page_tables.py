@@ -39,7 +39,7 @@ def page_table(name: str, table: Table, importance: np.ndarray | None = None) ->
 
     columns = [[Cell(shortened(table.labels[row], 60)) for row in rows.tolist()]]
     formats = chain(definition.formats, repeat(definition.formats[-1]))
-    columns += map(_cells, table.values[rows].T[:_MOST_COLUMNS], formats)
+    columns += map(number_cells, table.values[rows].T[:_MOST_COLUMNS], formats)
     headings = [shortened(each) for each in (table.heading, *table.columns[:_MOST_COLUMNS])]
     lines = [list(line) for line in zip(*columns, strict=True)]
     return PageTable(definition.title, definition.meaning + cut, headings, lines)
@@ -53,7 +53,8 @@ def _suited_format(values: np.ndarray) -> str:
     return f",.{max(0, digits - 1 - math.floor(math.log10(largest)))}f"
 
 
-def _cells(values: np.ndarray, form: str) -> list[Cell]:
+def number_cells(values: np.ndarray, form: str = "") -> list[Cell]:
+    """A column in one format. With none, it is rounded to suit its largest value."""
     form = form or _suited_format(values)
     return [
         Cell(signed(value, form), f"{value:.8g}") if math.isfinite(value) else Cell("")

@@ -29,6 +29,7 @@ BLUE, RED = COLOURS[:2]
 INK, MUTED, FAINT, RULE = "#1f2933", "#5b6672", "#b4bcc5", "#dde1e6"
 LABEL_SIZE = 8
 SIZE = (5.0, 4.4)  # Inches.
+WIDE = 10.4  # The width of a figure that spans a page.
 _MOST_SPOTS, _SPOTS_IN_A_CROWD = 1500, 1000
 
 _STYLE: dict[str, Any] = {

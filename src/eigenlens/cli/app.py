@@ -36,7 +36,8 @@ def _app(verbs: Sequence[str]) -> typer.Typer:
     app = typer.Typer(add_completion=False, context_settings=settings, callback=_common)
     for verb in verbs:
         if find_spec(f"eigenlens.cli.{verb}"):
-            app.command(verb)(import_module(f"eigenlens.cli.{verb}").run)
+            module = import_module(f"eigenlens.cli.{verb}")
+            app.command(verb, context_settings=getattr(module, "SETTINGS", None))(module.run)
     return app
 
 

@@ -48,5 +48,5 @@ def require(nbytes: float, purpose: str, remedy: str) -> None:
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
     """Zeros that start on a cache line; a vector that straddles two lines costs double."""
     raw = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
-    address = ctypes.addressof(ctypes.c_byte.from_buffer(raw))  # `raw.ctypes` is far slower.
+    address = ctypes.addressof(ctypes.c_byte.from_buffer(raw.data))  # `raw.ctypes` is far slower.
     return np.ndarray(shape, dtype, raw, -address % CACHE_LINE)

@@ -67,7 +67,7 @@ def _crooked(overlaps: np.ndarray, promise: Promise) -> tuple[int, float]:
 def _multiplied(source: Source, fix: np.ndarray, dtype: np.dtype) -> Any:
     """The columns, with as many of the last as `fix` has replaced by their product with it."""
     first, offsets = source.width - fix.shape[1], np.zeros(fix.shape[1])
-    change = fix - np.eye(*fix.shape, -first)
+    change = fix - np.eye(len(fix), fix.shape[1], -first)
     if np.linalg.norm(change) < 1e-8:  # float32 has all the digits that so small a change needs.
         factors = change.astype(working_dtype(dtype, single=True)), offsets, source.compiled
         return _rewritten(source, first, partial(passes.scores, factors=factors), added=True)
@@ -125,7 +125,7 @@ def measured(operator: Operator, rough: Spectrum, count: int, promise: Promise) 
 
     pairs, errors, _, kept = judged()
     if not kept.all():  # Turn the small values' vectors among themselves.
-        tail = slice(np.count_nonzero(values > 3 * pairs.values[kept.argmin()]), None)
+        tail = slice(np.count_nonzero(values > 8 * pairs.values[kept.argmin()]), None)
         inner = small.careful_eigenpairs(overlaps[tail, tail] * values[tail] * values[tail, None])
         turn = values[tail, None] * inner.vectors / inner.values
         vectors[:, tail], values[tail] = vectors[:, tail] @ inner.vectors, inner.values

@@ -96,7 +96,7 @@ def run(
         if save is not None:
             result.save(save)
         if plot is not None:
-            write_figure(result.plot(None if isinstance(data, Compressed) else data), plot)
+            write_figure(lambda: result.plot(None if isinstance(data, Compressed) else data), plot)
         if reconstruct is not None and images.is_lossy(reconstruct):
             result = replace(result, psnr=_psnr_of_file(reconstruct, data))
 

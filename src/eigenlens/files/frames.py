@@ -10,9 +10,11 @@ from eigenlens.errors import InputError, quoted
 from eigenlens.files import roles
 from eigenlens.files.roles import Role
 from eigenlens.files.shard import column_name
-from eigenlens.files.typed import TypedTable, usable_names
+from eigenlens.files.text.cells import role_of
+from eigenlens.files.typed import TypedTable, own_categories, usable_names
 
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal"}
+_LABEL_KINDS = {"string", "categorical", "date", "time", "datetime"}
 
 
 class MemoryTable(TypedTable):
@@ -64,6 +66,34 @@ def _index(index: Any, taken: list[str]) -> pl.Series | None:
 def _from_pandas(table: Any, names: list[str]) -> list[pl.Series]:
     """Convert by hand, since polars needs pyarrow for it and fails on a column of mixed cells."""
     return [_series(name, column) for name, (_, column) in zip(names, table.items(), strict=True)]
+
+
+def typed_series(name: str, column: Any) -> pl.Series:
+    """A pandas column whose times stay times, and whose labels are each converted only once."""
+    import pandas as pd
+
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    if column.dtype.kind in "Mm":
+        zone = getattr(column.dt, "tz", None)
+        unit = "M8[us]" if column.dtype.kind == "M" else "m8[us]"
+        if zone is None:
+            return pl.Series(name, column.to_numpy(unit, na_value=np.array("NaT", unit)))
+        # Any other zone has no name to go by, and is spelled out below as offsets.
+        if str(zone) == "UTC" or hasattr(zone, "key") or getattr(zone, "zone", None):
+            instants = typed_series(name, column.dt.tz_convert(None))
+            return instants.dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
+    elif column.dtype.kind != "O" or pd.api.types.infer_dtype(column) not in _LABEL_KINDS:
+        return _series(name, column)
+    codes, levels = pd.factorize(column, use_na_sentinel=False)
+    distinct = _series(name, pd.Series(levels)).cast(pl.String)
+    # Categories would never be read as numbers, which text may be.
+    is_text = column.dtype != "category" and role_of(name, _head(distinct)).taken_for is None
+    return (distinct if is_text else distinct.cast(own_categories())).gather(codes)
+
+
+def _head(text: pl.Series) -> list[str]:
+    return text.head(roles.sample_size(1)).fill_null("").to_list()
 
 
 def _series(name: str, column: Any) -> pl.Series:

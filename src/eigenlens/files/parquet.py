@@ -35,13 +35,24 @@ class ParquetFile(TypedTable):
         super().__init__(title, schema, n_rows, stored.names()[:1] == [""])
 
     def collect(self, rows: range, columns: Sequence[str]) -> pl.DataFrame:
+        with _reading(self.title):
+            frame = self._select(rows, columns).collect()
+        frame.columns = list(columns)
+        return frame
+
+    def label(self, name: str, text: pl.Categorical) -> pl.Series:
+        if self.schema[name] != pl.String:
+            return super().label(name, text)
+        # Cast within the scan, the text of each row is never built.
+        with _reading(self.title):
+            query = self._select(self.rows, [name]).cast(text)
+            return query.collect(engine="streaming").to_series().alias(name)
+
+    def _select(self, rows: range, columns: Sequence[str]) -> pl.LazyFrame:
         # By position, since polars would take a name such as "^a$" or "*" for a pattern.
         position = {name: index for index, name in enumerate(self.schema)}
         chosen = pl.nth([position[name] for name in columns])
-        with _reading(self.title):
-            frame = self._scan().slice(rows.start, len(rows)).select(chosen).collect()
-        frame.columns = list(columns)
-        return frame
+        return self._scan().slice(rows.start, len(rows)).select(chosen)
 
     def _scan(self) -> pl.LazyFrame:
         assert self.path is not None

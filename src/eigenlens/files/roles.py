@@ -64,18 +64,23 @@ def is_index_name(name: str) -> bool:
 
 def is_id_name(name: str) -> bool:
     """Whether `name` would suit a column of ids."""
-    words = _words(name)
+    words = words_of(name)
     return _says_id(words) or _may_say_id(words)
 
 
 def is_group_name(name: str) -> bool:
     """Whether `name` would suit a column of groups."""
-    return _noun(_words(name)) in _GROUP_WORDS | _FACTOR_WORDS
+    return _noun(words_of(name)) in _GROUP_WORDS | _FACTOR_WORDS
 
 
 def group_rank(name: str) -> int:
     """How likely a column of groups is to be the one under study, and not a nuisance."""
-    return 0 if _noun(_words(name)) in _NUISANCE_WORDS else 1 + is_group_name(name)
+    return 0 if _noun(words_of(name)) in _NUISANCE_WORDS else 1 + is_group_name(name)
+
+
+def is_date(cell: str) -> bool:
+    """Whether the cell has the shape of a written date or time of day."""
+    return _DATE.fullmatch(cell) is not None
 
 
 def are_groups(levels: int, rows: int) -> bool:
@@ -86,21 +91,21 @@ def are_groups(levels: int, rows: int) -> bool:
 def of_text(name: str, cells: Sequence[str]) -> Role:
     """The role of a column that does not hold numbers."""
     distinct = len(set(cells)) == len(cells)
-    words = _words(name)
+    words = words_of(name)
     filled = [cell for cell in cells if cell]
     repeats = bool(filled) and are_groups(len(set(filled)), len(filled))
     if is_group_name(name) and (repeats or not (distinct or _says_id(words))):
         return Role(GROUP)
     if _says_id(words) or (distinct and _may_say_id(words)):
         return Role(ID, distinct)
-    if filled and all(map(_DATE.fullmatch, filled)):
+    if filled and all(map(is_date, filled)):
         return Role(DATE, distinct)
     return Role(GROUP if repeats and len(set(filled)) > 1 else TEXT, distinct)
 
 
 def of_numbers(name: str, cells: Sequence[str]) -> Role:
     """The role of a column of numbers, which is a measurement unless there is a sign against it."""
-    words = _words(name)
+    words = words_of(name)
     filled = [cell for cell in cells if cell]
     if is_index_name(name):
         return Role(INDEX, True)
@@ -130,7 +135,7 @@ def of_numbers(name: str, cells: Sequence[str]) -> Role:
     return Role(None, distinct)
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     """Split "SampleID", "sample_id" and "Sample no." into lower-case words."""
     return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 

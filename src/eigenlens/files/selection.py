@@ -29,7 +29,7 @@ def select(
     exclude: Sequence[str],
 ) -> Selection:
     """Apply the user's choices over the roles that were `found`, and refuse impossible ones."""
-    _check_known(title, found, [*([] if id is None else [id]), *(columns or ()), *exclude])
+    check_known(title, found, [*([] if id is None else [id]), *(columns or ()), *exclude])
     repeated = [name for name, count in Counter(columns or ()).items() if count > 1]
     if repeated:
         raise InputError(f"--columns names {listed(repeated)} more than once; name each once")
@@ -70,7 +70,8 @@ def closest(wanted: str, names: Sequence[str]) -> str | None:
     return spelled[close[0]] if close else None
 
 
-def _check_known(title: str, found: dict[str, Role], names: Sequence[str]) -> None:
+def check_known(title: str, found: dict[str, Role], names: Sequence[str]) -> None:
+    """Refuse a name that no column has, and suggest the nearest."""
     unknown = [name for name in names if name not in found]
     if not unknown:
         return

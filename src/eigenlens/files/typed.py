@@ -43,6 +43,13 @@ class TypedTable(ABC):
     def collect(self, rows: range, columns: Sequence[str]) -> pl.DataFrame:
         """Those cells, as they are stored."""
 
+    def label(self, name: str, text: pl.Categorical) -> pl.Series:
+        """A whole column in its own type, or in the type `text` if it holds strings."""
+        column = self.collect(self.rows, [name])
+        if self.schema[name] == pl.String:
+            column = column.lazy().cast(text).collect(engine="streaming")
+        return column.to_series()
+
     def roles(self) -> dict[str, Role]:
         # The type settles the rest; ids, groups and row numbers show only in their values.
         unsettled = [
@@ -120,6 +127,11 @@ def usable_names(title: str, given: Sequence[str]) -> list[str]:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{title} repeats the columns {listed(repeated)}; rename them")
     return names
+
+
+def own_categories() -> pl.Categorical:
+    """A type for text whose codes are shared with no other column, and so stay small."""
+    return pl.Categorical(pl.Categories.random())
 
 
 def _is_text(kind: pl.DataType) -> bool:

@@ -3,9 +3,10 @@
 import io
 import math
 import os
-from collections.abc import Sequence
-from datetime import datetime
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, datetime
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from eigenlens.files.atomic import write_atomically
 MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384  # Excel's limits.
 _MEASURED_ROWS = 1000  # They decide a column's width.
 _NARROWEST, _WIDEST = 11, 100
+_DATE_FORMATS = ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss")
 
 
 class Sheet(NamedTuple):
@@ -38,32 +40,76 @@ def require_fit(rows: int, columns: int = 1) -> None:
 
 def write_workbook(path: str | os.PathLike[str], sheets: Sequence[Sheet]) -> None:
     """Write all sheets or nothing. A number that is not finite leaves its cell empty."""
+    for sheet in sheets:
+        require_fit(len(sheet.numbers), len(sheet.headings))
+    with write_atomically(path) as handle, _book(handle) as (book, bold):
+        for sheet in sheets:
+            _fill(book.add_worksheet(sheet.name), sheet, bold)
+
+
+def write_sheet(handle: BinaryIO, frames: Iterable[Any], has_header: bool) -> None:
+    """Write polars frames, one under another, as a workbook of one sheet."""
+    pieces, height = [], 0
+    for frame in frames:
+        pieces.append(frame)
+        height += frame.height
+        require_fit(height, frame.width)
+    with _book(handle) as (book, bold):
+        page = book.add_worksheet()
+        days, times = (book.add_format({"num_format": form}) for form in _DATE_FORMATS)
+        names = pieces[0].columns if pieces else []
+        for column, name in enumerate(names):
+            _head(page, column, name if has_header else "", pieces[0][:1, column].to_list(), bold)
+        page.freeze_panes(int(has_header), 0)
+        for row, cells in enumerate((r for p in pieces for r in p.iter_rows()), int(has_header)):
+            if row % 10_000 == 0:
+                progress.report("writing", row / height)
+            for column, cell in enumerate(cells):
+                _write_cell(page, row, column, cell, times if isinstance(cell, datetime) else days)
+
+
+@contextmanager
+def _book(handle: BinaryIO) -> Iterator[tuple[Any, Any]]:
+    """A workbook, and its style for headings."""
     import tempfile
 
     import xlsxwriter
 
-    for sheet in sheets:
-        require_fit(len(sheet.numbers), len(sheet.headings))
     # XlsxWriter leaves its scratch files behind when it is interrupted.
-    with write_atomically(path) as handle, tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
         packed = io.BytesIO()
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         book = xlsxwriter.Workbook(packed, options)
         book.set_properties({"created": datetime(2000, 1, 1)})  # The same bytes on every run.
-        bold = book.add_format({"bold": True, "bottom": 1})
-        for sheet in sheets:
-            _fill(book.add_worksheet(sheet.name), sheet, bold)
+        yield book, book.add_format({"bold": True, "bottom": 1})
         book.close()
         handle.write(packed.getbuffer())
+
+
+def _head(page: Any, column: int, heading: str, cells: Sequence[Any], style: Any) -> None:
+    width = max(_NARROWEST, *(len(str(cell)) for cell in (heading, *cells))) + 2
+    page.set_column(column, column, min(width, _WIDEST))
+    _write_text(page, 0, column, heading, style)
+
+
+def _write_cell(page: Any, row: int, column: int, cell: Any, date_style: Any) -> None:
+    """What a sheet would round or cannot hold, such as a long id or a time zone, goes as text."""
+    if isinstance(cell, bool):
+        page.write_boolean(row, column, cell)
+    elif isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15):
+        if math.isfinite(cell):
+            page.write_number(row, column, cell)
+    elif isinstance(cell, date) and cell.year > 1900 and getattr(cell, "tzinfo", None) is None:
+        page.write_datetime(row, column, cell, date_style)
+    elif cell is not None:
+        _write_text(page, row, column, str(cell))
 
 
 def _fill(page: Any, sheet: Sheet, heading_style: Any) -> None:
     page.freeze_panes(1, 1)
     for column, heading in enumerate(sheet.headings):
         cells = sheet.texts[column][:_MEASURED_ROWS] if column < len(sheet.texts) else ()
-        width = max(_NARROWEST, *map(len, (heading, *cells))) + 2
-        page.set_column(column, column, min(width, _WIDEST))
-        _write_text(page, 0, column, heading, heading_style)
+        _head(page, column, heading, cells, heading_style)
     for row, numbers in enumerate(sheet.numbers, 1):
         if row % 10_000 == 0:
             progress.report(f"writing {sheet.name}", row / len(sheet.numbers))

@@ -1,10 +1,9 @@
-"""Writing a table batch by batch, as CSV, TSV, Parquet or .npy."""
+"""Writing a table batch by batch, as CSV, TSV, Parquet, xlsx or .npy."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -14,28 +13,64 @@ from eigenlens.errors import InputError
 from eigenlens.files import formulas
 from eigenlens.files.atomic import check_writable, write_atomically
 from eigenlens.files.shard import Batch
+from eigenlens.files.workbook import write_sheet
 
 if TYPE_CHECKING:
     import polars as pl
+
+FRAME_FORMATS = (".csv", ".tsv", ".parquet", ".xlsx")
 
 
 def check_table_path(path: str | os.PathLike[str]) -> None:
     """Refuse a destination that `write_table` could not write."""
     check_writable(path)
-    if Path(path).suffix.lower() not in _WRITERS:
-        raise InputError(f"cannot tell a format from {path}; end it in {', '.join(_WRITERS)}")
+    _require_format(path, [*FRAME_FORMATS, ".npy"])
+
+
+def check_frame_path(path: str | os.PathLike[str]) -> None:
+    """Refuse a destination that `write_frames` could not write."""
+    check_writable(path)
+    _require_format(path, FRAME_FORMATS)
+
+
+def _require_format(path: str | os.PathLike[str], endings: Sequence[str]) -> None:
+    if Path(path).suffix.lower() not in endings:
+        raise InputError(f"cannot tell a format from {path}; end it in {', '.join(endings)}")
 
 
 def write_table(
-    path: str | os.PathLike[str], names: Sequence[str], batches: Iterable[Batch]
+    path: str | os.PathLike[str],
+    names: Sequence[str],
+    batches: Iterable[Batch],
+    *,
+    header: bool = True,
 ) -> None:
     """Write batches whose values are arrays with the columns `names`, whole or not at all.
 
-    Labels come before the values, except in .npy, which holds the values alone.
+    Labels come before the values, except in .npy, which holds the values alone. Text and
+    workbooks can go without the `header`.
     """
     check_table_path(path)
+    if Path(path).suffix.lower() != ".npy":
+        write_frames(path, (_as_frame(names, batch) for batch in batches), header=header)
+        return
     with write_atomically(path) as handle:
-        _WRITERS[Path(path).suffix.lower()](handle, names, batches)
+        _write_npy(handle, names, batches)
+
+
+def write_frames(
+    path: str | os.PathLike[str], frames: Iterable[pl.DataFrame], *, header: bool = True
+) -> None:
+    """Write consecutive pieces of a table whose columns may have any type, whole or not at all."""
+    check_frame_path(path)
+    ending = Path(path).suffix.lower()
+    with write_atomically(path) as handle:
+        if ending == ".parquet":
+            _write_parquet(handle, frames)
+        elif ending == ".xlsx":
+            write_sheet(handle, frames, header)
+        else:
+            _write_text(handle, frames, header, "\t" if ending == ".tsv" else ",")
 
 
 def _as_frame(names: Sequence[str], batch: Batch) -> pl.DataFrame:
@@ -57,13 +92,12 @@ def _as_frame(names: Sequence[str], batch: Batch) -> pl.DataFrame:
 
 
 def _write_text(
-    separator: str, handle: BinaryIO, names: Sequence[str], batches: Iterable[Batch]
+    handle: BinaryIO, frames: Iterable[pl.DataFrame], has_header: bool, separator: str
 ) -> None:
     import polars as pl
 
-    for index, batch in enumerate(batches):
-        frame = _as_frame(names, batch)
-        if index == 0:
+    for index, frame in enumerate(frames):
+        if index == 0 and has_header:
             header = formulas.defuse(pl.Series(frame.columns)).to_frame().transpose()
             handle.write(header.write_csv(separator=separator, include_header=False).encode())
         safe = pl.DataFrame([_as_csv_column(column) for column in frame.get_columns()])
@@ -83,7 +117,7 @@ def _as_csv_column(column: pl.Series) -> pl.Series:
     return formulas.defuse(column.cast(pl.String))
 
 
-def _write_parquet(handle: BinaryIO, names: Sequence[str], batches: Iterable[Batch]) -> None:
+def _write_parquet(handle: BinaryIO, frames: Iterable[pl.DataFrame]) -> None:
     import tempfile
 
     import polars as pl
@@ -93,9 +127,9 @@ def _write_parquet(handle: BinaryIO, names: Sequence[str], batches: Iterable[Bat
     with tempfile.TemporaryDirectory(prefix=".eigenlens-", dir=Path(handle.name).parent) as folder:
         pieces = []
         try:
-            for index, batch in enumerate(batches):
+            for index, frame in enumerate(frames):
                 piece = Path(folder, f"{index}.parquet")
-                _as_frame(names, batch).write_parquet(piece, compression="uncompressed")
+                frame.write_parquet(piece, compression="uncompressed")
                 pieces.append(pl.scan_parquet(piece, glob=False, hive_partitioning=False))
             pl.concat(pieces, how="vertical_relaxed").sink_parquet(handle)
         except pl.exceptions.ComputeError as error:  # How polars reports a full disk.
@@ -121,11 +155,3 @@ def _write_npy(handle: BinaryIO, names: Sequence[str], batches: Iterable[Batch])
         handle.write(np.ascontiguousarray(values, dtype).data)
         n_rows += len(values)
     write_header(np.dtype(float) if dtype is None else dtype, n_rows)
-
-
-_WRITERS: dict[str, Callable[[BinaryIO, Sequence[str], Iterable[Batch]], None]] = {
-    ".csv": partial(_write_text, ","),
-    ".tsv": partial(_write_text, "\t"),
-    ".parquet": _write_parquet,
-    ".npy": _write_npy,
-}

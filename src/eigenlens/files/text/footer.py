@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from eigenlens.errors import quoted
+from eigenlens.files.roles import is_date
 from eigenlens.files.text.numbers import is_gap, is_meant_as_number, is_number
 
 _TOTAL = (
@@ -71,4 +72,4 @@ def _label(cells: list[str]) -> str:
 def _is_note(cells: list[str], width: int) -> bool:
     # One bare word may be the id of a row without values, or what is left of a cut-off file.
     is_alone = width > 1 and not any(cells[1:]) and bool(_label(cells))
-    return is_alone and re.search(r"[:#*`]| .* ", cells[0]) is not None
+    return is_alone and not is_date(cells[0]) and re.search(r"[:#*`]| .* ", cells[0]) is not None

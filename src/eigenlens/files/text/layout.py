@@ -184,6 +184,9 @@ def _numbers_are_names(cells: list[str], later: Sequence[Record], numeric: list[
         return False
     if roles.is_id_name(cells[0]) and cells[0] not in {row[0] for row in rows}:
         return True
+    is_name = is_word(cells[0]) and not any(map(str.isdigit, cells[0]))
+    if is_name and all(roles.is_date(row[0]) for row in rows):
+        return True  # Such as "time", then the numbers of sensors.
     if not is_ordered(cells, numeric):
         return False
     if not cells[0] and all(row[0] for row in rows):

@@ -1,0 +1,197 @@
+"""Any table, long or wide, as a list of readings with a time and a place each."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import polars as pl
+
+from eigenlens.errors import InputError, listed, quoted
+from eigenlens.files import roles
+from eigenlens.files.coded import Coded, combine, read_coded
+from eigenlens.files.dataset import Dataset, open_files
+from eigenlens.files.frames import MemoryTable, typed_series
+from eigenlens.files.shard import Hints, column_name
+from eigenlens.files.text.numbers import GAPS
+from eigenlens.files.typed import usable_names
+from eigenlens.report.wording import counted
+from eigenlens.sources.tables import is_table
+from eigenlens.spacetime.intake import option
+from eigenlens.spacetime.intake.layout import END_WORDS, Layout
+
+_MOST_UNLABELLED = 0.1
+_MOST_REPEATED = 0.1
+
+
+class Readings(NamedTuple):
+    values: np.ndarray
+    times: Coded
+    places: Coded
+    points: pl.DataFrame | None  # The coordinates in each of the table's rows.
+    notes: list[str]
+
+
+def open_table(data: Any, hints: Hints) -> tuple[Dataset | None, Any]:
+    """The dataset of a path or a table, and the table's library. Anything else has neither."""
+    if isinstance(data, str | os.PathLike):
+        return open_files(data, hints), None
+    if hints != Hints():
+        raise InputError("sheet, header and decimal apply to a path; leave them out for a table")
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    elif nw.dependencies.is_pandas_series(data):
+        data = data.to_frame("value" if data.name is None else data.name)
+    if not is_table(data):
+        return None, None
+    is_pandas = nw.dependencies.is_pandas_like_dataframe(data)
+    shard = MemoryTable(_from_pandas(data) if is_pandas else data, "the table")
+    if not shard.n_rows:
+        raise InputError("the table is empty; pass rows and columns of numbers")
+    library = nw.Implementation.from_native_namespace(nw.get_native_namespace(data))
+    return Dataset(shard.title, [shard], found=shard.roles()), library
+
+
+def _from_pandas(table: Any) -> pl.DataFrame:
+    """The levels of the index come first, unless it has no name and only numbers the rows."""
+    index, names = table.index, [column_name(label) for label in table.columns]
+    columns = [column for _, column in table.items()]
+    for level in reversed(range(index.nlevels)):
+        values = index.get_level_values(level)
+        is_counter = index.nlevels == 1 and values.dtype.kind in "iu"
+        is_label = is_counter or values.dtype.kind == "O"
+        name = "place" if level else "" if is_label else "time"
+        if values.name is not None:
+            name = str(values.name)
+        elif is_counter and np.array_equal(values, np.arange(len(values))):
+            continue
+        if name not in names:
+            names.insert(0, name)
+            columns.insert(0, values.to_series())
+    usable = usable_names("the table", names)
+    frame = pl.DataFrame(list(map(typed_series, usable, columns)))
+    return frame.rename({usable[0]: ""}) if names[:1] == [""] else frame
+
+
+def gather(dataset: Dataset, layout: Layout, is_place_named: bool) -> Readings:
+    """Read the columns, and give each cell of a wide table its row's and its header's labels."""
+    axes = [name for name in layout.coordinates if name not in layout.place]
+    numbers, coded = read_coded(dataset, [*layout.value, *axes], [*layout.time, *layout.place])
+    height, width = numbers.height, len(layout.value)
+    values = numbers[:, :width].cast(pl.Float64).to_numpy(order="c").ravel()
+    if (infinite := np.isinf(values)).any():
+        row, column = divmod(int(infinite.argmax()), width)
+        raise InputError(
+            f"{dataset.title}, data row {row + 1:,}, column {quoted(layout.value[column])}: "
+            "the value is infinite; correct it or leave the cell empty"
+        )
+    parts = {
+        "time": [coded[name] for name in layout.time],
+        "place": [coded[name] for name in layout.place],
+    }
+    if not is_place_named and not set(layout.place) & set(layout.coordinates):
+        parts["place"] = _without_redundant(parts["place"])
+    points = _points(numbers, coded, layout.coordinates)
+    if layout.headers is None:
+        time, place = combine(parts["time"]), combine(parts["place"])
+    else:
+        other = "place" if layout.headers == "time" else "time"
+        rows = np.arange(height, dtype=np.uint32)
+        parts[other] = parts[other] or [Coded(pl.DataFrame({other: rows.astype(int)}), rows)]
+        parts = {
+            part: [each._replace(codes=np.repeat(each.codes, width)) for each in [combine(some)]]
+            if some
+            else []
+            for part, some in parts.items()
+        }
+        name = "time of day" if parts[layout.headers] else layout.headers
+        codes = np.tile(np.arange(width, dtype=np.uint32), height)
+        parts[layout.headers].append(Coded(pl.DataFrame({name: layout.value}), codes))
+        time, place = combine(parts["time"]), combine(parts["place"])
+        if points is not None:
+            points = points[np.repeat(rows, width)]
+    return _labelled(Readings(values, time, place, points, []), dataset.title, width)
+
+
+def require_told_apart(dataset: Dataset, layout: Layout, readings: Readings) -> None:
+    """Refuse to merge many readings that a column, which we passed over, may tell apart."""
+    keys = combine([_bare(readings.times, "time"), _bare(readings.places, "place")])
+    if len(keys.levels) > (1 - _MOST_REPEATED) * len(keys.codes):
+        return
+    if layout.headers == "place":
+        if len(keys.levels) <= len(keys.codes) / 3 or unused(dataset, layout):
+            raise InputError(
+                f"{dataset.title} repeats its times, as a long table does; name its columns with "
+                f"{option('place')} and {option('value')}, or pass the latter alone if it is wide"
+            )
+        return
+    others = [n for n in unused(dataset, layout) if not dataset.found[n].distinct]
+    _, coded = read_coded(dataset, layout.value[:1], [*layout.time, *layout.place, *others])
+    known = combine([coded[name] for name in (*layout.time, *layout.place)])
+    for name in others:
+        if len(combine([known, coded[name]]).levels) * (1 - _MOST_REPEATED) > len(known.levels):
+            raise InputError(
+                f"{dataset.title} has readings of one time and place that differ in "
+                f"{quoted(name)}; say with {option('place')} whether it is part of the "
+                f"place, beside {listed(layout.place)}"
+            )
+
+
+def unused(dataset: Dataset, layout: Layout) -> list[str]:
+    used = {*layout.time, *layout.place, *layout.value, *layout.coordinates}
+    idle = (roles.INDEX, roles.NESTED)
+    return [n for n, role in dataset.found.items() if n not in used and role.taken_for not in idle]
+
+
+def _bare(coded: Coded, name: str) -> Coded:
+    return Coded(pl.DataFrame({name: np.arange(len(coded.levels))}), coded.codes)
+
+
+def _without_redundant(parts: list[Coded]) -> list[Coded]:
+    """Leave out what the other parts imply, such as a sensor's district or its second name."""
+    count = len(combine(parts).levels) if len(parts) > 1 else 0
+    for part in parts[::-1]:
+        rest = [other for other in parts if other is not part]
+        is_end = not END_WORDS.isdisjoint(roles.words_of(part.levels.columns[0]))
+        if rest and not is_end and len(combine(rest).levels) == count:
+            parts = rest
+    return parts
+
+
+def _points(numbers: pl.DataFrame, coded: dict[str, Coded], axes: Sequence[str]) -> Any:
+    def axis(name: str) -> pl.Series:
+        if name not in coded:
+            return numbers[name]
+        levels = coded[name].levels.to_series().cast(pl.String).str.replace(",", ".")
+        return levels.cast(pl.Float64, strict=False).gather(coded[name].codes)
+
+    return pl.DataFrame([axis(name) for name in axes]) if axes else None
+
+
+def _labelled(readings: Readings, title: str, width: int) -> Readings:
+    """Leave out the few readings that have no time or no place."""
+    values, times, places, points, _ = readings
+    no_time = np.any([_blank(column, list(GAPS)) for column in times.levels], axis=0)
+    no_place = np.all([_blank(column, [""]) for column in places.levels], axis=0)
+    if not (no_time.any() or no_place.any()):
+        return readings
+    kept = ~(no_time[times.codes] | no_place[places.codes])
+    lost = np.flatnonzero(~kept & ~np.isnan(values))
+    notes = []
+    if len(lost):
+        count, first = counted(len(lost), "reading"), f"data row {lost[0] // width + 1:,}"
+        notes.append(f"left out {count} without a time or a place, the first in {first}")
+        if len(lost) > _MOST_UNLABELLED * len(values):
+            raise InputError(
+                f"{title} has {count} without a time or a place, the first in {first}; "
+                "give every row both"
+            )
+    points = None if points is None else points.filter(kept)
+    return Readings(values[kept], times.where(kept), places.where(kept), points, notes)
+
+
+def _blank(column: pl.Series, words: list[str]) -> np.ndarray:
+    if column.dtype == pl.String:
+        return column.str.strip_chars().str.to_lowercase().is_in(words).fill_null(True).to_numpy()
+    return column.is_null().to_numpy()

@@ -80,7 +80,8 @@ def run(
         return
     show(repr(result).splitlines())
     written = {"figure": plot, "animation": animate}
-    closing = summary.set_aside_lines(dataset) if dataset else []
+    closing = summary.analysed_line(dataset.columns if dataset and dataset.has_header else None)
+    closing += summary.set_aside_lines(dataset) if dataset else []
     closing += [f"Wrote the {what} to {path}" for what, path in written.items() if path]
     show(["", *closing] if closing else [])
 

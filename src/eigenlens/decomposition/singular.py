@@ -12,7 +12,7 @@ from eigenlens.blocks.adjustment import working_dtype
 from eigenlens.blocks.kinds import beside, to_host
 from eigenlens.decomposition import stacks
 from eigenlens.decomposition.options import checked_flag, checked_tol
-from eigenlens.decomposition.stack_svd import needed, stack_svd
+from eigenlens.decomposition.stack_svd import StackSVD, needed, stack_svd
 from eigenlens.errors import InputError
 from eigenlens.machine import memory
 from eigenlens.solvers import direct, signs
@@ -25,6 +25,8 @@ from eigenlens.solvers.solve import solve
 from eigenlens.sources.base import is_single
 from eigenlens.sources.memory import require_room
 from eigenlens.sources.opening import open_source
+
+_LEAST_CELLS_ALONE = 1 << 17  # From this size, each matrix of a stack gets the solvers' own plan.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,7 +125,16 @@ def _is_stack(data: Any) -> bool:
     return not (isinstance(data, list | tuple) and len(getattr(data[0], "shape", ())) == 2)
 
 
-def _of_stack(data: Any, k: Any, full: bool) -> SVD:
+def _one_by_one(cells: np.ndarray, count: int, tol: float | None) -> StackSVD:
+    require_room(len(cells) * sum(cells.shape[1:]), count, cells.dtype)
+    results = [svd(matrix, count, tol=tol) for matrix in cells]
+    fields = zip(*((*result, result.energy) for result in results), strict=True)
+    left, values, right, energy = map(np.stack, fields)
+    worst = max((result.accuracy for result in results), key=lambda accuracy: accuracy.error)
+    return StackSVD(left, values, right, energy, worst)
+
+
+def _of_stack(data: Any, k: Any, full: bool, tol: float | None) -> SVD:
     array = stacks.as_numbers(data)
     stacks.require_cells(array)
     *stack, rows, columns = array.shape
@@ -131,7 +142,10 @@ def _of_stack(data: Any, k: Any, full: bool) -> SVD:
     promise = Promise.make(is_single(array.dtype), max(rows, columns), min(rows, columns), None)
     dtype = working_dtype(array.dtype, promise.single)
     cells = stacks.as_floats(array, dtype).reshape(-1, rows, columns)
-    left, values, right, energy, accuracy = stack_svd(cells, promise, full)
+    if rows * columns >= _LEAST_CELLS_ALONE and not full:
+        left, values, right, energy, accuracy = _one_by_one(cells, request.most, tol)
+    else:
+        left, values, right, energy, accuracy = stack_svd(cells, promise, full)
     values = stacks.narrowed(values, np.finfo(dtype).dtype, "the singular values", tuple(stack))
     results = [left, values, right, energy]
     if (count := needed(request, energy)) < values.shape[1]:
@@ -160,7 +174,7 @@ def svd(
     if full and k is not None:
         raise InputError("full=True returns every vector, so it cannot be combined with k")
     if _is_stack(A):
-        return _of_stack(A, k, full)
+        return _of_stack(A, k, full, tol)
     source = open_source(A).replayed()
     if source is None:
         raise InputError(

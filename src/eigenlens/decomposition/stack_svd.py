@@ -41,7 +41,7 @@ def _by_lapack(cells: np.ndarray, full: bool, single: bool) -> tuple[np.ndarray,
 def stack_svd(cells: np.ndarray, promise: Promise, full: bool = False) -> StackSVD:
     """Of finite float cells, shaped (count, rows, columns). The values stay float64."""
     count, rows, columns = cells.shape
-    short, compiled = min(rows, columns), stacks.suits_kernel(cells)
+    short, compiled = min(rows, columns), stacks.suits_jacobi(cells)
     shapes = ((rows, rows), (columns, columns)) if full else ((rows, short), (short, columns))
     size = count * sum(height * width for height, width in shapes) * cells.itemsize
     memory.require(size, "the SVD of this stack", "work on fewer matrices at a time")

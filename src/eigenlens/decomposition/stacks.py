@@ -15,7 +15,8 @@ from eigenlens.sources.arrays import _as_array, objects_as_numbers, require_numb
 
 _PART_CELLS = 1 << 17  # A part and its results stay in cache.
 _LEAST_SHARED_CELLS = 1 << 14
-_LEAST_COMPILED_MATRICES = 20_000  # Loading the kernels takes a few tenths of a second, once.
+# Loading the kernels takes a few tenths of a second, once.
+_LEAST_COMPILED_MATRICES, _LEAST_COMPILED_CELLS = 20_000, 1 << 18
 
 
 def dimensions(data: Any) -> int:
@@ -31,10 +32,12 @@ def as_numbers(data: Any) -> np.ndarray:
         data = data.detach().resolve_conj()
     try:
         given = to_host(data) if hasattr(data, "__dlpack__") else _as_array(data)
-    except ValueError:
-        if dimensions(data) < 3:
-            raise
-        raise InputError("the stack is ragged; give every matrix the same shape") from None
+    except ValueError as error:
+        if dimensions(data) > 2:
+            raise InputError("the stack is ragged; give every matrix the same shape") from None
+        if not isinstance(error, InputError):
+            raise InputError("the rows are ragged; put one number in each cell") from None
+        raise
     array = np.asarray(given)
     if hasattr(given, "mask") and np.ma.is_masked(given):
         array = np.where(given.mask, np.nan, array)
@@ -87,10 +90,13 @@ def narrowed(results: np.ndarray, dtype: np.dtype, what: str, stack: tuple[int, 
     return results
 
 
-def suits_kernel(cells: np.ndarray) -> bool:
-    count, rows, columns = cells.shape
-    tiny = 2 <= rows == columns <= 4
-    return tiny and count >= _LEAST_COMPILED_MATRICES and cells.dtype.kind != "c"
+def repays_kernels(cells: np.ndarray) -> bool:
+    return len(cells) >= _LEAST_COMPILED_MATRICES or cells.size >= _LEAST_COMPILED_CELLS
+
+
+def suits_jacobi(cells: np.ndarray) -> bool:
+    tiny = 2 <= cells.shape[1] == cells.shape[2] <= 4
+    return tiny and cells.dtype.kind != "c" and repays_kernels(cells)
 
 
 def in_parts(function: Callable[[slice], Any], cells: np.ndarray) -> list[Any]:
@@ -110,6 +116,8 @@ def in_parts(function: Callable[[slice], Any], cells: np.ndarray) -> list[Any]:
 
 def mapped(function: Callable[..., tuple[Any, ...]], *stacks: np.ndarray) -> tuple[Any, ...]:
     """The arrays that `function` makes of some stacks, worked out part by part."""
+    if len(stacks[0]) == 1:
+        return function(*stacks)
     results = in_parts(lambda part: function(*(stack[part] for stack in stacks)), stacks[0])
     if len(results) == 1:
         return results[0]

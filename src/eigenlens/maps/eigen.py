@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.blocks.adjustment import working_dtype
-from eigenlens.blocks.results import squared
+from eigenlens.blocks.results import EPSILON, squared
 from eigenlens.decomposition import stacks
 from eigenlens.maps.inputs import open_matrices
 from eigenlens.maps.quick import by_lu
-from eigenlens.maps.repeated import merge_repeated
+from eigenlens.maps.repeated import merge_repeated, times
 from eigenlens.maps.rule import Rule
 from eigenlens.maps.sizes import column_sizes, column_squares, times_power_of_two
 from eigenlens.solvers import signs
@@ -74,7 +74,9 @@ class _Pairs(NamedTuple):
 
 def _is_hermitian(cells: np.ndarray, noise: float) -> tuple[np.ndarray]:
     """To within rounding beside the two rows that a pair of cells lies in."""
-    if (cells == (mirrored := stacks.adjoint(cells))).all():
+    mirrored = stacks.adjoint(cells)
+    order = "F" if len(cells) > cells.shape[1] ** 2 else "K"  # The longest axis runs innermost.
+    if np.equal(cells, mirrored, order=order).all():
         return (np.ones(len(cells), bool),)
     roots = np.sqrt(column_sizes(cells) * (noise * cells.shape[1] ** 0.5))
     return ((abs(cells - mirrored) <= roots[:, :, None] * roots[:, None]).all(axis=(1, 2)),)
@@ -98,7 +100,7 @@ def _of_hermitian(given: np.ndarray, noise: float, single: bool) -> _Pairs:
     count, order, _ = given.shape
     cells = stacks.as_floats(given, working_dtype(given.dtype, single))
     values, vectors = np.empty((count, order)), np.empty(cells.shape, cells.dtype)
-    copies, compiled = np.empty((count, order), int), stacks.suits_kernel(cells)
+    copies, compiled = np.empty((count, order), int), stacks.suits_jacobi(cells)
     if compiled:
         from eigenlens.kernels import tiny
 
@@ -128,39 +130,43 @@ def _sensitivities(values: np.ndarray, vectors: np.ndarray, real: bool) -> np.nd
 
 def _look_closely(matrix: np.ndarray, pairs: _Pairs, at: int, noise: float, single: bool) -> None:
     values, vectors = pairs.values[at], pairs.vectors[at]
-    copies, directions = merge_repeated(matrix, values, vectors, by_lu(vectors[None])[0], noise)
+    duals = by_lu(vectors[None])[0]
+    copies, directions = merge_repeated(matrix, values, vectors, duals, noise)
     pairs.multiplicities[at], pairs.directions[at] = copies, directions
     if (directions < copies).any():
         pairs.defective[at], pairs.condition[at] = True, np.inf
         return
-    duals = by_lu(vectors[None])[0]
+    if copies.max() > 1:
+        duals = by_lu(vectors[None])[0]
     lengths = np.nan_to_num(np.linalg.norm(duals, axis=1), nan=np.inf, posinf=np.inf)
     pairs.condition[at] = lengths.max()
     if lengths.max() > _MOST_GROWTH[single]:  # Units alone can do that, and they do no harm.
         epsilon = np.finfo(working_dtype(values.dtype, single)).eps
-        error = np.linalg.norm((matrix @ vectors - vectors * values) @ duals) / epsilon
+        error = np.linalg.norm((times(matrix, vectors) - vectors * values) @ duals) / epsilon
         growth = (error + np.linalg.norm(values * lengths)) / np.linalg.norm(matrix)
         pairs.defective[at] = not growth <= _MOST_GROWTH[single]
 
 
 def _of_general(cells: np.ndarray, noise: float, single: bool) -> _Pairs:
     count, order, _ = cells.shape
-    norms, shifts = np.sqrt(column_squares(cells).sum(axis=1)), None
-    if norms.min() < 1e-100 or norms.max() > 1e100:
-        shifts = np.frexp(column_sizes(cells).max(axis=1, keepdims=True))[1]
-        cells = times_power_of_two(cells, -shifts[:, :, None])
-        norms = np.sqrt(column_squares(cells).sum(axis=1))
+    peaks, shifts = abs(cells).max(axis=(1, 2)), None
+    if peaks.min() < 1e-100 or peaks.max() > 1e100:
+        peaks, shifts = np.frexp(peaks)
+        cells = times_power_of_two(cells, -shifts[:, None, None])
     values, vectors = np.linalg.eig(cells)
     condition = _sensitivities(values, vectors, cells.dtype.kind == "f").max(axis=1)
     ones = np.ones((count, order), int)
     pairs = _Pairs(values, vectors, ones, ones.copy(), np.zeros(count, bool), condition)
-    reach = (20 * noise * norms * condition)[:, None, None] ** 2
+    # No radius that `merge_repeated` draws round a value is larger than this.
+    reach = (10 * (noise + 8 * order * EPSILON) * peaks * condition)[:, None, None] ** 2
     alone = np.count_nonzero(squared(values[:, None] - values[:, :, None]) > reach, axis=(1, 2))
     for at in np.flatnonzero((alone < order * (order - 1)) | (condition > _MOST_GROWTH[single])):
         _look_closely(cells[at], pairs, int(at), noise, single)
     each, falling = np.arange(count)[:, None], np.argsort(-values, axis=1, kind="stable")
     return pairs._replace(
-        values=(values if shifts is None else times_power_of_two(values, shifts))[each, falling],
+        values=(values if shifts is None else times_power_of_two(values, shifts[:, None]))[
+            each, falling
+        ],
         vectors=_signed(vectors.mT[each, falling].mT, single),
         multiplicities=pairs.multiplicities[each, falling],
         directions=pairs.directions[each, falling],
@@ -196,6 +202,6 @@ def eig(A: Any) -> Eigenpairs:
         values, vectors = values.real.copy(), vectors.real.copy()
     return Eigenpairs(
         matrices.finished(values, "the eigenvalues"),
-        matrices.shaped(vectors.astype(working_dtype(vectors.dtype, single), copy=False)),
+        matrices.shaped(vectors.astype(matrices.result_dtype(vectors), copy=False)),
         *map(matrices.shaped, (*facts, hermitian)),
     )

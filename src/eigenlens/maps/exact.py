@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-# On the order times the digits of the result, squared. It takes some seconds.
+from eigenlens.maps.sizes import column_lengths
+
+# Of a determinant: the rows, and the cells times the bits of the longest. Either takes seconds.
 MOST_ORDER, _MOST_BITS = 1000, 20_000_000
-_MOST_RANK_SIDE, _MOST_RANK_CELLS = 100, 100_000
+_MOST_RANK_COLUMNS, _MOST_RANK_CELLS = 100, 100_000
 
 
 def _integers(matrix: np.ndarray) -> Any:
@@ -23,8 +25,11 @@ def _rationals(matrix: np.ndarray) -> Any:
 
 
 def _rounded(matrix: Any) -> np.ndarray:
-    cells = [int(cell.p) / int(cell.q) for cell in matrix.entries()]
-    return np.reshape(cells, (matrix.nrows(), matrix.ncols()))
+    shape = matrix.nrows(), matrix.ncols()
+    try:
+        return np.reshape([int(cell.p) / int(cell.q) for cell in matrix.entries()], shape)
+    except OverflowError:
+        return np.full(shape, np.inf)
 
 
 def within_limit(matrices: np.ndarray) -> bool:
@@ -38,8 +43,20 @@ def determinant(matrix: np.ndarray) -> int:
     return int(_integers(matrix).det())
 
 
+def tiny_determinant(matrix: np.ndarray) -> tuple[int, int]:
+    """Of real cells in up to three rows, as a numerator and a denominator."""
+    ratios = [cell.as_integer_ratio() for cell in matrix.ravel().tolist()]
+    common = max([below for _, below in ratios])  # They are powers of two.
+    match [above * (common // below) for above, below in ratios]:
+        case [a, b, c, d]:
+            return a * d - b * c, common**2
+        case [a, b, c, d, e, f, g, h, i]:
+            return a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g), common**3
+    return ratios[0]
+
+
 def can_settle(rows: int, columns: int) -> bool:
-    return min(rows, columns) <= _MOST_RANK_SIDE and rows * columns <= _MOST_RANK_CELLS
+    return columns <= _MOST_RANK_COLUMNS and rows * columns <= _MOST_RANK_CELLS
 
 
 class Exact:
@@ -68,12 +85,12 @@ class Exact:
         projector = _rounded(self._pseudoinverse() * self._matrix)
         return np.linalg.eigh(projector).eigenvectors[None, :, : len(projector) - self.rank]
 
-    def solve(self, cells: np.ndarray, sides: np.ndarray, rtol: float) -> tuple[np.ndarray, ...]:
-        inverse, x, outside = self._pseudoinverse(), 0, 0
-        parts = [(1, sides[0].real), (1j, sides[0].imag)]
-        for unit, part in parts[: 2 if sides.dtype.kind == "c" else 1]:
-            side = _rationals(part)
-            solution = inverse * side
-            x += unit * _rounded(solution)  # type: ignore[assignment]
-            outside += np.linalg.norm(_rounded(side - self._matrix * solution), axis=0)
-        return np.array([x]), np.all(outside <= rtol * np.linalg.norm(sides, axis=1), axis=1)
+    def solve(self, cells: np.ndarray, sides: np.ndarray, allowed: np.ndarray) -> tuple[Any, Any]:
+        wanted = sides.shape[2]
+        parts = _rationals(np.hstack([sides[0].real, sides[0].imag]))
+        solution = self._pseudoinverse() * parts
+        x, rest = (
+            both[None, :, :wanted] + 1j * both[None, :, wanted:]
+            for both in map(_rounded, (solution, parts - self._matrix * solution))
+        )
+        return x if sides.dtype.kind == "c" else x.real, (column_lengths(rest) <= allowed).all()

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenlens.decomposition.singular import svd
 from eigenlens.decomposition.stack_svd import stack_svd
-from eigenlens.decomposition.stacks import adjoint
+from eigenlens.decomposition.stacks import adjoint, mapped, suits_jacobi
 from eigenlens.maps import exact, quick
 from eigenlens.maps.inputs import Matrices
 from eigenlens.maps.rule import Rule
@@ -16,6 +16,21 @@ from eigenlens.maps.sizes import column_lengths, column_squares, spread, units
 
 _LEAST_CORE_CELLS = 1 << 20
 _UNEVEN = 30  # A ratio of units from which they need care.
+
+
+def _decomposed(cells: np.ndarray, rule: Rule, vectors: bool) -> tuple[Any, Any, Any]:
+    """U, s and Vh, of which U and Vh are empty unless `vectors` are wanted."""
+    short, long = sorted(cells.shape[1:])
+    if not vectors and not suits_jacobi(cells):
+        (values,) = mapped(lambda part: (np.linalg.svdvals(part),), cells)
+        # These differ in their last digits from those below, which must not change the rank.
+        if not (abs(values / values[:, :1] - rule.rtol) < rule.promise.rounding).any():
+            return cells[:, :, :0], values, cells[:, :0]
+    if len(cells) == 1 and cells.size >= _LEAST_CORE_CELLS and long >= 3 * short:
+        left, values, right = (factor[None] for factor in svd(cells[0], tol=0))
+    else:
+        left, values, right, *_ = stack_svd(cells, rule.promise)
+    return (left, values, right) if vectors else (cells[:, :, :0], values, cells[:, :0])
 
 
 class Scaled(NamedTuple):
@@ -28,36 +43,34 @@ class Scaled(NamedTuple):
     columns: np.ndarray
 
     @classmethod
-    def of(cls, cells: np.ndarray, rule: Rule, rows: np.ndarray | None = None) -> "Scaled":
+    def of(
+        cls, cells: np.ndarray, rule: Rule, vectors: bool, rows: np.ndarray | None = None
+    ) -> "Scaled":
         if rows is not None:
             cells = cells / rows[:, :, None]
         columns = units(cells)
         if not rule.scaled:
             columns[:] = columns.max(axis=1, keepdims=True)
-        scaled = cells / columns[:, None]
-        if len(cells) == 1 and cells.size >= _LEAST_CORE_CELLS:
-            left, values, right = (factor[None] for factor in svd(scaled[0], tol=0))
-        else:
-            left, values, right, *_ = stack_svd(scaled, rule.promise)
-        return cls(np.ones(cells.shape[:2]) if rows is None else rows, left, values, right, columns)
+        factors = _decomposed(cells / columns[:, None], rule, vectors)
+        return cls(np.ones(cells.shape[:2]) if rows is None else rows, *factors, columns)
 
     def take(self, chosen: np.ndarray) -> "Scaled":
         return self if chosen.all() else Scaled(*(field[chosen] for field in self))
 
 
-def _in_best_units(cells: np.ndarray, rule: Rule) -> Scaled:
+def _in_best_units(cells: np.ndarray, rule: Rule, vectors: bool) -> Scaled:
     """Rows are scaled too where that leaves all of them independent, and more clearly so.
 
     No solution changes then. Otherwise it would change the weights of a least-squares fit, and
     make data of a row that centring has left as rounding.
     """
-    best = Scaled.of(cells, rule)
+    best = Scaled.of(cells, rule, vectors)
     if not rule.scaled or cells.shape[1] > cells.shape[2]:
         return best
     rows, margin = units(cells.mT), best.s[:, -1] / best.s[:, 0]
     tried = np.flatnonzero((spread(rows) > _UNEVEN) & (margin < max(1e-3, 2 * rule.rtol)))
     if len(tried):
-        other = Scaled.of(cells[tried], rule, rows[tried])
+        other = Scaled.of(cells[tried], rule, vectors, rows[tried])
         better = other.s[:, -1] / other.s[:, 0] > np.maximum(margin[tried], rule.rtol)
         for field, replacement in zip(best, other, strict=True):
             field[tried[better]] = replacement[better]
@@ -93,12 +106,13 @@ class Factors:
         self.where, self.rank, self._rule = where, rank, rule
         self._rows, left, values, right, self._columns = scaled
         self._U, self._s, self._Vh = left[:, :, :rank], values[:, :rank], right[:, :rank]
+        self._uneven = bool((spread(self._columns) > _UNEVEN).any())
 
     @cached_property
     def _row_space(self) -> tuple[np.ndarray, np.ndarray]:
         """L and R with diag(s)·Vh·diag(columns) = L⁻¹·R, and R well conditioned."""
         values, right = self._s[:, :, None], self._Vh
-        if not (spread(self._columns) > _UNEVEN).any():
+        if not self._uneven:
             largest = self._columns.max(axis=1)[:, None, None]
             return np.eye(self.rank) / values / largest, right * (self._columns[:, None] / largest)
         # Clearing must not use up the smallest value that counts.
@@ -115,9 +129,12 @@ class Factors:
         if self.rank in (0, self._Vh.shape[2]):
             return adjoint(self._Vh) / self._s[:, None] / self._columns[:, :, None]
         left, right = self._row_space
-        # Combining the rows themselves, not their orthonormal basis, keeps small entries' digits.
-        inverse = np.linalg.inv(np.linalg.qr(adjoint(right), mode="r"))
-        return adjoint(right) @ inverse @ (adjoint(inverse) @ left)
+        # Combining the rows themselves, and then Newton's steps, keep the digits of tiny entries.
+        root = np.linalg.inv(np.linalg.qr(adjoint(right), mode="r"))
+        inverse = adjoint(right) @ root @ adjoint(root)
+        for _ in range(2 * self._uneven):
+            inverse += inverse @ (np.eye(self.rank) - right @ inverse)
+        return inverse @ left
 
     def inverse(self) -> np.ndarray:
         return self._back @ adjoint(self._U) / self._rows[:, None]
@@ -134,18 +151,22 @@ class Factors:
             return self._Vh.mT[:, :, :0]
         return complement(self._row_space[1] if self.rank else self._Vh)
 
-    def solve(self, cells: np.ndarray, sides: np.ndarray, rtol: float) -> tuple[np.ndarray, ...]:
-        """The shortest least-squares solutions, and whether they solve the equations."""
+    def solve(self, cells: np.ndarray, sides: np.ndarray, allowed: np.ndarray) -> tuple[Any, Any]:
+        """The shortest least-squares solutions, and whether their residuals are mere rounding.
+
+        That is b's own, which is `allowed`, and what A's rounding makes of the terms of A·x.
+        """
         rows, back = self._rows[:, :, None], adjoint(self._U)
         x = self._back @ (along := back @ (sides / rows))
         for _ in range(2):
-            x += self._back @ (back @ ((sides - cells @ x) / rows))
+            x += self._back @ (back @ ((rest := sides - cells @ x) / rows))
         if self.rank == cells.shape[1]:
-            return x, np.ones(len(x), bool)
-        reach = column_lengths(sides)
+            return x, True
         if self.rank:
-            reach += self._s[:, :1] * column_lengths(along / self._s[:, :, None])
-        return x, (column_lengths(sides - self._U @ along) <= rtol * reach).all(axis=1)
+            terms = self._s[:, :1] * column_lengths(along / self._s[:, :, None])
+            allowed = allowed + self._rule.noise * terms
+        outside = np.fmin(column_lengths(rest), column_lengths(sides - self._U @ along))
+        return x, (outside <= allowed).all(axis=1)
 
 
 def complement(rows: np.ndarray) -> np.ndarray:
@@ -162,13 +183,16 @@ def _may_hide_rank(scaled: Scaled, ranks: np.ndarray, rule: Rule) -> np.ndarray:
 
 
 def decide(
-    matrices: Matrices, cells: np.ndarray, rule: Rule, safe: np.ndarray
+    matrices: Matrices, cells: np.ndarray, rule: Rule, safe: np.ndarray, vectors: bool = True
 ) -> Iterator[Factors | exact.Exact]:
-    """The matrices that are not already `safe`, in groups of one rank."""
+    """The matrices that are not already `safe`, in groups of one rank.
+
+    Without `vectors`, the groups know only that rank.
+    """
     if safe.all():
         return
     where = np.flatnonzero(~safe)
-    scaled = _in_best_units(cells[where] if safe.any() else cells, rule)
+    scaled = _in_best_units(cells[where] if safe.any() else cells, rule, vectors)
     ranks = rule.ranks(scaled.s)
     if matrices.integer and rule.scaled and exact.can_settle(*cells.shape[1:]):
         for at in np.flatnonzero(_may_hide_rank(scaled, ranks, rule)):

@@ -38,10 +38,12 @@ class Matrices(NamedTuple):
             return results.reshape(self.stack + results.shape[1:])
         return results.item() if results.ndim == 1 else results[0]
 
+    def result_dtype(self, results: np.ndarray) -> np.dtype:
+        return working_dtype(results.dtype, self.single)
+
     def finished(self, results: np.ndarray, what: str) -> Any:
         """Shaped, and in the input's precision."""
-        dtype = working_dtype(results.dtype, self.single)
-        return self.shaped(stacks.narrowed(results, dtype, what, self.stack))
+        return self.shaped(stacks.narrowed(results, self.result_dtype(results), what, self.stack))
 
 
 def _read(data: Any) -> tuple[np.ndarray, float, tuple[str, ...] | None]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,11 +22,6 @@ from eigenlens.solvers.request import Request
 Groups = Sequence[Factors | Exact]
 
 
-def _doubtful(matrices: Matrices, cells: np.ndarray, rule: Rule) -> Groups:
-    (safe,) = stacks.mapped(partial(quick.has_full_rank, rule=rule), cells)
-    return list(decide(matrices, cells, rule, safe))
-
-
 def ranks_of(cells: np.ndarray, groups: Groups) -> np.ndarray:
     """A matrix that is in no group has full rank."""
     ranks = np.full(len(cells), min(cells.shape[1:]))
@@ -36,12 +30,17 @@ def ranks_of(cells: np.ndarray, groups: Groups) -> np.ndarray:
     return ranks
 
 
+def _ranks(matrices: Matrices, cells: np.ndarray, rule: Rule) -> np.ndarray:
+    safe = quick.has_full_rank(cells, rule)
+    return ranks_of(cells, list(decide(matrices, cells, rule, safe, vectors=False)))
+
+
 def null_spaces(matrices: Matrices, cells: np.ndarray, groups: Groups) -> np.ndarray:
     """Padded with columns of zeros to the width of the largest."""
     count, rows, columns = cells.shape
     width = columns - min([rows, columns, *(group.rank for group in groups)])
     if not width:
-        return matrices.finished(np.empty((count, columns, 0), cells.dtype), "the null space")
+        return matrices.shaped(np.empty((count, columns, 0), matrices.result_dtype(cells)))
     size = 3 * count * columns**2 * cells.itemsize
     memory.require(size, "the null space", "use pinv or rank, which do not form it")
     basis, plain = np.zeros((count, columns, width), cells.dtype), np.full(count, rows < columns)
@@ -64,8 +63,7 @@ def rank(A: Any, *, rtol: float | None = None) -> Any:
     (1, 2)
     """
     matrices = open_matrices(A)
-    cells = matrices.floats()
-    return matrices.shaped(ranks_of(cells, _doubtful(matrices, cells, Rule.make(matrices, rtol))))
+    return matrices.shaped(_ranks(matrices, matrices.floats(), Rule.make(matrices, rtol)))
 
 
 @np.errstate(all="ignore")
@@ -77,13 +75,14 @@ def null_space(A: Any, *, rtol: float | None = None) -> np.ndarray:
            [-0.6]])
     """
     matrices = open_matrices(A)
-    cells = matrices.floats()
-    return null_spaces(matrices, cells, _doubtful(matrices, cells, Rule.make(matrices, rtol)))
+    cells, rule = matrices.floats(), Rule.make(matrices, rtol)
+    groups = list(decide(matrices, cells, rule, quick.has_full_rank(cells, rule)))
+    return null_spaces(matrices, cells, groups)
 
 
 def _pseudoinverses(matrices: Matrices, rule: Rule, invertible: bool = False) -> np.ndarray:
     cells = matrices.floats()
-    inverses, safe = stacks.mapped(partial(quick.pseudoinvert, rule=rule), cells)
+    inverses, safe = quick.pseudoinvert(cells, rule)
     groups, order = list(decide(matrices, cells, rule, safe)), max(cells.shape[1:])
     if invertible and (singular := [(g.where[0], g.rank) for g in groups if g.rank < order]):
         index, found = min(singular)
@@ -114,7 +113,7 @@ def inv(A: Any, *, rtol: float | None = None) -> np.ndarray:
 
 def _filtered(matrices: Matrices, rule: Rule, request: Request, damping: float) -> np.ndarray:
     cells = matrices.floats()
-    ranks = ranks_of(cells, _doubtful(matrices, cells, rule))
+    ranks = _ranks(matrices, cells, rule)
     result = svd(cells if len(cells) > 1 else cells[0], tol=0)
     count = needed(request, result.energy)
     left, values, right = result.U[..., :count], result.s[..., :count], result.Vh[..., :count, :]

@@ -5,19 +5,21 @@ import functools
 import numpy as np
 
 from eigenlens.decomposition.stacks import adjoint
+from eigenlens.maps import many
 from eigenlens.maps.rule import Rule
-from eigenlens.maps.sizes import column_squares, spread, units
+from eigenlens.maps.sizes import column_lengths, column_squares, spread, units
 
 _HARMLESS_ORDER = 8  # Up to here, pivots cannot grow by more than 128.
-# The mean square of 16 normal draws is under a 25th of its expectation with a chance of 2e-9.
-_PROBES, _PROBE_MARGIN = 16, 5
-# On the condition number of a Gram matrix: to use its inverse as it is, and with refinement.
-_PLAIN_CONDITION, _REFINED_CONDITION = 2e3, 1e8
+# Counts of normal draws, and a factor by which their root mean square falls short with a chance
+# under 5e-9. A coarse rank rule leaves no room for a wide margin, so it takes more draws.
+_FEW_PROBES, _MANY_PROBES = (4, 150), (16, 5)
+# On the condition number of a Gram matrix: to use its inverse as it is, and to refine a solution.
+_PLAIN_CONDITION, _REFINED_CONDITION = 1e3, 1e8
 
 
 @functools.lru_cache(8)
-def _probes(order: int) -> np.ndarray:
-    return np.random.default_rng(0x5EED_E16E).standard_normal((order, _PROBES)) / _PROBES**0.5
+def _probes(order: int, count: int) -> np.ndarray:
+    return np.random.default_rng(0x5EED_E16E).standard_normal((order, count)) / count**0.5
 
 
 def by_lu(cells: np.ndarray, sides: np.ndarray | None = None) -> np.ndarray:
@@ -58,7 +60,7 @@ def invert(cells: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.ndarray, np.nd
     condition = _condition(weights, inverse)
     stable = np.isfinite(condition)
     if order > _HARMLESS_ORDER:
-        probe = _probes(order)[:, :1]
+        probe = _probes(order, 1)
         x = inverse @ probe
         stable &= _is_stable(weights, x, cells @ x - probe, rule)
     return inverse, stable & rule.clearly_full(condition), stable
@@ -67,19 +69,21 @@ def invert(cells: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.ndarray, np.nd
 def _solve_square(cells: np.ndarray, sides: np.ndarray, rule: Rule) -> tuple[np.ndarray, ...]:
     """Further right-hand sides measure the inverse: exactly if it is small, or else at random."""
     count, order, wanted = sides.shape
-    probes, margin = (np.eye(order), 1) if order <= _PROBES else (_probes(order), _PROBE_MARGIN)
+    draws, margin = _FEW_PROBES if rule.noise < 1e-10 else _MANY_PROBES
+    probes, margin = (np.eye(order), 1) if order <= draws else (_probes(order, draws), margin)
     joined = np.empty((count, order, wanted + probes.shape[1]), np.result_type(cells, sides))
     joined[:, :, :wanted], joined[:, :, wanted:] = sides, probes
     weights, solved = _weights(cells, rule), by_lu(cells, joined)
     safe = rule.clearly_full(margin * _condition(weights, solved[:, :, wanted:]))
+    x = solved[:, :, : wanted + (order > _HARMLESS_ORDER)]
+    residuals = cells @ x - joined[:, :, : x.shape[2]]
     if order > _HARMLESS_ORDER:
-        x = solved[:, :, : wanted + 1]
-        safe &= _is_stable(weights, x, cells @ x - joined[:, :, : wanted + 1], rule)
-    return solved[:, :, :wanted], safe
+        safe &= _is_stable(weights, x, residuals, rule)
+    return x[:, :, :wanted], safe, column_lengths(residuals[:, :, :wanted])
 
 
-def _gram_inverse(cells: np.ndarray, rule: Rule, limit: float) -> tuple[np.ndarray, np.ndarray]:
-    """Of the Gram matrix of the shorter side, and where its condition is within `limit`."""
+def _gram_inverse(cells: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of the Gram matrix of the shorter side, where it is safe to refine with, and its condition."""
     wide = cells.shape[1] < cells.shape[2]
     gram = cells @ adjoint(cells) if wide else adjoint(cells) @ cells
     lengths = np.sqrt(gram.diagonal(0, 1, 2).real)
@@ -91,37 +95,58 @@ def _gram_inverse(cells: np.ndarray, rule: Rule, limit: float) -> tuple[np.ndarr
     bound = np.sqrt(condition) * (spread(lengths) if wide or not rule.scaled else 1)
     if wide and rule.scaled:
         bound *= spread(units(cells))
-    safe = (condition < limit) & rule.clearly_full(bound)
-    return inverse / outer, safe & (lengths.min(axis=1) > 1e-100) & (lengths.max(axis=1) < 1e100)
+    safe = (condition < _REFINED_CONDITION) & rule.clearly_full(bound)
+    safe &= (lengths.min(axis=1) > 1e-100) & (lengths.max(axis=1) < 1e100)
+    return inverse / outer, safe, condition
 
 
-def has_full_rank(cells: np.ndarray, rule: Rule) -> tuple[np.ndarray]:
-    if cells.shape[1] == cells.shape[2]:
-        return (_solve_square(cells, cells[:, :, :0], rule)[1],)
-    return (_gram_inverse(cells, rule, _REFINED_CONDITION)[1],)
-
-
-def pseudoinvert(cells: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
-    if cells.shape[1] == cells.shape[2]:
-        return invert(cells, rule)[:2]
-    inverse, safe = _gram_inverse(cells, rule, _PLAIN_CONDITION)
+def _pseudoinvert_oblong(cells: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
+    inverse, safe, condition = _gram_inverse(cells, rule)
+    wide, short = cells.shape[1] < cells.shape[2], min(cells.shape[1:])
+    # Rounding unbalances A·A⁺ in proportion to this condition, whose bound loosens with the size.
+    safe &= condition < _PLAIN_CONDITION * short
     if not safe.any():
         return np.empty_like(cells.mT), safe
-    wide = cells.shape[1] < cells.shape[2]
-    return adjoint(cells) @ inverse if wide else inverse @ adjoint(cells), safe
+    x = adjoint(cells) @ inverse if wide else inverse @ adjoint(cells)
+    if condition[safe].max() > _PLAIN_CONDITION:  # One step of Newton's iteration.
+        x += x @ (np.eye(short) - cells @ x) if wide else (np.eye(short) - x @ cells) @ x
+    return x, safe
 
 
-def solve(cells: np.ndarray, sides: np.ndarray, rule: Rule) -> tuple[np.ndarray, ...]:
-    """The shortest least-squares solutions, and where they are safe."""
-    if cells.shape[1] == cells.shape[2]:
-        return _solve_square(cells, sides, rule)
-    inverse, safe = _gram_inverse(cells, rule, _REFINED_CONDITION)
+def _solve_oblong(cells: np.ndarray, sides: np.ndarray, rule: Rule) -> tuple[np.ndarray, ...]:
+    inverse, safe, _ = _gram_inverse(cells, rule)
     wide, back = cells.shape[1] < cells.shape[2], adjoint(cells)
 
     def step(residuals: np.ndarray) -> np.ndarray:
         return back @ (inverse @ residuals) if wide else inverse @ (back @ residuals)
 
     x = step(sides)
-    for _ in range(2):  # Each step gains eight digits or more.
+    for _ in range(2):  # Each step gains about eight digits or more.
         x += step(sides - cells @ x)
-    return x, safe & np.isfinite(x).all(axis=(1, 2))
+    return x, safe & np.isfinite(x).all(axis=(1, 2)), column_lengths(sides - cells @ x)
+
+
+def has_full_rank(cells: np.ndarray, rule: Rule) -> np.ndarray:
+    if rule.scaled and many.suit(cells):
+        return rule.clearly_full(many.eliminate(cells, cells[:, :, :0]).condition)
+    if cells.shape[1] == cells.shape[2]:
+        return many.mapped(lambda part: _solve_square(part, part[:, :, :0], rule)[1:2], cells)[0]
+    return many.mapped(lambda part: _gram_inverse(part, rule)[1:2], cells)[0]
+
+
+def pseudoinvert(cells: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
+    """The pseudoinverses, and where they are safe."""
+    if rule.scaled and many.suit(cells):
+        result = many.eliminate(cells, None)
+        return result.x, rule.clearly_full(result.condition)
+    route = invert if cells.shape[1] == cells.shape[2] else _pseudoinvert_oblong
+    return many.mapped(lambda part: route(part, rule)[:2], cells)
+
+
+def solve(cells: np.ndarray, sides: np.ndarray, rule: Rule) -> tuple[np.ndarray, ...]:
+    """The shortest least-squares solutions, where they are safe, and their residuals."""
+    if rule.scaled and many.suit(cells):
+        result = many.eliminate(cells, sides)
+        return result.x, rule.clearly_full(result.condition), result.residuals
+    route = _solve_square if cells.shape[1] == cells.shape[2] else _solve_oblong
+    return many.mapped(functools.partial(route, rule=rule), cells, sides)

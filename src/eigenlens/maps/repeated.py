@@ -14,6 +14,13 @@ from eigenlens.solvers.direct import lapack_svd
 _MOST_SVD_WORK = 2e10  # Over all of a matrix's eigenvalues, in its order cubed.
 
 
+def times(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """The product, for which NumPy would make a complex copy of a real matrix."""
+    if matrix.dtype == vectors.dtype:
+        return matrix @ vectors
+    return (matrix @ np.ascontiguousarray(vectors).view(matrix.dtype)).view(vectors.dtype)
+
+
 def _groups(linked: np.ndarray) -> Iterator[np.ndarray]:
     """The connected sets that have more than one member."""
     left = linked.sum(axis=1) > 1
@@ -30,7 +37,7 @@ def _linked(
 ) -> np.ndarray:
     """Which eigenvalues lie within each other's error, from rounded cells and from LAPACK."""
     stored = np.sqrt(np.einsum("ij,ji->i", squared(duals), squared(matrix) @ squared(vectors)))
-    computed = abs(np.einsum("ij,ji->i", duals, matrix @ vectors - vectors * values))
+    computed = abs(np.einsum("ij,ji->i", duals, times(matrix, vectors) - vectors * values))
     distances = abs(values - values[:, None])
     nearest = np.partition(distances, 1, axis=1)[:, 1]
     # These errors are to first order, and far too large inside a ring, whose own width is right.
@@ -55,22 +62,21 @@ def merge_repeated(
     copies, directions = np.ones(order, int), np.ones(order, int)
     groups = list(_groups(_linked(matrix, values, vectors, duals, noise)))
     limit, real = 10 * noise * norm, matrix.dtype.kind == "f"
+    whole = bool(groups) and (matrix == matrix.round()).all()
     for members in groups:
         own, count = values[members], len(members)
         centre = own[0] if (own == own[0]).all() else own.mean()
         # The trace of (A − λ)² is well conditioned, so a true ring's squares cancel.
         if abs(((own - centre) ** 2).sum()) > 10 * limit * norm:
             continue
-        if (
-            0 < abs(whole := np.round(centre) - centre) <= limit / 10
-            and (matrix == matrix.round()).all()
-        ):
-            centre += whole
+        if whole and abs(np.round(centre) - centre) <= limit / 10:
+            centre = np.round(centre)  # The rational eigenvalues of integers are integers.
         span = vectors[:, members]
         if real and own.imag.min() <= 0 <= own.imag.max():
             centre, span = centre.real, span.real + span.imag
         span = np.linalg.qr(span).Q
-        basis = span @ _null_within(matrix @ span - centre * span, limit)
+        rest = times(matrix, span) - centre * span
+        basis = span if np.linalg.norm(rest) <= limit else span @ _null_within(rest, limit)
         if basis.shape[1] < count and len(groups) * order**3 <= _MOST_SVD_WORK:
             basis = _null_within(matrix - centre * np.eye(order), limit)[:, -count:]
         if found := basis.shape[1]:

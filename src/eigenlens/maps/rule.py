@@ -1,5 +1,6 @@
 """The one rank decision, behind `rank`, `null_space`, `inv`, `pinv` and `solve`."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -18,20 +19,16 @@ class Rule(NamedTuple):
     scaled: bool  # The values are those of the matrix with its columns in equal units.
     promise: Promise
 
-    @classmethod
-    def make(cls, matrices: Matrices, rtol: Any = None) -> "Rule":
-        short, long = sorted(matrices.given.shape[1:])
-        promise = Promise.make(False, long, short, None)
+    @staticmethod
+    def make(matrices: Matrices, rtol: Any = None) -> "Rule":
+        default = _default(*sorted(matrices.given.shape[1:]), matrices.epsilon)
         if rtol is None:
-            # Rounding is relative to each cell, so unlike float64's floor it does not grow with
-            # the longer side. Cells that are sums of `short` products carry a little more.
-            stored = matrices.epsilon * (3 + math.sqrt(short) / 4)
-            return cls(max(stored, promise.floor), True, promise)
+            return default
         try:
-            return cls(checked_tol(rtol) or 0.0, False, promise)
+            return default._replace(rtol=checked_tol(rtol) or 0.0, scaled=False)
         except InputError:
             raise InputError(
-                f"rtol must be a share of the largest singular value, from 0 to under 1; "
+                "rtol must be a share of the largest singular value, from 0 to under 1; "
                 f"got {rtol!r}"
             ) from None
 
@@ -45,4 +42,12 @@ class Rule(NamedTuple):
 
     def clearly_full(self, condition: np.ndarray) -> np.ndarray:
         """Whether an upper bound on the condition number settles the rank. NaN does not."""
-        return condition * self.noise < 0.5
+        return condition < 0.5 / self.noise
+
+
+@functools.lru_cache(64)
+def _default(short: int, long: int, epsilon: float) -> Rule:
+    promise = Promise.make(False, long, short, None)
+    # Stored rounding is relative to each cell, so unlike float64's floor it does not grow with the
+    # longer side. Cells that are sums of `short` products carry a little more of it.
+    return Rule(max(epsilon * (3 + math.sqrt(short) / 4), promise.floor), True, promise)

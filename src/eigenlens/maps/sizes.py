@@ -15,7 +15,7 @@ def column_squares(cells: np.ndarray) -> np.ndarray:
 def column_sizes(cells: np.ndarray) -> np.ndarray:
     """Root mean squares, whatever the magnitude of the cells."""
     squares = column_squares(cells)
-    if SAFE_SQUARES[0] < squares.min() and squares.max() < SAFE_SQUARES[1]:
+    if SAFE_SQUARES[0] < squares.min(initial=1) and squares.max(initial=1) < SAFE_SQUARES[1]:
         return np.sqrt(squares / cells.shape[1])
     magnitudes = np.abs(cells)
     peaks = magnitudes.max(axis=1)

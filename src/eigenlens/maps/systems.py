@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -42,10 +41,10 @@ class Solution:
         if not isinstance(self.kind, str):
             counts = ", ".join(f"{np.sum(self.kind == kind):,} {kind}" for kind in _KINDS)
             return f"Solution(stack {self.kind.shape}: {counts})"
-        x = np.array2string(self.x, precision=4, threshold=6, edgeitems=3, prefix=" " * 21)
+        start = f"Solution({self.kind!r}, x="
+        x = np.array2string(self.x, precision=4, threshold=6, edgeitems=3, prefix=start)
         return (
-            f"Solution({self.kind!r}, x={x}, residual={np.max(self.residual):.3g}, "
-            f"rank {self.rank} of {len(self.x)})"
+            f"{start}{x}, residual={np.max(self.residual):.3g}, rank {self.rank} of {len(self.x)})"
         )
 
 
@@ -84,19 +83,22 @@ def _broadcast(matrices: Matrices, sides: Matrices) -> list[Matrices]:
     return [repeated(matrices), repeated(sides)]
 
 
-def _quickly(cells: np.ndarray, sides: np.ndarray, rule: Rule, rtol: float) -> tuple[Any, ...]:
-    """x, where it is safe, its residuals, and whether those are only rounding."""
-    x, safe = quick.solve(cells, sides, rule)
-    residuals = column_lengths(sides - cells @ x)
-    if cells.shape[1] <= cells.shape[2]:
-        return x, safe, residuals, np.ones(len(x), bool)
-    # Between bounds on the test of `Factors.solve`, which has the largest singular value.
+def _allowed(sides: np.ndarray, rule: Rule, epsilon: float) -> np.ndarray:
+    """b's own rounding, with room for some cancellation in the sums that made it."""
+    return max(rule.noise, 16 * epsilon, 1e-12) * column_lengths(sides)
+
+
+def _judge(
+    cells: np.ndarray, x: np.ndarray, excess: np.ndarray, rule: Rule
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where `Factors.solve` would surely excuse this much residual, and where it surely would not.
+
+    Its test has the largest singular value, which for n unit columns is between 1 and √n.
+    """
     lengths = column_lengths(cells)[:, :, None]
     terms = column_lengths(x * (lengths if rule.scaled else lengths.max(axis=1, keepdims=True)))
-    least = column_lengths(sides) + terms
-    solved = (residuals <= rtol * least).all(axis=1)
-    unsolved = (residuals > rtol * least * cells.shape[2] ** 0.5).any(axis=1)
-    return x, safe & (solved | unsolved), residuals, solved
+    least, most = rule.noise * terms, rule.noise * terms * cells.shape[2] ** 0.5
+    return (excess <= least).all(axis=1), (excess > most).any(axis=1)
 
 
 @np.errstate(all="ignore")
@@ -117,15 +119,16 @@ def solve(A: Any, b: Any, *, rtol: float | None = None) -> Solution:
     if matrices.stack != wanted.stack:
         matrices, wanted = _broadcast(matrices, wanted)
     rule, cells, sides = Rule.make(matrices, rtol), matrices.floats(), wanted.floats()
-    slack = max(rule.noise, wanted.epsilon)
-    x, safe, residuals, solved = stacks.mapped(
-        partial(_quickly, rule=rule, rtol=slack), cells, sides
-    )
+    epsilon, solved = max(matrices.epsilon, wanted.epsilon), np.ones(len(cells), bool)
+    x, safe, residuals = quick.solve(cells, sides, rule)
+    if cells.shape[1] > cells.shape[2]:
+        solved, unsolved = _judge(cells, x, residuals - _allowed(sides, rule, epsilon), rule)
+        safe &= solved | unsolved
     groups = list(decide(matrices, cells, rule, safe))
     for group in groups:
         at = group.where
         own = cells if len(at) == len(cells) else cells[at]
-        x[at], solved[at] = group.solve(own, sides[at], slack)
+        x[at], solved[at] = group.solve(own, sides[at], _allowed(sides[at], rule, epsilon))
         residuals[at] = column_lengths(sides[at] - own @ x[at])
     if vector:
         x, residuals = x[:, :, 0], residuals[:, 0]

@@ -113,7 +113,9 @@ def test_coordinates_come_east_first():
     assert sorted(unnamed.coordinates.tolist()) == sorted(truth.to_numpy().tolist())
 
 
-@pytest.mark.parametrize("names", [tuple("xyz"), ("Station", "Kings Road", "Times Square")])
+@pytest.mark.parametrize(
+    "names", [tuple("xyz"), ("Station", "Kings Road", "Times Square"), ("ID 1", "ID 2", "ID 3")]
+)
 def test_a_wide_table_may_name_its_places_as_it_likes(names):
     assert read_grid((4 * WIDE).set_axis(names, axis=1)).places.labels == names
 

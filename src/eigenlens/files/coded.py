@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,8 @@ from eigenlens.errors import InputError, quoted
 from eigenlens.files import roles
 from eigenlens.files.dataset import Dataset
 from eigenlens.files.typed import TypedTable, own_categories
+
+_LONG = 200_000  # Rows that repay starting the threads.
 
 
 class Coded(NamedTuple):
@@ -32,12 +34,13 @@ def encode(column: pl.Series) -> Coded:
     elif column.dtype.is_float():
         column = column.fill_nan(None)
     rows = column.alias("key").to_frame().lazy()
-    levels = rows.unique().collect(engine="streaming").to_series().sort(nulls_last=True)
+    engine: Literal["streaming", "in-memory"] = "streaming" if len(column) > _LONG else "in-memory"
+    levels = rows.unique().collect(engine=engine).to_series().sort(nulls_last=True)
     lookup = _lookup(levels.drop_nulls().to_physical(), len(column))
     if lookup is None:
         codes = (column.rank("dense") - 1).fill_null(len(levels) - 1)
     else:
-        codes = rows.select(lookup).collect(engine="streaming").to_series()
+        codes = rows.select(lookup).collect(engine=engine).to_series()
     if isinstance(levels.dtype, pl.Categorical | pl.Enum):
         levels = levels.cast(pl.String)
     return Coded(levels.alias(column.name).to_frame(), codes.to_numpy())
@@ -74,12 +77,8 @@ def combine(columns: Sequence[Coded]) -> Coded:
 
 def read_head(dataset: Dataset, names: Sequence[str]) -> pl.DataFrame:
     """The first rows of some columns, as they are stored."""
-    shard, count = dataset.shards[0], roles.sample_size(len(names))
-    if isinstance(shard, TypedTable):
-        return shard.collect(shard.rows[:count], names)
-    batch, _ = next(shard.read((), names))
-    assert batch.labels is not None
-    return batch.labels.head(count)
+    shard: Any = dataset.shards[0]
+    return shard.head(names)
 
 
 def read_coded(

@@ -43,6 +43,10 @@ class TypedTable(ABC):
     def collect(self, rows: range, columns: Sequence[str]) -> pl.DataFrame:
         """Those cells, as they are stored."""
 
+    def head(self, columns: Sequence[str]) -> pl.DataFrame:
+        """The rows that decide the roles."""
+        return self.collect(self.rows[: roles.sample_size(len(columns))], columns)
+
     def label(self, name: str, text: pl.Categorical) -> pl.Series:
         """A whole column in its own type, or in the type `text` if it holds strings."""
         column = self.collect(self.rows, [name])

@@ -76,6 +76,10 @@ class TextFile:
             found[first] = Role(roles.ID, True)
         return found
 
+    def head(self, columns: Sequence[str]) -> Any:
+        """The text of the rows that decide the roles, as a polars table."""
+        return self._sample().to_labels(columns)
+
     def nbytes(self, columns: Sequence[str]) -> int:
         return int(8 * len(columns) * self._row_estimate)
 

@@ -12,6 +12,7 @@ from eigenlens.files.dataset import Dataset
 from eigenlens.files.roles import words_of
 from eigenlens.files.selection import check_known
 from eigenlens.spacetime.intake import dates, question
+from eigenlens.spacetime.intake.stamps import as_numbers
 from eigenlens.spacetime.intake.time_columns import find_time, time_headers
 
 END_WORDS = {"origin", "destination", "dest", "from", "to", "source", "target"}
@@ -53,7 +54,7 @@ def find_layout(dataset: Dataset, given: Layout) -> Layout:
     if time and headers and dates.kinds(pl.Series(headers[-1:])) != ["clock"]:
         headers = []  # The sensors are numbered like years.
     free = [name for name in free if name not in (*time, *headers)]
-    taken_for = {name: dataset.found[name].taken_for for name in free}
+    taken_for = {name: _taken_for(dataset, name, bool(time or headers)) for name in free}
 
     def repeat(columns: Sequence[str]) -> bool:
         """Whether the table is long by these columns, sorted by time or by place."""
@@ -111,6 +112,17 @@ def is_geographic(axes: Sequence[str]) -> bool:
 
 def _is_axis(name: str, words: set[str]) -> bool:
     return not words.isdisjoint(words_of(name))
+
+
+def _taken_for(dataset: Dataset, name: str, has_time: bool) -> str | None:
+    """A place may be called "ID 7", and its readings may happen to count up."""
+    role = dataset.found[name].taken_for
+    is_numbered = dataset.has_header and any(map(str.isdigit, name))
+    if role == roles.ROW_NUMBER and (is_numbered or has_time) and not roles.is_id_name(name):
+        return None
+    if role == roles.ID and is_numbered and has_time:
+        return role if as_numbers(read_head(dataset, [name])[name].drop_nulls()) is None else None
+    return role
 
 
 def _says_place(name: str, is_text: bool) -> bool:

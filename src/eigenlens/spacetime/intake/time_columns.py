@@ -1,5 +1,6 @@
 """Recognising the times in a table: down some columns, or along its header."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -18,7 +19,7 @@ _TIME_WORDS |= {"period", "epoch", "frame", "tick", "zeit", "datum", "jahr", "æ—
 def time_headers(names: Sequence[str]) -> list[str]:
     """The names that are dates, times of day or years, unless they seem to number sensors."""
     dated = [name for name in names if any(map(str.isdigit, name))]
-    if len(dated) < 2:
+    if len(dated) < 2 or not any(re.search(r"\d\D+\d|\d{4}|[a-z]-\d\d$", n) for n in dated):
         return []
     found = [
         name
@@ -72,6 +73,8 @@ def _kind(column: pl.Series, is_named: bool) -> str | None:
     if column.dtype in (pl.Time, pl.Duration):
         return "clock"
     cells = column.cast(pl.String).drop_nulls().unique(maintain_order=True).head(50)
+    if len(cells) and cells.str.contains(r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d|$)").all():
+        return "date" if (cells.str.replace(MIDNIGHT, "").str.len_bytes() == 10).all() else "stamp"
     if not is_named and as_numbers(cells) is not None:
         return None  # A sensor's number may look like 20240131.
     kinds = dates.kinds(cells.str.replace(MIDNIGHT, ""))

@@ -91,6 +91,13 @@ def test_a_table_comes_back_with_its_header_and_labels(command, out):
     assert error < 0.02
 
 
+def test_a_bare_matrix_comes_back_bare(command):
+    matrix = np.outer([1.5, 2, 4, 3], [1, 2.5, 7])
+    np.savetxt("in.csv", matrix, delimiter=",")
+    command.text("svd in.csv -k 1 --reconstruct out.csv")
+    assert_allclose(np.loadtxt("out.csv", delimiter=","), matrix)
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

@@ -15,13 +15,13 @@ from eigenlens.analysis.gaps import naming_cells
 from eigenlens.cli import options, svd_summary
 from eigenlens.cli.strict_json import describe_accuracy, describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
-from eigenlens.compression import Compressed, compress, factors_file, pictures, tables
+from eigenlens.compression import Compressed, compress, factors_file, pictures
 from eigenlens.errors import InputError
 from eigenlens.files import images
 from eigenlens.files.dataset import Batch, Dataset
 from eigenlens.files.images import Picture
 from eigenlens.files.shard import Hints
-from eigenlens.files.writers import write_table
+from eigenlens.files.writers import check_table_path, write_table
 from eigenlens.report.figure_file import check_figure_path, write_figure
 from eigenlens.report.wording import numbered
 
@@ -133,7 +133,7 @@ def _check_formats(data: Any, reconstruct: Path | None, plot: Path | None) -> No
     if reconstruct is not None and isinstance(data, Picture):
         images.check_image_path(reconstruct, data)
     elif reconstruct is not None and isinstance(data, Dataset):
-        tables.check_destination(reconstruct)
+        check_table_path(reconstruct)
 
 
 def _psnr_of_file(path: Path, original: Any) -> float | None:

@@ -12,14 +12,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from eigenlens import progress
-from eigenlens.analysis.columns import as_text
 from eigenlens.decomposition.singular import SVD
 from eigenlens.errors import InputError
 from eigenlens.files import roles
-from eigenlens.files.atomic import check_writable
 from eigenlens.files.dataset import Dataset
 from eigenlens.files.shard import BATCH_BYTES, Batch, placeholder, row_ranges
-from eigenlens.files.workbook import Sheet, require_fit, write_workbook
 from eigenlens.files.writers import check_table_path, write_table
 
 if TYPE_CHECKING:
@@ -48,7 +45,7 @@ class TableForm(NamedTuple):
     def write(self, path: str | os.PathLike[str], terms: SVD) -> None:
         """Write the product of the factors, a few rows at a time."""
         rows, width = len(terms.U), terms.Vh.shape[1]
-        check_destination(path)
+        check_table_path(path)
         free = shutil.disk_usage(Path(path).parent).free
         if (size := rows * width * terms.U.itemsize) > free:
             raise InputError(
@@ -56,10 +53,7 @@ class TableForm(NamedTuple):
                 "free; keep the factors instead, or write elsewhere"
             )
         names = self.columns or [placeholder(index) for index in range(width)]
-        if _is_workbook(path):
-            write_workbook(path, [self._sheet(list(names), terms)])
-        else:
-            write_table(path, names, self._batches(terms))
+        write_table(path, names, self._batches(terms), header=self.columns is not None)
 
     def _batches(self, terms: SVD) -> Iterator[Batch]:
         for rows in row_ranges(range(len(terms.U)), terms.Vh[0].nbytes, BATCH_BYTES):
@@ -67,22 +61,6 @@ class TableForm(NamedTuple):
             cut = slice(rows.start, rows.stop)
             labels = None if self.labels is None else self.labels[cut]
             yield Batch((terms.U[cut] * terms.s) @ terms.Vh, labels)
-
-    def _sheet(self, names: list[str], terms: SVD) -> Sheet:
-        require_fit(len(terms.U), len(names))
-        if np.iscomplexobj(terms.U):
-            raise InputError("a workbook cannot hold complex numbers; write to a .npy file")
-        labels = {} if self.labels is None else self.labels.to_dict(as_series=False)
-        texts = [as_text(cells) for cells in labels.values()]
-        return Sheet("reconstruction", [*labels, *names], texts, SVD.reconstruct(terms))
-
-
-def _is_workbook(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() == ".xlsx"
-
-
-def check_destination(path: str | os.PathLike[str]) -> None:
-    (check_writable if _is_workbook(path) else check_table_path)(path)
 
 
 def dresser(table: Any, dataset: Dataset) -> Callable[[np.ndarray], Any]:

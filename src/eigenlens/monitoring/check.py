@@ -1,0 +1,149 @@
+"""What a monitor found in some rows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.files.shard import Batch, placeholder
+from eigenlens.monitoring.gauge import Gauge, Readings
+from eigenlens.monitoring.inputs import Rows
+from eigenlens.monitoring.limits import Limits
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_WRITTEN_ROWS = 1 << 18
+
+
+def changed_rows(wanted: str) -> InputError:
+    return InputError(f"the rows have changed since they were read; ask for {wanted} before that")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Check:
+    """Two statistics for each row, and the rows in which either is past its limit."""
+
+    gauge: Gauge
+    rows: Rows
+    readings: Readings
+
+    @property
+    def limits(self) -> Limits:
+        assert self.gauge.limits is not None
+        return self.gauge.limits
+
+    @property
+    def t2(self) -> np.ndarray:
+        """Hotelling's T²: how far out each row is along the usual patterns."""
+        return self.readings.t2
+
+    @cached_property
+    def q(self) -> np.ndarray:
+        """The squared residual: how far each row is from the usual patterns."""
+        return np.fmax(self.readings.q, 0)
+
+    @property
+    def t2_limit(self) -> float:
+        return self.limits.t2
+
+    @property
+    def q_limit(self) -> float:
+        return self.limits.q
+
+    @cached_property
+    def flagged(self) -> np.ndarray:
+        """Whether each row is past a limit, as a share alpha of normal rows are."""
+        return (self.t2 > self.t2_limit) | (self.q > self.q_limit)
+
+    @property
+    def n_missing(self) -> int:
+        return int(self.readings.gaps.sum())
+
+    @cached_property
+    def alarm(self) -> bool:
+        """Whether more rows are flagged than chance explains, or one is further out than that."""
+        count, rows = int(self.flagged.sum()), len(self.flagged)
+        if not count:
+            return False
+        t2, q = self.limits.far(rows)
+        is_far = bool(self.t2.max() > t2 or self.q.max() > q)
+        return is_far or self.limits.chance_of(count, rows) < self.limits.alpha
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        named = self.rows.source.columns or self.gauge.model.columns
+        return named or tuple(map(placeholder, range(self.rows.source.width)))
+
+    @property
+    def suspect_names(self) -> tuple[str, ...]:
+        return (*self.columns, "(no single column)")
+
+    @cached_property
+    def suspects(self) -> np.ndarray:
+        """The name of the column most to blame in each flagged row, and "" in the others."""
+        names = np.full(len(self.flagged), "", object)
+        names[self.flagged] = np.array(self.suspect_names, object)[self.readings.suspects]
+        return names
+
+    @cached_property
+    def contributions(self) -> Any:
+        """Each row's Q, shared among its cells by how far correcting one would bring it back."""
+        source = self.rows.source
+        if not source.replayable:
+            raise InputError("this stream cannot be read again; check each of its blocks in turn")
+        parts = self.gauge.contributions(source)
+        totals = np.einsum("ij->i", parts)
+        if len(totals) != len(self.q) or not np.allclose(totals, self.q, 1e-6, 1e-6 * self.q_limit):
+            raise changed_rows("their contributions")
+        return source.labelled(parts, lambda: self.columns)
+
+    def plot(self, name: str = "control", row: int | None = None) -> Figure:
+        """Draw "control", "t2", "q" or "contributions": of one `row`, or all flagged."""
+        from eigenlens.monitoring import charts
+
+        return charts.draw(self, name, row)
+
+    def report(self, path: str | os.PathLike[str]) -> Path:
+        """Write one HTML page that works offline."""
+        from eigenlens.monitoring import page
+
+        return page.write(self, path)
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write each row's labels, verdict and statistics as .csv, .tsv, .parquet or .npy."""
+        from eigenlens.files.writers import write_table
+
+        write_table(path, ["t2", "t2_limit", "q", "q_limit"], self._batches())
+
+    def _batches(self) -> Iterator[Batch]:
+        import polars as pl
+
+        dataset, start = self.rows.dataset, 0
+        labelled = dataset is not None and dataset.set_aside
+        batches = dataset.batches() if dataset and labelled else ()
+        sized = ((values.shape[0], labels) for values, labels in batches)
+        plain = ((_WRITTEN_ROWS, None) for _ in range(0, len(self.q), _WRITTEN_ROWS))
+        for count, labels in sized if labelled else plain:
+            span = slice(start, min(start + count, len(self.q)))
+            start, flagged = span.stop, self.flagged[span]
+            suspects = pl.Series(self.suspects[span].tolist(), dtype=pl.String).replace("", None)
+            verdicts = pl.DataFrame({"flagged": flagged, "suspect": suspects})
+            if labels is None:
+                labels = pl.DataFrame({"row": np.arange(span.start, span.stop) + 1})
+            clashes = {name: f"{name}_input" for name in verdicts.columns if name in labels}
+            values = np.broadcast_arrays(self.t2[span], self.t2_limit, self.q[span], self.q_limit)
+            yield Batch(np.column_stack(values), labels.rename(clashes).hstack(verdicts))
+
+    def __repr__(self) -> str:
+        return (
+            f"Check({self.flagged.sum()} of {len(self.flagged)} rows flagged, alarm={self.alarm}, "
+            f"t2_limit={self.t2_limit:.4g}, q_limit={self.q_limit:.4g})"
+        )

@@ -1,0 +1,73 @@
+"""`eigenlens monitor`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from command_runner import EXAMPLES
+
+import eigenlens as el
+from eigenlens.cli import main
+
+
+@pytest.fixture(autouse=True)
+def plant(command):
+    for part in ("normal", "new"):
+        Path(f"{part}.csv").write_text((EXAMPLES / f"simulated_plant_{part}.csv").read_text())
+    pd.read_csv("new.csv")[:80].to_csv("calm.csv", index=False)
+
+
+def test_an_alarm_has_its_own_status_and_names_the_sensor(capsys):
+    assert main(["monitor", "normal.csv", "new.csv", "--scale", "--json", "-o", "out.csv"]) == 3
+    result, table = json.loads(capsys.readouterr().out), pd.read_csv("out.csv")
+    check = el.monitor("normal.csv", scale=True).check("new.csv")
+    assert result["alarm"]
+    assert result["flagged"]["row"] == (np.flatnonzero(check.flagged) + 1).tolist()
+    assert table["time"].equals(pd.read_csv("new.csv")["time"])
+    assert table["flagged"].tolist() == check.flagged.tolist()
+    assert set(table["suspect"][110:130]) == {"outlet_temp"}
+    np.testing.assert_allclose(table["q"], check.q)
+
+
+def test_a_row_flagged_by_chance_fails_only_a_strict_job(command):
+    assert "No alarm: 1 of 80 rows" in command.text("monitor normal.csv calm.csv --scale")
+    assert main(["monitor", "normal.csv", "calm.csv", "--scale", "--strict"]) == 3
+
+
+def test_a_saved_monitor_takes_one_row_with_its_columns_in_any_order(command):
+    command.text("monitor normal.csv --scale --save plant.npz")
+    pd.read_csv("new.csv").iloc[125:126, ::-1].to_csv("one.csv", index=False)
+    assert main(["monitor", "plant.npz", "one.csv"]) == 3
+    assert not command.notices
+    fresh = el.monitor("normal.csv", scale=True)
+    assert el.load("plant.npz").check("one.csv").q == pytest.approx(fresh.check("new.csv").q[125])
+
+
+def test_names_stay_text_in_the_report_and_the_table():
+    for name in ("normal.csv", "new.csv"):
+        Path(name).write_text(Path(name).read_text().replace("outlet_temp", "=<b>$x$"))
+    main(["monitor", "normal.csv", "new.csv", "--scale", "--report", "r.html", "-o", "out.csv"])
+    page = Path("r.html").read_text()
+    assert "Most to blame: =&lt;b&gt;$x$ in" in page
+    assert "<b>" not in page
+    assert ",=<b>" not in Path("out.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("model.npz new.csv", "holds components but no limits"),
+        ("plant.npz", "name a file of new rows"),
+        ("plant.npz new.csv --alpha 0.1", "frozen; give --alpha"),
+        ("plant.npz new.csv --save plant.npz", "also an input"),
+        ("normal.csv new.csv -o new.csv", "also an input"),
+        ("normal.csv iris.csv --save m.npz", "lacks 'flow'"),
+        ("normal.csv new.csv --report r.pdf", ".html"),
+    ],
+)
+def test_refusals(command, line, message):
+    el.pca("normal.csv").save("model.npz")
+    el.monitor("normal.csv").save("plant.npz")
+    assert message in command.refusal(f"monitor {line}")

@@ -182,7 +182,7 @@ def svd(
             "pass a list of blocks or a path, or use TruncatedSVD, which needs no U"
         )
     require_rows(source.estimated_rows, 1, "pass rows and columns of numbers")
-    operator = Operator(source)
+    operator = Operator(source, wants_left=True)
     promise = Promise.make(is_single(source.dtype), operator.long, operator.short, tol)
     dtype = working_dtype(source.dtype, promise.single)
     if full:

@@ -1,5 +1,6 @@
 """Elimination with partial pivoting, where a call to LAPACK would cost more than the work."""
 
+import math
 from typing import Any
 
 from eigenlens.kernels.compile import Kernel, inner
@@ -40,7 +41,7 @@ def _reduce(work: Any, order: int, width: int) -> Any:
 def eliminate(
     cells: Any, sides: Any, x: Any, determinants: Any, volumes: Any, residuals: Any, work: Any
 ) -> None:
-    """Fill x with A⁻¹·B, where empty `sides` stand for I, and `residuals` with squared lengths.
+    """Fill x with A⁻¹·B, where empty `sides` stand for I, and `residuals` with lengths.
 
     `volumes` gets the squared determinant of A with unit columns, or 0 if a cell is too extreme
     for these sums. `work` has room for one A beside its B.
@@ -68,4 +69,4 @@ def eliminate(
                 rest = sides[at, i, j]
                 for p in range(order):
                     rest -= cells[at, i, p] * work[p, order + j]
-                residuals[at, j] += _square(rest)
+                residuals[at, j] = math.hypot(residuals[at, j], abs(rest))

@@ -75,8 +75,8 @@ class _Pairs(NamedTuple):
 def _is_hermitian(cells: np.ndarray, noise: float) -> tuple[np.ndarray]:
     """To within rounding beside the two rows that a pair of cells lies in."""
     mirrored = stacks.adjoint(cells)
-    order = "F" if len(cells) > cells.shape[1] ** 2 else "K"  # The longest axis runs innermost.
-    if np.equal(cells, mirrored, order=order).all():
+    # A long stack's own axis runs innermost.
+    if np.equal(cells, mirrored, order="F" if len(cells) > cells[0].size else "K").all():
         return (np.ones(len(cells), bool),)
     roots = np.sqrt(column_sizes(cells) * (noise * cells.shape[1] ** 0.5))
     return ((abs(cells - mirrored) <= roots[:, :, None] * roots[:, None]).all(axis=(1, 2)),)

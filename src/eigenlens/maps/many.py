@@ -37,15 +37,15 @@ def eliminate(cells: np.ndarray, sides: np.ndarray | None) -> Eliminated:
     given = cells[:0] if sides is None else sides
     dtype = np.result_type(cells, given)
     x, determinants = np.empty((count, order, wanted), dtype), np.empty(count, dtype)
-    volumes, squares = np.empty(count), np.empty((len(given), wanted))
+    volumes, residuals = np.empty(count), np.empty((len(given), wanted))
 
     def run(part: slice) -> None:
         inputs = cells[part].astype(dtype, copy=False), np.array(given[part], dtype, order="C")
         work = np.empty((order + 8, order + wanted), dtype)  # Workers must not share a cache line.
         elimination.eliminate(
-            *inputs, x[part], determinants[part], volumes[part], squares[part], work
+            *inputs, x[part], determinants[part], volumes[part], residuals[part], work
         )
 
     stacks.in_parts(run, cells)
     # With unit columns s₁ ≤ √n, and all but the smallest value multiply to less than √e.
-    return Eliminated(x, determinants, np.sqrt(math.e * order / volumes), np.sqrt(squares))
+    return Eliminated(x, determinants, np.sqrt(math.e * order / volumes), residuals)

@@ -83,7 +83,7 @@ def _solve_square(cells: np.ndarray, sides: np.ndarray, rule: Rule) -> tuple[np.
 
 
 def _gram_inverse(cells: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Of the Gram matrix of the shorter side, where it is safe to refine with, and its condition."""
+    """The inverse of the shorter side's Gram matrix, where it is safe, and its condition."""
     wide = cells.shape[1] < cells.shape[2]
     gram = cells @ adjoint(cells) if wide else adjoint(cells) @ cells
     lengths = np.sqrt(gram.diagonal(0, 1, 2).real)

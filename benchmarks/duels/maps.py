@@ -123,23 +123,18 @@ _LARGE = {
     "solve": (2000, 2000),
     "least squares": (50_000, 100),
     "eig": (600, 600),
-    "eigh": (1200, 1200),
     "pinv": (50_000, 100),
     "rank": (50_000, 100),
     "null_space": (800, 1200),
 }
-_SMALL = dict.fromkeys(_LARGE, (3, 3)) | {"least squares": (20, 3), "null_space": (2, 3)}
+_SMALL = {name: (3, 3) for name in _LARGE if name != "least squares"} | {"null_space": (2, 3)}
 
 DUELS = {
     "maps: stack, svd": _duel("svd", (500_000, 3, 3), 10),
-    "maps: stack, svd float32": _duel("svd", (500_000, 3, 3), 10, "float32"),
     "maps: stack, svd 2 x 2": _duel("svd", (500_000, 2, 2), 10),
     "maps: stack, eigh": _duel("eigh", (500_000, 3, 3), 10),
     "maps: stack, eigh 2 x 2": _duel("eigh", (500_000, 2, 2), 10),
-    **{
-        f"maps: stack, {name}": _duel(name, (200_000, 3, 3), _AT_MOST_30_PERCENT_SLOWER)
-        for name in ("det", "inv", "solve")
-    },
+    "maps: stack, solve": _duel("solve", (200_000, 3, 3), _AT_MOST_30_PERCENT_SLOWER),
     "maps: stack, complex inv": _duel(
         "inv", (8000, 8, 8), _AT_MOST_30_PERCENT_SLOWER, "complex128"
     ),

@@ -17,6 +17,7 @@ from eigenlens.sources.base import Source
 _LEAST_ROWS = 5
 _FOLDS = 5
 _MOST_HELD_OUT = 500  # Enough to measure how much better a model fits its own rows.
+_NEGLIGIBLE_SHIFT = 0.03
 _WIDEST_UNITS = 1e60
 
 
@@ -105,6 +106,9 @@ def _cross_validate(
 ) -> tuple[np.ndarray, float]:
     """The Q that each row would have as a new one, and the size of T² beside what F expects."""
     k, n = len(model.variances), int(used.sum())
+    # Fitting shifts Q by about this many of its standard deviations, at the very most.
+    if k * (2 / n) ** 0.5 + k * (2 * source.width) ** 0.5 / n < _NEGLIGIBLE_SHIFT:
+        return own.q[counted], 1.0
     t2, q, held = own.t2.copy(), own.q.copy(), np.zeros(len(used), bool)
     for rows in _folds(used):
         span, others = slice(rows.start, rows.stop), used.copy()
@@ -114,9 +118,12 @@ def _cross_validate(
         unseen = Gauge(without, noise).read(source, rows)
         q[span] = np.where(np.isnan(unseen.q), q[span], unseen.q)
         t2[span] = unseen.t2 * m * max(m - k - 2, 1) / (m * m - 1) * (n - 1) / n
-    q[~held] *= _ratio(q[held], own.q[held])
-    # A model of all n rows errs only m/n times as much as one of m.
-    return q[counted], 1 + (_ratio(t2[held], own.t2[held]) - 1) * m / n
+    q_ratio, t2_ratio = _ratio(q[held], own.q[held]), _ratio(t2[held], own.t2[held])
+    # A model of all n rows errs only m/n times as much as one of m. Q keeps a little of the margin,
+    # as its folds share rows and so vary together.
+    q_size = 1 + (q_ratio - 1) * (3 * m / n + 1) / 4
+    q *= np.where(held, q_size / (q_ratio or 1), q_size)
+    return q[counted], 1 + (t2_ratio - 1) * m / n
 
 
 def _ratio(unseen: np.ndarray, fitted: np.ndarray) -> float:

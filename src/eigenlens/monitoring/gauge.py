@@ -13,7 +13,7 @@ from eigenlens.monitoring.limits import MOST_EXCESS, Limits
 from eigenlens.sources.base import Pass, Source
 
 _FLOAT = np.dtype(np.float64)
-_PIECE_CELLS = 1 << 15
+_PIECE_CELLS = 1 << 18
 _LARGEST = 1e100  # Cells are capped here, so that their squares fit.
 _ALL_ROWS = range(1 << 62)
 

@@ -46,6 +46,24 @@ def test_an_interruption_leaves_the_old_file(tmp_path, kind):
     assert path.read_text() == "old"
 
 
+def test_a_workbook_keeps_text_as_text_and_long_ids_whole(tmp_path):
+    labels = pl.DataFrame({"name": ["=1+1", "007"], "id": [2**60 + 1, 2**60 + 2]})
+    write_table(tmp_path / "t.xlsx", ["v"], [Batch(np.array([[0.25], [np.nan]]), labels)] * 2)
+    rows = [("=1+1", str(2**60 + 1), 0.25), ("007", str(2**60 + 2), None)]
+    assert pl.read_excel(tmp_path / "t.xlsx").rows() == rows * 2
+
+
+def test_a_workbook_refuses_rows_past_its_last(tmp_path):
+    with pytest.raises(InputError, match="a sheet holds 1,048,575 rows"):
+        write_table(tmp_path / "t.xlsx", ["v"], [Batch(np.zeros((2**19, 1)), None)] * 2)
+    assert not list(tmp_path.iterdir())
+
+
+def test_text_without_a_header(tmp_path):
+    write_table(tmp_path / "t.csv", ["a", "b"], [Batch(np.eye(2), None)], header=False)
+    assert (tmp_path / "t.csv").read_text() == "1.0,0.0\n0.0,1.0\n"
+
+
 def test_formulas_become_text_and_numbers_stay_numbers(tmp_path):
     ids = ["=1+1", "@cmd", "-2+3", " +A1", "-5", None]
     path = tmp_path / "out.csv"

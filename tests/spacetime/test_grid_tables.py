@@ -46,6 +46,8 @@ SHAPES = {"long": LONG.dropna(), "wide": WIDE.reset_index(), "places as rows": T
         LONG.assign(weekday=LONG.time.dt.day_name(), region="north"),
         LONG.rename(columns={"flow": "value"}).assign(speed=1.5),
         LONG.set_axis(["a", "b", "c"], axis=1),
+        LONG.assign(id=range(90), hour=LONG.time.dt.hour),
+        WIDE.tz_localize("dateutil/Europe/Paris"),
         pl.DataFrame(LONG).lazy(),
         pa.Table.from_pandas(LONG),
         WIDE,
@@ -101,6 +103,21 @@ def test_origin_and_destination_make_the_place():
     grid = read_grid(table)
     np.testing.assert_array_equal(grid.values, WIDE)
     assert frames.places_of(grid).tolist() == [("A", "2"), ("A", "10"), ("N", "A")]
+
+
+def test_a_published_table_with_places_as_rows(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "State,Country,Lat,Long,1/22/20,1/23/20\n"
+        ",Chad,15,18,0,1\nHubei,China,30,112,444,445\nAnhui,China,31,117,1,9\n"
+    )
+    grid = read_grid(tmp_path / "t.csv")
+    assert grid.values.tolist() == [[0, 1, 444], [1, 9, 445]]
+    assert grid.places.coordinates.tolist() == [[18, 15], [117, 31], [112, 30]]
+
+
+def test_labels_keep_the_order_of_a_wide_table():
+    table = pd.DataFrame({"town": ["A", "B"], "Nov": [1, 2], "Dec": [3, 4], "Jan": [5, 6]})
+    assert read_grid(table).values.tolist() == [[1, 2], [3, 4], [5, 6]]
 
 
 def test_coordinates_come_east_first():

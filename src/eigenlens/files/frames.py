@@ -1,5 +1,6 @@
 """A pandas, polars or Arrow table in memory as a shard."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -80,7 +81,7 @@ def typed_series(name: str, column: Any) -> pl.Series:
         if zone is None:
             return pl.Series(name, column.to_numpy(unit, na_value=np.array("NaT", unit)))
         # Any other zone has no name to go by, and is spelled out below as offsets.
-        if str(zone) == "UTC" or hasattr(zone, "key") or getattr(zone, "zone", None):
+        if re.fullmatch(r"[A-Za-z]+(/[\w+-]+)*", str(zone)):
             instants = typed_series(name, column.dt.tz_convert(None))
             return instants.dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
     elif column.dtype.kind != "O" or pd.api.types.infer_dtype(column) not in _LABEL_KINDS:

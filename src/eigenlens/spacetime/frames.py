@@ -25,6 +25,20 @@ def time_labels(timeline: Timeline) -> list[str]:
     return [f"{time:.10g}" if isinstance(time, float) else str(time) for time in times.tolist()]
 
 
+def plain_times(timeline: Timeline) -> list[Any]:
+    """The times as numbers or text. Those of a known clock end in their offset."""
+    if timeline.times.dtype.kind != "M":
+        return timeline.times.tolist()
+    labels = time_labels(timeline)
+    if timeline.instants is None or " " not in labels[0]:
+        return labels
+    minutes = ((timeline.times - timeline.instants) // np.timedelta64(1, "m")).tolist()
+    return [
+        f"{label}{'-' if ahead < 0 else '+'}{abs(ahead) // 60:02}:{abs(ahead) % 60:02}"
+        for label, ahead in zip(labels, minutes, strict=True)
+    ]
+
+
 def time_column(grid: Grid) -> pl.Series:
     """The times in their zone. Stamps that came with bare offsets are in UTC."""
     timeline = grid.timeline
@@ -143,14 +157,7 @@ def _written_times(path: str | os.PathLike[str], grid: Grid) -> pl.Series:
         return time_column(grid)
     if timeline.instants is None and os.fspath(path).lower().endswith(".xlsx"):
         return time_column(grid)
-    labels = time_labels(timeline)
-    if timeline.instants is not None and " " in labels[0]:
-        minutes = ((timeline.times - timeline.instants) // np.timedelta64(1, "m")).tolist()
-        labels = [
-            f"{label}{'-' if ahead < 0 else '+'}{abs(ahead) // 60:02}:{abs(ahead) % 60:02}"
-            for label, ahead in zip(labels, minutes, strict=True)
-        ]
-    return pl.Series(timeline.name, labels)
+    return pl.Series(timeline.name, plain_times(timeline))
 
 
 def _is_pandas(grid: Grid) -> bool:

@@ -69,7 +69,7 @@ def read_grid(
         readings = gather(dataset, layout, bool(given.place))
     except InputError as error:
         raise InputError(str(error).removesuffix(OR_EXCLUDE)) from error
-    usage = _usage(dataset.title, readings)
+    usage = _usage(dataset.title, readings, layout.headers is not None)
     stamps = read_stamps(readings.times.levels, date_order, time_zone)
     rows = lay_out(stamps, usage, every)
     found, columns, remarks = _places(data, layout, readings, bool(given.coordinates))
@@ -113,7 +113,7 @@ def _names(given: Any) -> list[str]:
     return [column_name(name) for name in (given if is_several else [given])]
 
 
-def _usage(title: str, readings: Readings) -> Usage:
+def _usage(title: str, readings: Readings, is_wide: bool) -> Usage:
     times, owners = readings.times.codes, readings.places.codes
     has_reading = np.ones(len(readings.times.levels), bool)
     if (is_gap := np.isnan(readings.values)).all():
@@ -124,7 +124,11 @@ def _usage(title: str, readings: Readings) -> Usage:
         has_reading = np.bincount(times[is_gap], minlength=len(has_reading)) < np.bincount(times)
     per_place = len(times) / len(readings.places.levels)
     return Usage(
-        times, has_reading, per_place, lambda: times[owners == np.bincount(owners).argmax()]
+        times,
+        has_reading,
+        is_wide,
+        per_place,
+        lambda: times[owners == np.bincount(owners).argmax()],
     )
 
 
@@ -137,10 +141,11 @@ def _places(
     else:
         found, of_level = places.name_places(readings.places.levels)
     columns = Index(readings.places.codes, of_level, len(found.labels))
+    notes = places.twin_notes(found)
     if readings.points is None:
-        return found, columns, []
-    found, notes = places.located(found, columns.take(), readings.points, is_named)
-    return found, columns, notes
+        return found, columns, notes
+    found, remarks = places.located(found, columns.take(), readings.points, is_named)
+    return found, columns, notes + remarks
 
 
 def _layout_notes(dataset: Dataset, layout: Layout, given: Layout) -> list[str]:

@@ -23,7 +23,7 @@ _MONTH_NAMES = (
     "|august août agosto|september septembre septiembre|october oktober octobre octubre"
     "|november novembre noviembre|december dezember décembre diciembre"
 )
-_MONTHS = {
+MONTHS = {
     name[:length]: number
     for number, names in enumerate(_MONTH_NAMES.split("|"), 1)
     for name in names.split()
@@ -189,12 +189,12 @@ def _date(text: str, order: str) -> date | None:
                 return date(_year(year), 3 * int(quarter) - 2, 1)
             case ["w"], [week, year] if len(year) == 4:
                 return date.fromisocalendar(_year(year), int(week), 1)
-            case [name], [_, _] if name in _MONTHS:
+            case [name], [_, _] if name in MONTHS:
                 is_turned = has_year_first or (order == "ymd" and len(numbers[1]) < 4)
                 day, year = numbers[::-1] if is_turned else numbers
-                return date(_year(year), _MONTHS[name], int(day))
-            case [name], [year] if name in _MONTHS and (has_year_first or text[-3] == "-"):
-                return date(_year(year), _MONTHS[name], 1)
+                return date(_year(year), MONTHS[name], int(day))
+            case [name], [year] if name in MONTHS and (has_year_first or text[-3] == "-"):
+                return date(_year(year), MONTHS[name], 1)
     return None
 
 

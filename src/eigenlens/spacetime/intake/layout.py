@@ -12,7 +12,7 @@ from eigenlens.files.dataset import Dataset
 from eigenlens.files.roles import words_of
 from eigenlens.files.selection import check_known
 from eigenlens.spacetime.intake import dates, question
-from eigenlens.spacetime.intake.stamps import as_numbers
+from eigenlens.spacetime.intake.stamps import as_numbers, unit_of
 from eigenlens.spacetime.intake.time_columns import find_time, time_headers
 
 END_WORDS = {"origin", "destination", "dest", "from", "to", "source", "target"}
@@ -23,6 +23,7 @@ _PLACE_WORDS = END_WORDS | {
     *("direction", "lane", "id", "ort", "standort", "地点", "站点"),
 }
 _LABEL_WORDS = {"id", "name", "code", "no", "nr", "number"}
+_WEEKDAY_WORDS = {"weekday", "dayofweek", "dow"}
 _VALUE_WORDS = {"value", "values", "val", "reading"}
 # East, then north. The first pair is geographic.
 _AXES = (
@@ -75,6 +76,8 @@ def find_layout(dataset: Dataset, given: Layout) -> Layout:
     values = headers or given.value or [n for n in free if taken_for[n] is None and n not in known]
     if not (headers or given.value):
         values = [name for name in values if name.lower() in _VALUE_WORDS] or values
+    if not values and len(rest := [name for name in texts if name not in known]) == 1 and known:
+        values = rest  # Such as counts that are stored as text.
     if not values:
         raise question(dataset.title, "which column holds the values", "value", free)
     if not (time or headers):
@@ -115,8 +118,10 @@ def _is_axis(name: str, words: set[str]) -> bool:
 
 
 def _taken_for(dataset: Dataset, name: str, has_time: bool) -> str | None:
-    """A place may be called "ID 7", and its readings may happen to count up."""
+    """A part of the time is no place. A place may be called "ID 7", and read 1, 2, 3."""
     role = dataset.found[name].taken_for
+    if has_time and (unit_of(name) or "".join(words_of(name)) in _WEEKDAY_WORDS):
+        return roles.DATE
     is_numbered = dataset.has_header and any(map(str.isdigit, name))
     if role == roles.ROW_NUMBER and (is_numbered or has_time) and not roles.is_id_name(name):
         return None

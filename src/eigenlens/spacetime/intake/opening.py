@@ -4,7 +4,7 @@ import calendar
 
 import numpy as np
 
-from eigenlens.report.wording import counted, joined
+from eigenlens.report.wording import joined
 from eigenlens.spacetime.grid import Calendar
 from eigenlens.spacetime.intake.dates import DAY
 
@@ -48,8 +48,15 @@ def closed_rows(rows: Calendar, is_seen: np.ndarray) -> tuple[np.ndarray, list[s
     if not closed.any():
         return closed, []
     what = [f"{calendar.day_name[day]}s" for day in np.flatnonzero(days).tolist()]
-    what += [f"{hours.sum():,} of the {shape[1]:,} times of day"] * bool(hours.any())
+    what += [_closed_hours(rows.slots, hours)] if hours.any() else []
     uneven = np.flatnonzero((shorter_days & ~hours).any(axis=1) & ~days)
     what += [f"some hours on {calendar.day_name[day]}s" for day in uneven.tolist()]
-    count = counted(int(closed.sum()), "time")
-    return closed, [f"left out {count} as closed, for want of readings: {joined(what)}"]
+    return closed, [f"took {joined(what)} for closed, and left out those without readings"]
+
+
+def _closed_hours(slots: np.ndarray, is_closed: np.ndarray) -> str:
+    opened = np.flatnonzero(~is_closed)
+    if np.ptp(opened) >= len(opened):
+        return f"{is_closed.sum():,} of the {len(slots):,} times of day"
+    first, last = (np.datetime64(0, "us") + slots[opened[[0, -1]]]).tolist()
+    return f"the hours outside {first:%H:%M} to {last:%H:%M}"

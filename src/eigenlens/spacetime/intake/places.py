@@ -11,6 +11,7 @@ import polars as pl
 from eigenlens.analysis.columns import as_text
 from eigenlens.errors import InputError, listed
 from eigenlens.files.shard import column_name
+from eigenlens.report.wording import gist
 from eigenlens.spacetime.grid import Places
 from eigenlens.spacetime.intake import option
 from eigenlens.spacetime.intake.layout import is_geographic
@@ -35,6 +36,15 @@ def name_places(levels: pl.DataFrame) -> tuple[Places, np.ndarray]:
 
 def labels_of(column: pl.Series) -> list[str]:
     return [unicodedata.normalize("NFC", label) for label in as_text(column.to_list())]
+
+
+def twin_notes(places: Places) -> list[str]:
+    """Point out two names that may be one place, typed in two ways."""
+    seen: dict[str, str] = {}
+    for label in places.labels:
+        if (twin := seen.setdefault(gist(label), label)) != label:
+            return [f"took {listed([twin, label])} for two places; if they are one, spell it alike"]
+    return []
 
 
 def only(places: Places, kept: np.ndarray) -> Places:

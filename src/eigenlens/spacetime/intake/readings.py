@@ -35,12 +35,16 @@ class Readings(NamedTuple):
 
 def open_table(data: Any, hints: Hints) -> tuple[Dataset | None, Any]:
     """The dataset of a path or a table, and the table's library. Anything else has neither."""
+    if isinstance(data, Dataset):
+        return data, None
     if isinstance(data, str | os.PathLike):
         return open_files(data, hints), None
     if hints != Hints():
         raise InputError("sheet, header and decimal apply to a path; leave them out for a table")
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
+    elif type(data).__name__ == "RecordBatch":
+        data = nw.dependencies.get_pyarrow().Table.from_batches([data])
     elif nw.dependencies.is_pandas_series(data):
         data = data.to_frame("value" if data.name is None else data.name)
     if not is_table(data):
@@ -91,7 +95,9 @@ def gather(dataset: Dataset, layout: Layout, is_place_named: bool) -> Readings:
         "place": [coded[name] for name in layout.place],
     }
     if not is_place_named and not set(layout.place) & set(layout.coordinates):
-        parts["place"] = _without_redundant(parts["place"])
+        # In a long table, an id that differs in every row names the reading.
+        shared = [part for part in parts["place"] if len(part.levels) < height * width]
+        parts["place"] = _without_redundant(shared or parts["place"])
     points = _points(numbers, coded, layout.coordinates)
     if layout.headers is None:
         time, place = combine(parts["time"]), combine(parts["place"])
@@ -149,13 +155,14 @@ def _bare(coded: Coded, name: str) -> Coded:
 
 
 def _without_redundant(parts: list[Coded]) -> list[Coded]:
-    """Leave out what the other parts imply, such as a sensor's district or its second name."""
+    """Leave out what the other parts imply, such as a sensor's district."""
     count = len(combine(parts).levels) if len(parts) > 1 else 0
     for part in parts[::-1]:
         rest = [other for other in parts if other is not part]
-        is_end = not END_WORDS.isdisjoint(roles.words_of(part.levels.columns[0]))
-        if rest and not is_end and len(combine(rest).levels) == count:
-            parts = rest
+        if rest and END_WORDS.isdisjoint(roles.words_of(part.levels.columns[0])):
+            levels = combine(rest).levels
+            if len(levels) == count and not any(levels.null_count().row(0)):
+                parts = rest
     return parts
 
 

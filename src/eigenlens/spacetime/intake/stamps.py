@@ -142,6 +142,8 @@ def _joined(levels: pl.DataFrame) -> pl.Series:
     else:
         first, *rest = sorted(levels, key=lambda column: not _has_dates(column))
         day = _whole(first).str.replace(MIDNIGHT, "")
+        if day.str.contains(r"\d:\d\d").any() and _has_dates(first):
+            return first  # It has the time of day already.
     if not _has_dates(day) or len(rest) > 1 + ("minute" in parts):
         raise InputError(
             f"cannot make one time of {listed(levels.columns)}; name a date and a time of day, "

@@ -107,7 +107,9 @@ def rounded(times: np.ndarray, step: Step, interval: float, shift: int | None) -
     if step.in_months:
         periods = _months(times) // step.size
         first = periods.min()
-        return Lattice(step, periods - first, lambda t: _starts((first + t) * step.size), "down")
+        return Lattice(
+            step, periods - first, lambda t: _starts((first + t) * step.size), "down to a"
+        )
     size, origin = step.size, 0
     if shift is not None:
         midnight = (times.min() + shift) // DAY * DAY
@@ -128,7 +130,7 @@ def rounded(times: np.ndarray, step: Step, interval: float, shift: int | None) -
         ticks = (elapsed - math.floor(cut * size) - (cut < 0)) // size
     else:
         ticks = np.floor(elapsed / size - cut + (1e-9 if cut >= 0 else -1e-9))
-    first, rounding = ticks.min(), "to the nearest" if cut < 0 else "down"
+    first, rounding = ticks.min(), "to the nearest" if cut < 0 else "down to a"
     return Lattice(step, ticks - first, lambda t: origin + (first + t) * size, rounding)
 
 

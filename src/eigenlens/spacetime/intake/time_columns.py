@@ -17,7 +17,9 @@ _TIME_WORDS |= {"period", "epoch", "frame", "tick", "zeit", "datum", "jahr", "æ—
 
 
 def time_headers(names: Sequence[str]) -> list[str]:
-    """The names that are dates, times of day or years, unless they seem to number sensors."""
+    """The names that are dates, times of day, months or years, unless they number sensors."""
+    if len(months := [name for name in names if name.lower() in dates.MONTHS]) > 2:
+        return months
     dated = [name for name in names if any(map(str.isdigit, name))]
     if len(dated) < 2 or not any(re.search(r"\d\D+\d|\d{4}|[a-z]-\d\d$", n) for n in dated):
         return []

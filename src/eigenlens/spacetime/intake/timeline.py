@@ -25,6 +25,7 @@ class Usage(NamedTuple):
 
     codes: np.ndarray  # Of each reading.
     has_reading: np.ndarray  # For each level: whether any value there is no gap.
+    is_in_order: bool  # Whether the table's order is that of time, as in a wide one.
     per_place: float  # Readings.
     of_busiest: Callable[[], np.ndarray]  # The codes of the place with most readings.
 
@@ -59,12 +60,12 @@ def _labelled(stamps: Stamps, usage: Usage, every: Any) -> Rows:
         raise InputError(f"{quoted(stamps.name)} holds no dates or numbers; drop {option('every')}")
     labels = Categories.of(stamps.name, stamps.values.tolist())
     starts = [label[:3].lower() for label in labels.levels]
-    order = np.arange(len(starts))
-    first_rows = np.unique(labels.codes[usage.codes], return_index=True)[1]
-    if set(starts) <= set(_NAMED_TIMES):
+    if not usage.is_in_order and set(starts) <= set(_NAMED_TIMES):
         order = np.argsort([_NAMED_TIMES.index(start) for start in starts], kind="stable")
-    elif not all(any(map(str.isdigit, label)) for label in labels.levels):
-        order = np.argsort(first_rows)
+    elif not usage.is_in_order and all(any(map(str.isdigit, label)) for label in labels.levels):
+        order = np.arange(len(starts))
+    else:
+        order = np.argsort(np.unique(labels.codes[usage.codes], return_index=True)[1])
     times = np.array(labels.levels, object)[order]
     note = f"took the times for labels, in order from {quoted(times[0])} to {quoted(times[-1])}"
     timeline = Timeline(stamps.name, times, np.arange(len(times), dtype=float))
@@ -127,6 +128,8 @@ class _Axis:
 
     def require_compact(self, lattice: Lattice) -> None:
         """Refuse, before making them, rows that nearly all would be empty."""
+        if not lattice.ticks.any():
+            raise InputError(f"all the times fall in one step; shorten {option('every')}")
         span, count = lattice.ticks.max() + 1, len(self._times)
         jumps = np.diff(lattice.ticks)
         at = int(jumps.argmax())
@@ -155,7 +158,7 @@ class _Axis:
             marks = marks.round(12 - int(np.log10(step.size)))  # 0.3, not 0.30000000000000004.
         words = step.in_words() if self._has_unit else f"{step.size:g}"
         if (marks[ticks] != given).any():
-            notes.append(f"rounded the times {lattice.rounding} mark, every {words}")
+            notes.append(f"rounded the times {lattice.rounding} step of {words}")
         local = instants = marks
         if self._clock is not None and self._is_local:
             instants = self._clock.instants(marks)

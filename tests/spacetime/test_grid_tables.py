@@ -120,6 +120,12 @@ def test_labels_keep_the_order_of_a_wide_table():
     assert read_grid(table).values.tolist() == [[1, 2], [3, 4], [5, 6]]
 
 
+def test_unseen_characters_make_no_other_place():
+    names = np.resize(["High St", " High\u00a0St", "High  St\0"], 30)
+    grid = read_grid(pd.DataFrame({"time": TIMES, "site": names, "n": 1.5}))
+    assert grid.places.labels == ("High St",)
+
+
 def test_coordinates_come_east_first():
     table = pd.read_csv(EXAMPLE)
     truth = table.groupby("sensor")[["lon", "lat"]].first()

@@ -58,6 +58,16 @@ def test_unix_times(per_second):
     assert np.array_equal(read_grid(table_at(seconds * per_second)).timeline.times, HALF_DAYS)
 
 
+def test_spreadsheet_days():
+    days = (
+        ((HALF_DAYS - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1) + 1 / 24)
+        .to_numpy()
+        .round(6)
+    )
+    assert labels(days)[:2] == ["2024-01-30 02:30", "2024-01-30 14:30"]
+    assert labels([45000.5, 45001.0]) == ["45000.5", "45001"]
+
+
 def test_an_ambiguous_day_and_month_is_asked_about():
     written = ["01/02/2024", "01/03/2024", "01/04/2024"]
     with pytest.raises(InputError, match=r"--date-order dmy.*1 February 2024.*2 January 2024"):

@@ -1,5 +1,6 @@
 """From the levels of the place columns to the columns of the grid, and where they lie."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,10 +18,12 @@ from eigenlens.spacetime.intake import option
 from eigenlens.spacetime.intake.layout import is_geographic
 from eigenlens.statistics.supplementary import Categories
 
+_UNSEEN = re.compile("[\0\u200b\ufeff]")
+
 
 def name_places(levels: pl.DataFrame) -> tuple[Places, np.ndarray]:
     """The places in natural order, and the place of each level. Stray spaces do not count."""
-    parts = [Categories.of(column.name, labels_of(column)) for column in levels]
+    parts = [Categories.of(column.name, _labels(column)) for column in levels]
     ranks = [
         column.rank("dense").fill_null(0).to_numpy() if column.dtype.is_numeric() else part.codes
         for column, part in zip(levels, parts, strict=True)
@@ -34,8 +37,9 @@ def name_places(levels: pl.DataFrame) -> tuple[Places, np.ndarray]:
     return Places(tuple(map(" / ".join, zip(*texts, strict=True))), typed), of_level.ravel()
 
 
-def labels_of(column: pl.Series) -> list[str]:
-    return [unicodedata.normalize("NFC", label) for label in as_text(column.to_list())]
+def _labels(column: pl.Series) -> list[str]:
+    spaced = (" ".join(_UNSEEN.sub("", label).split()) for label in as_text(column.to_list()))
+    return [unicodedata.normalize("NFC", label) for label in spaced]
 
 
 def twin_notes(places: Places) -> list[str]:

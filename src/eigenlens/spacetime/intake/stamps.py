@@ -103,10 +103,17 @@ def _encoded_dates(name: str, values: np.ndarray) -> Written | None:
             return Written(
                 clock, np.zeros_like(clock), notes=(f"read {quoted(name)} as Unix time",)
             )
-    if words & {"date", "datetime", "timestamp"} and 20_000 < low <= high < 60_000:
+    if 20_000 < low <= high < 60_000 and _are_days(words, values):
         seconds = np.round((values - _SPREADSHEET_1970) * (DAY / SECOND)).astype(np.int64)
         return Written(seconds * SECOND, notes=(f"read {quoted(name)} as spreadsheet days",))
     return None
+
+
+def _are_days(words: set[str], values: np.ndarray) -> bool:
+    """A bare "time" may count seconds, unless its long fractions all make whole minutes."""
+    minutes = values * (DAY / MINUTE)
+    is_clock = (values.round(4) != values).any() and np.abs(minutes - minutes.round()).max() < 0.01
+    return bool(words & {"date", "datetime", "timestamp"} or (words == {"time"} and is_clock))
 
 
 def _on_clock(name: str, written: Written, clock: Clock | None) -> Stamps:

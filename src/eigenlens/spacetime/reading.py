@@ -69,10 +69,10 @@ def read_grid(
         readings = gather(dataset, layout, bool(given.place))
     except InputError as error:
         raise InputError(str(error).removesuffix(OR_EXCLUDE)) from error
-    usage = _usage(dataset.title, readings, layout.headers is not None)
+    found, columns, remarks = _places(data, layout, readings, bool(given.coordinates))
+    usage = _usage(dataset.title, readings, columns, layout.headers is not None)
     stamps = read_stamps(readings.times.levels, date_order, time_zone)
     rows = lay_out(stamps, usage, every)
-    found, columns, remarks = _places(data, layout, readings, bool(given.coordinates))
     index = Index(readings.times.codes, rows.of_level, len(rows.timeline.times))
     values, n_merged = cells.scatter(readings.values, index, columns, aggregate, stamps.values)
     if n_merged and not (given.place or (given.value and layout.headers == "place")):
@@ -113,8 +113,8 @@ def _names(given: Any) -> list[str]:
     return [column_name(name) for name in (given if is_several else [given])]
 
 
-def _usage(title: str, readings: Readings, is_wide: bool) -> Usage:
-    times, owners = readings.times.codes, readings.places.codes
+def _usage(title: str, readings: Readings, columns: Index, is_wide: bool) -> Usage:
+    times = readings.times.codes
     has_reading = np.ones(len(readings.times.levels), bool)
     if (is_gap := np.isnan(readings.values)).all():
         raise InputError(
@@ -122,14 +122,12 @@ def _usage(title: str, readings: Readings, is_wide: bool) -> Usage:
         )
     if is_gap.any():
         has_reading = np.bincount(times[is_gap], minlength=len(has_reading)) < np.bincount(times)
-    per_place = len(times) / len(readings.places.levels)
-    return Usage(
-        times,
-        has_reading,
-        is_wide,
-        per_place,
-        lambda: times[owners == np.bincount(owners).argmax()],
-    )
+
+    def of_busiest() -> np.ndarray:
+        owners = columns.take()
+        return times[owners == np.bincount(owners).argmax()]
+
+    return Usage(times, has_reading, is_wide, len(times) / columns.size, of_busiest)
 
 
 def _places(

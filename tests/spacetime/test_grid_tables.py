@@ -42,6 +42,7 @@ SHAPES = {"long": LONG.dropna(), "wide": WIDE.reset_index(), "places as rows": T
         LONG.astype({"sensor": "category", "time": str}),
         LONG.astype(object),
         LONG.set_index("time"),
+        LONG.set_index(["sensor", "time"]).rename_axis([None, None]),
         LONG.set_index(["sensor", "time"]).flow,
         LONG.assign(weekday=LONG.time.dt.day_name(), region="north"),
         LONG.rename(columns={"flow": "value"}).assign(speed=1.5),
@@ -83,6 +84,8 @@ def test_numbered_places_keep_their_type_and_order(tmp_path):
     assert read_grid(tmp_path / "t.csv").places.labels == ("7", "2010", "305")
     long = LONG.assign(sensor=LONG.sensor.map({"A2": 7, "A10": 30, "NA": 100}))
     assert frames.places_of(read_grid(long)).tolist() == [7, 30, 100]
+    unnamed = read_grid(long.set_axis(list("tab"), axis=1), value="b")
+    np.testing.assert_array_equal(unnamed.values, WIDE)
 
 
 def test_matrices_are_taken_as_they_are(tmp_path):

@@ -15,15 +15,9 @@ from eigenlens.spacetime.grid import Grid, Places
 from eigenlens.spacetime.intake import cells, option, places
 from eigenlens.spacetime.intake.cells import AGGREGATES, Index
 from eigenlens.spacetime.intake.dates import ORDERS
+from eigenlens.spacetime.intake.inputs import of_matrix, open_table
 from eigenlens.spacetime.intake.layout import Layout, find_axes, find_layout
-from eigenlens.spacetime.intake.matrices import of_matrix
-from eigenlens.spacetime.intake.readings import (
-    Readings,
-    gather,
-    open_table,
-    require_told_apart,
-    unused,
-)
+from eigenlens.spacetime.intake.readings import Readings, gather, require_told_apart, unused
 from eigenlens.spacetime.intake.stamps import read_stamps
 from eigenlens.spacetime.intake.timeline import Usage, lay_out
 
@@ -84,21 +78,9 @@ def read_grid(
             f"merged {counted(n_merged, 'duplicate reading')} into others of the same time and "
             f"place, taking the {aggregate}; see {option('aggregate')}"
         )
-    name = layout.value[0] if layout.headers is None else "value"
-    paths = tuple(dataset.paths)
-    return _without_empty_places(
-        Grid(
-            dataset.title,
-            values,
-            rows.timeline,
-            found,
-            name,
-            n_merged,
-            tuple(notes),
-            library,
-            paths,
-        )
-    )
+    name = layout.value[0] if len(layout.value) == 1 else "value"
+    grid = Grid(dataset.title, values, rows.timeline, found, name, n_merged, tuple(notes), library)
+    return _without_empty_places(replace(grid, paths=tuple(dataset.paths)))
 
 
 def _require_among(name: str, choice: Any, choices: tuple[str, ...]) -> None:

@@ -1,23 +1,17 @@
 """Any table, long or wide, as a list of readings with a time and a place each."""
 
-import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError, listed, quoted
 from eigenlens.files import roles
 from eigenlens.files.coded import Coded, combine, read_coded
-from eigenlens.files.dataset import Dataset, open_files
-from eigenlens.files.frames import MemoryTable, typed_series
-from eigenlens.files.shard import Hints, column_name
+from eigenlens.files.dataset import Dataset
 from eigenlens.files.text.numbers import GAPS
-from eigenlens.files.typed import usable_names
 from eigenlens.report.wording import counted
-from eigenlens.sources.tables import is_table
 from eigenlens.spacetime.intake import option
 from eigenlens.spacetime.intake.layout import END_WORDS, Layout
 
@@ -33,51 +27,6 @@ class Readings(NamedTuple):
     notes: list[str]
 
 
-def open_table(data: Any, hints: Hints) -> tuple[Dataset | None, Any]:
-    """The dataset of a path or a table, and the table's library. Anything else has neither."""
-    if isinstance(data, Dataset):
-        return data, None
-    if isinstance(data, str | os.PathLike):
-        return open_files(data, hints), None
-    if hints != Hints():
-        raise InputError("sheet, header and decimal apply to a path; leave them out for a table")
-    if isinstance(data, pl.LazyFrame):
-        data = data.collect()
-    elif type(data).__name__ == "RecordBatch":
-        data = nw.dependencies.get_pyarrow().Table.from_batches([data])
-    elif nw.dependencies.is_pandas_series(data):
-        data = data.to_frame("value" if data.name is None else data.name)
-    if not is_table(data):
-        return None, None
-    is_pandas = nw.dependencies.is_pandas_like_dataframe(data)
-    shard = MemoryTable(_from_pandas(data) if is_pandas else data, "the table")
-    if not shard.n_rows:
-        raise InputError("the table is empty; pass rows and columns of numbers")
-    library = nw.Implementation.from_native_namespace(nw.get_native_namespace(data))
-    return Dataset(shard.title, [shard], found=shard.roles()), library
-
-
-def _from_pandas(table: Any) -> pl.DataFrame:
-    """The levels of the index come first, unless it has no name and only numbers the rows."""
-    index, names = table.index, [column_name(label) for label in table.columns]
-    columns = [column for _, column in table.items()]
-    for level in reversed(range(index.nlevels)):
-        values = index.get_level_values(level)
-        is_counter = index.nlevels == 1 and values.dtype.kind in "iu"
-        is_label = is_counter or values.dtype.kind == "O"
-        name = "place" if level else "" if is_label else "time"
-        if values.name is not None:
-            name = str(values.name)
-        elif is_counter and np.array_equal(values, np.arange(len(values))):
-            continue
-        if name not in names:
-            names.insert(0, name)
-            columns.insert(0, values.to_series())
-    usable = usable_names("the table", names)
-    frame = pl.DataFrame(list(map(typed_series, usable, columns)))
-    return frame.rename({usable[0]: ""}) if names[:1] == [""] else frame
-
-
 def gather(dataset: Dataset, layout: Layout, is_place_named: bool) -> Readings:
     """Read the columns, and give each cell of a wide table its row's and its header's labels."""
     axes = [name for name in layout.coordinates if name not in layout.place]
@@ -90,34 +39,24 @@ def gather(dataset: Dataset, layout: Layout, is_place_named: bool) -> Readings:
             f"{dataset.title}, data row {row + 1:,}, column {quoted(layout.value[column])}: "
             "the value is infinite; correct it or leave the cell empty"
         )
-    parts = {
-        "time": [coded[name] for name in layout.time],
-        "place": [coded[name] for name in layout.place],
-    }
+    time, place = ([coded[name] for name in names] for names in (layout.time, layout.place))
     if not is_place_named and not set(layout.place) & set(layout.coordinates):
         # In a long table, an id that differs in every row names the reading.
-        shared = [part for part in parts["place"] if len(part.levels) < height * width]
-        parts["place"] = _without_redundant(shared or parts["place"])
+        shared = [part for part in place if len(part.levels) < height * width]
+        place = _without_redundant(shared or place)
     points = _points(numbers, coded, layout.coordinates)
-    if layout.headers is None:
-        time, place = combine(parts["time"]), combine(parts["place"])
-    else:
-        other = "place" if layout.headers == "time" else "time"
-        rows = np.arange(height, dtype=np.uint32)
-        parts[other] = parts[other] or [Coded(pl.DataFrame({other: rows.astype(int)}), rows)]
-        parts = {
-            part: [each._replace(codes=np.repeat(each.codes, width)) for each in [combine(some)]]
-            if some
-            else []
-            for part, some in parts.items()
-        }
-        name = "time of day" if parts[layout.headers] else layout.headers
-        codes = np.tile(np.arange(width, dtype=np.uint32), height)
-        parts[layout.headers].append(Coded(pl.DataFrame({name: layout.value}), codes))
-        time, place = combine(parts["time"]), combine(parts["place"])
-        if points is not None:
-            points = points[np.repeat(rows, width)]
-    return _labelled(Readings(values, time, place, points, []), dataset.title, width)
+    if layout.headers is not None:
+        rows = np.repeat(np.arange(height, dtype=np.uint32), width)
+        columns = np.tile(np.arange(width, dtype=np.uint32), height)
+        time, place = ([Coded(p.levels, p.codes[rows]) for p in some] for some in (time, place))
+        points = None if points is None else points[rows]
+        across = time if layout.headers == "time" else place
+        name = "time of day" if across else layout.headers
+        across.append(Coded(pl.DataFrame({name: layout.value}), columns))
+        time = time or [Coded(pl.DataFrame({"time": np.arange(height)}), rows)]
+        place = place or [Coded(pl.DataFrame({"place": np.arange(height)}), rows)]
+    readings = Readings(values, combine(time), combine(place), points, [])
+    return _labelled(readings, dataset.title, width)
 
 
 def require_told_apart(dataset: Dataset, layout: Layout, readings: Readings) -> None:

@@ -1,0 +1,96 @@
+"""A factor model of real rows, and the expected value of their gaps given their other cells."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from eigenlens.blocks import stacks
+
+# Of a column's variance. It keeps the prior above the rounding of the systems that are solved.
+LEAST_NOISE = 1e-12
+_PIECE_CELLS = 1 << 18
+_MOST_STACKED = 24  # Past this rank, a system for each row's few gaps is the quicker.
+
+
+def piece_rows(width: int, rank: int) -> int:
+    """Few enough for the cache, and enough to pay for NumPy's calls."""
+    return max(_PIECE_CELLS // max(width, rank * rank), 64)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Factors:
+    """A row is mean + spread·(z·loadings + e): z standard normal, e of variance `noise`.
+
+    A constant or empty column has a spread of 0.
+    """
+
+    mean: np.ndarray
+    spread: np.ndarray
+    loadings: np.ndarray  # Rank x columns.
+    noise: np.ndarray
+
+    @property
+    def rank(self) -> int:
+        return len(self.loadings)
+
+    def expected(self, rows: np.ndarray) -> np.ndarray:
+        """The model's value of every cell, from the cells of its row that are not NaN."""
+        gaps = np.isnan(rows)
+        cells = rows - self.mean
+        cells *= self._whitening
+        np.putmask(cells, gaps, 0)
+        scores = self._scores(cells, gaps)
+        np.matmul(scores, self.loadings * self.spread, out=cells)
+        cells += self.mean
+        return cells
+
+    def filled(self, rows: np.ndarray) -> np.ndarray:
+        """A float64 copy of the rows, with their expected values for NaN."""
+        out, step = np.array(rows, float), piece_rows(len(self.mean), self.rank)
+        for start in range(0, len(out), step):
+            piece = out[start : start + step]
+            np.copyto(piece, self.expected(piece), where=np.isnan(piece))
+        return out
+
+    @cached_property
+    def _whitening(self) -> np.ndarray:
+        """What gives each column's noise unit variance."""
+        return self.noise**-0.5 / np.where(self.spread > 0, self.spread, np.inf)
+
+    @cached_property
+    def _white(self) -> np.ndarray:
+        return self.loadings * self.noise**-0.5
+
+    @cached_property
+    def _outer(self) -> np.ndarray:
+        return stacks.outer(self._white)
+
+    @cached_property
+    def _balanced(self) -> tuple[np.ndarray, np.ndarray]:
+        """The loadings, as rows, in the basis that gives a complete row's z unit precision."""
+        stacked = np.linalg.qr(np.vstack([self._white.T, np.eye(self.rank)]))[0]
+        return stacked[: -self.rank], stacked[-self.rank :].T
+
+    def _scores(self, cells: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+        if self.rank <= _MOST_STACKED:
+            precisions = self._outer @ (~gaps).astype(float).T
+            precisions[stacks.diagonal(self.rank)] += 1
+            return stacks.Cholesky(precisions, np.ones(self.rank)).solve(self._white @ cells.T).T
+        basis, back = self._balanced
+        scores, counts = cells @ basis, gaps.sum(axis=1)
+        for count in np.unique(counts[counts > 0]):
+            (alike,) = np.nonzero(counts == count)
+            for rows in np.array_split(alike, 1 + (len(alike) * count * self.rank >> 22)):
+                lost = basis[np.nonzero(gaps[rows])[1].reshape(len(rows), count)]
+                scores[rows] = _downdated(scores[rows, :, None], lost)[..., 0]
+        return scores @ back
+
+
+def _downdated(scores: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    """(I - lostᵀ·lost)⁻¹·scores for each row, by the smaller of the two systems that give it."""
+    _, count, rank = lost.shape
+    identity = np.eye(min(count, rank)) * (1 + 1e-14)  # Rounding must not make it singular.
+    if count < rank:
+        return scores + lost.mT @ np.linalg.solve(identity - lost @ lost.mT, lost @ scores)
+    return np.linalg.solve(identity - lost.mT @ lost, scores)

@@ -1,6 +1,5 @@
-"""How far rows lie along some components and from them, and how far is too far."""
+"""How far rows lie along some components and from them."""
 
-import math
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -9,13 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.blocks.adjustment import Adjustment, adjusted, pieces, working_dtype
-from eigenlens.blocks.cells import BadCellError, require_finite
+from eigenlens.blocks.cells import BadCellError
 from eigenlens.blocks.kinds import Block, computable, host_dtype, to_host
 from eigenlens.blocks.portable import piece_rows
 from eigenlens.sources.base import Pass, Source
-
-# Wilson and Hilferty: this power of a sum of squares is close to normal.
-NORMALISING_POWER = 2 / 3
 
 RowFunction = Callable[[np.ndarray, int], np.ndarray]
 
@@ -26,8 +22,9 @@ def _on_block(block: Block, adjustment: Adjustment, *, function: RowFunction) ->
     for _, piece, own in pieces(block, adjustment, piece_rows(block, 16)):
         cells = to_host(adjusted(computable(piece), own, dtype))
         result = function(cells, own.first_row)
-        if not np.isfinite(result).all():
-            require_finite(piece, own.first_row)
+        if not np.isfinite(result).all() and (infinite := np.isinf(cells)).any():
+            row, column = np.argwhere(infinite)[0].tolist()
+            raise BadCellError(own.first_row + row, column, infinite=True)
         results.append(result)
     return results
 
@@ -66,16 +63,3 @@ class Subspace(NamedTuple):
             rows -= scores @ self.basis
             found[:, 1] = lengths(rows)
         return found
-
-
-def score_quantile(freedom: float, rows: float, alpha: float) -> float:
-    """The score distance that a share `alpha` of new normal rows exceed: Hotelling's limit."""
-    from scipy.special import fdtri
-
-    spare = max(rows - freedom, 1)
-    return math.sqrt(freedom * (rows - 1 / rows) / spare * fdtri(freedom, spare, 1 - alpha))
-
-
-def normal_quantile(rows: float, alpha: float) -> float:
-    """The same for one side of one variable, in its estimated standard deviations."""
-    return score_quantile(1, rows, 2 * alpha) if alpha < 0.5 else 0.0

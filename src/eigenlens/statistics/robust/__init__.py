@@ -9,22 +9,39 @@ import numpy as np
 from eigenlens.decomposition.distances import over_rows
 from eigenlens.decomposition.principal import _request as checked_request
 from eigenlens.decomposition.principal import fit
+from eigenlens.errors import InputError
 from eigenlens.machine import threads
-from eigenlens.solvers.operator import Weights
 from eigenlens.sources.base import Source
 from eigenlens.sources.memory import MemorySource
 from eigenlens.statistics.choice import recommend
 from eigenlens.statistics.robust.sample import Sample, as_real, draw_sample
 from eigenlens.statistics.robust.search import Rule, find_rule, least_widening
 
-ROWS_A_COMPONENT = 3  # With fewer, distances along the components say nothing.
+ROWS_A_COMPONENT = 3
 _FIRST_GUESS, _RANK_FOR_ALL = 10, 50
+_MOST_SPARSE_CELLS = 2e9
 _FEWEST_ROWS = 5  # Among fewer, none can be called an outlier.
 
 
 class Verdict(NamedTuple):
     trusted: np.ndarray  # Whether each row is.
+    counts: np.ndarray  # The weights with which an ordinary fit is the robust one.
     spreads: np.ndarray  # A robust standard deviation of each column, over all rows.
+
+
+def can_measure(source: Source) -> bool:
+    """Residuals are dense, so a sparse matrix costs as much as a full one."""
+    return not source.sparse or source.estimated_rows * source.width <= _MOST_SPARSE_CELLS
+
+
+def rereadable(source: Source) -> Source:
+    """The same rows in a source that a robust fit can use."""
+    if (again := source.replayed()) is None:
+        raise InputError(
+            "a robust fit reads the rows several times, and this stream can be read only once; "
+            "pass a list of blocks or a path"
+        )
+    return again
 
 
 def _rule(sample: Sample, k: Any) -> Rule:
@@ -38,7 +55,7 @@ def _rule(sample: Sample, k: Any) -> Rule:
     rule = find_rule(cells, rank)
     if k is None:
         return rule
-    regular = MemorySource(cells[rule.severity(cells) <= 1])
+    regular = MemorySource(rule.filled(cells[rule.severity(cells) <= 1]))
     if k == "auto":
         wanted = max(recommend(regular, False, None).k, 1)
     else:
@@ -50,17 +67,22 @@ def _severity(rule: Rule, factor: np.ndarray, cells: np.ndarray, _first_row: int
     return rule.severity(as_real(cells) * factor)
 
 
-def judge_rows(source: Source, k: Any, scale: bool, weights: Weights | None = None) -> Verdict:
+def judge_rows(source: Source, k: Any, scale: bool, counts: np.ndarray | None = None) -> Verdict:
     """The rows whose ordinary PCA is the robust one. Each with a weight has one vote."""
-    counts = None if weights is None else weights.counts
+    if not can_measure(source):
+        raise InputError(
+            f"a robust fit visits a sparse matrix's zeros too, up to {_MOST_SPARSE_CELLS:,.0f} "
+            "cells; use fewer rows or columns, or fit it to the scores of an ordinary PCA"
+        )
     counted = np.ones(source.rows, bool) if counts is None else counts > 0
     rows = int(np.count_nonzero(counted))
     checked_request(None if isinstance(k, str) and k == "auto" else k, rows, source.width)
     count = int(k) if isinstance(k, numbers.Integral) else 1
     sample = draw_sample(source, counted, count, scale)
-    if rows < _FEWEST_ROWS:
-        return Verdict(counted, sample.spreads)
-    with threads.serial_blas():
-        rule = _rule(sample, k)
-    severity = over_rows(source, partial(_severity, rule, sample.factor), sample.shift, "judging")
-    return Verdict(counted & (severity <= least_widening(severity[counted], count)), sample.spreads)
+    trusted = counted
+    if len(sample.cells) >= _FEWEST_ROWS:
+        with threads.serial_blas():
+            judge = partial(_severity, _rule(sample, k), sample.factor)
+        severity = over_rows(source, judge, sample.shift, "judging")
+        trusted = counted & (severity <= least_widening(severity[counted], count))
+    return Verdict(trusted, trusted * (1.0 if counts is None else counts), sample.spreads)

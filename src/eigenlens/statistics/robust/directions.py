@@ -9,14 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.decomposition.distances import lengths, normal_quantile
+from eigenlens.decomposition.distances import lengths
 from eigenlens.decomposition.model import PCAModel
+from eigenlens.decomposition.tails import normal_quantile
 from eigenlens.statistics.robust.spread import centre_and_spread
 
-_STARTS, _STEPS = 16, 8
+_STARTS, _STEPS = 16, 10
 _BY_CHANCE = 3e-5  # That a normal row lies beyond the cut on one side: 4 standard deviations.
 _HARMLESS = 0.2  # Of the last component's deviation. No narrower direction can steer it.
-_GROUP_QUANTILE, _FURTHEST_GROUP = 0.7, 16
+_GROUP_QUANTILE = 0.7
+_FURTHEST_GROUP = 16  # Standard deviations.
+_UNEQUAL_GROUPS = 3  # How much further apart one group may stand than most do.
 
 
 class Directions(NamedTuple):
@@ -34,11 +37,11 @@ class Directions(NamedTuple):
 
 
 def _towards_lumps(white: np.ndarray) -> np.ndarray:
-    """From the furthest rows and some others, turn towards the mean of the rows that are ahead."""
+    """From each axis and from some rows, turn towards the mean of the rows that are ahead."""
     order = np.argsort(-lengths(white))
     starts = np.union1d(order[:_STARTS:2], order[:: max(len(order) // (2 * _STARTS), 1)])
     rows = white.astype(np.float32)
-    found = rows[starts]
+    found = np.vstack([rows[starts], np.eye(rows.shape[1], dtype=rows.dtype)])
     for _ in range(_STEPS):
         ahead = found @ rows.T > lengths(found)[:, None]
         found = ahead.astype(np.float32) @ rows
@@ -79,5 +82,5 @@ def cut(outlyingness: np.ndarray) -> float:
     third do, unless they are very far out.
     """
     middle, upper = np.quantile(outlyingness, [0.5, _GROUP_QUANTILE], method="lower")
-    chance = _chance_cut(len(outlyingness))
-    return max(chance, 2 * (upper if middle > chance or upper < _FURTHEST_GROUP else middle))
+    is_group = upper < max(_FURTHEST_GROUP, _UNEQUAL_GROUPS * middle)
+    return max(_chance_cut(len(outlyingness)), 2 * (upper if is_group else middle))

@@ -6,18 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.decomposition.distances import over_rows
+from eigenlens.errors import InputError
 from eigenlens.machine import memory
 from eigenlens.sources.base import Source
-from eigenlens.statistics.robust.spread import column_spreads, medians
+from eigenlens.statistics.robust.spread import observed_medians, observed_spreads
 
 _ROWS, _ROWS_A_COMPONENT = 2500, 10
 _MOST_CELLS, _FEWEST_ROWS = 1 << 24, 300
 _FINEST = 1e-12  # Of the widest column: what is left of a residual that should be 0.
 _FURTHEST = 1e50
+_FEWEST_VALUES = 4  # A column with fewer has no spread to judge by.
 
 
 class Sample(NamedTuple):
-    """`cells` are (rows - shift) · factor, real, and in an order that is not the data's."""
+    """`cells` are (rows - shift) · factor, real, with any gaps, and in an order of their own."""
 
     cells: np.ndarray
     shift: np.ndarray
@@ -31,9 +33,15 @@ def as_real(cells: np.ndarray) -> np.ndarray:
 
 
 def _keys(cells: np.ndarray, _first_row: int) -> np.ndarray:
-    """A number for each row that does not depend on its place."""
+    """A number for each row that does not depend on its place, and NaN for an empty row."""
     cells = as_real(cells)
-    return cells @ (np.sqrt(np.arange(2, cells.shape[1] + 2)) % 1 + 1) / (2 * cells.shape[1])
+    mix = (np.sqrt(np.arange(2, cells.shape[1] + 2)) % 1 + 1) / (2 * cells.shape[1])
+    keys = cells @ mix
+    if (has_gaps := np.isnan(keys)).any():
+        cells = cells[has_gaps]
+        gaps = np.isnan(cells)
+        keys[has_gaps] = np.where(gaps.all(axis=1), np.nan, np.where(gaps, 0, cells) @ mix)
+    return keys
 
 
 def _picked(chosen: np.ndarray, cells: np.ndarray, first_row: int) -> np.ndarray:
@@ -44,14 +52,17 @@ def _picked(chosen: np.ndarray, cells: np.ndarray, first_row: int) -> np.ndarray
 def _spaced_rows(source: Source, counted: np.ndarray, rank: int) -> np.ndarray:
     """Evenly spaced in the order of their keys, so that every cluster gets its share."""
     wanted = max(min(_ROWS, _MOST_CELLS // source.width), _FEWEST_ROWS, _ROWS_A_COMPONENT * rank)
-    (rows,) = counted.nonzero()
+    keys = over_rows(source, _keys, None, "sorting")
+    (rows,) = np.nonzero(counted & ~np.isnan(keys))
+    if not len(rows):
+        raise InputError("every cell is missing; pass rows and columns of numbers")
     wanted = min(wanted, len(rows))
     memory.require(
         5 * 8 * wanted * source.width,
         f"a robust fit of {source.width:,} columns",
         "use fewer columns, or an ordinary fit",
     )
-    rows = rows[np.argsort(over_rows(source, _keys, None, "sorting")[rows])]
+    rows = rows[np.argsort(keys[rows])]
     return rows[(2 * np.arange(wanted) + 1) * len(rows) // (2 * wanted)]
 
 
@@ -62,16 +73,18 @@ def draw_sample(source: Source, counted: np.ndarray, rank: int, scale: bool) -> 
     read = partial(over_rows, source, partial(_picked, chosen), label="sampling")
     cells = read(None)
     columns = np.ascontiguousarray(as_real(cells).T)
-    centre = medians(columns)
+    counts = np.count_nonzero(~np.isnan(columns), axis=1)
+    centre = observed_medians(columns, counts)
     shift = centre.view(cells.dtype)
     if np.abs(centre).max() > 2**52:  # Integers this large are exact only once they are shifted.
         columns = np.ascontiguousarray(as_real(read(shift)).T)
     else:
         columns -= centre[:, None]
-    spreads, tied = column_spreads(np.abs(columns))
+    spreads, tied = observed_spreads(columns, counts)
     varies, parts = spreads > 0, len(centre) // len(shift)
     units = spreads if scale else np.full(len(spreads), spreads.max())
     factor = 1 / np.where(units > 0, units, np.maximum(np.abs(centre), 1e-100) * _FINEST)
+    factor *= counts >= _FEWEST_VALUES
 
     # Rows that share a value lie exactly in a plane, beside which all others would be infinitely
     # far out. Noise as large as the step between values, or as their rounding, prevents that.

@@ -1,0 +1,43 @@
+"""How many modes stand out from noise, which over time is seldom independent."""
+
+import numpy as np
+
+from eigenlens.decomposition.singular import SVD, svd
+from eigenlens.sources.opening import open_source
+from eigenlens.statistics.choice import recommend
+from eigenlens.statistics.choice.evidence import Evidence
+from eigenlens.statistics.choice.rule import judge
+
+_ABOVE_NOISE, _ROUNDING = 1.2, 1e-12
+_NOTABLE_RISE, _SAMPLED_ROWS = 0.1, 1000
+
+
+def recommended_modes(
+    matrix: np.ndarray, centred: bool, most: int, filling_rank: int | None
+) -> tuple[SVD, int]:
+    """Those modes, with at least one more if there is one, and their number."""
+    evidence = Evidence(open_source(matrix), False, None)
+    # Beyond the rank of the filling, a pattern may be no more than that of the gaps.
+    count = min(judge(evidence).k, most, most if filling_rank is None else max(filling_rank, 1))
+    parts, allowed_for = svd(matrix, min(count + 2, most)), 0.0
+    # Noise that drifts makes patterns by chance, so judge again with the drift taken out.
+    while (
+        1 < count < most
+        and (drift := _drift(matrix, parts.Vh[: count + 1])) > allowed_for + _NOTABLE_RISE
+    ):
+        shocks, allowed_for = matrix[1:] - drift * matrix[:-1], drift
+        count = min(count, max(recommend(open_source(shocks), False, None).k, 1))
+    # The rule judges centred data. The means add a mode, unless they are a mix of the others.
+    if not centred and count < most:
+        noise = np.r_[evidence.fitted.singular_values, 0][count]
+        count += parts.s[count] > max(_ABOVE_NOISE * noise, _ROUNDING * parts.s[0])
+    return parts, int(count)
+
+
+def _drift(matrix: np.ndarray, place_profiles: np.ndarray) -> float:
+    """The correlation of what some modes leave with itself one row later."""
+    rows = np.linspace(0, len(matrix) - 2, min(len(matrix) - 1, _SAMPLED_ROWS)).astype(int)
+    pairs = matrix[[rows, rows + 1]]
+    pairs -= pairs @ place_profiles.T @ place_profiles
+    pairs /= np.abs(pairs).max() or 1
+    return float(2 * np.sum(pairs[0] * pairs[1]) / (np.sum(pairs**2) or 1))

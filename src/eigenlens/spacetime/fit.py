@@ -1,0 +1,133 @@
+"""From a grid to its modes, as plain arrays."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from eigenlens.decomposition.singular import svd
+from eigenlens.errors import InputError
+from eigenlens.machine import memory
+from eigenlens.solvers.accuracy import Accuracy
+from eigenlens.solvers.request import Request
+from eigenlens.spacetime.choice import recommended_modes
+from eigenlens.spacetime.filling import fill
+from eigenlens.spacetime.frames import time_labels
+from eigenlens.spacetime.grid import Grid
+from eigenlens.spacetime.incidents import Incidents, find_incidents
+
+_COPIES, _COPIES_IF_ROBUST = 5, 14
+_LIMIT_REASON = ", the fewer of the times and the places"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """regular ≈ mean + time_profiles · diag(strengths) · place_profilesᵀ."""
+
+    grid: Grid
+    filled: np.ndarray
+    regular: np.ndarray  # `filled`, with the incidents replaced as though they were gaps.
+    mean: np.ndarray | None
+    time_profiles: np.ndarray
+    place_profiles: np.ndarray
+    strengths: np.ndarray
+    energy: np.ndarray
+    close_to_next: np.ndarray  # For the last mode, the next is the first that was left out.
+    accuracy: Accuracy
+    n_missing: int
+    filling_rank: int | None
+    recommended: int | None  # If k was "auto". It may be 0.
+    incidents: Incidents | None
+
+    @property
+    def k(self) -> int:
+        return len(self.strengths)
+
+    @property
+    def close(self) -> np.ndarray:
+        return self.close_to_next | np.r_[False, self.close_to_next[:-1]]
+
+    @cached_property
+    def _time_labels(self) -> list[str]:
+        return time_labels(self.grid.timeline)
+
+    def when(self, rows: Iterable[int]) -> list[str]:
+        """Some rows' times, as text."""
+        return [self._time_labels[row] for row in rows]
+
+    def layers(self, which: slice) -> np.ndarray:
+        """The sum of some modes, without the mean."""
+        scaled = self.time_profiles[:, which] * self.strengths[which]
+        return scaled @ self.place_profiles[:, which].T
+
+    def reconstruct(self, k: Any = None) -> np.ndarray:
+        request = Request.make(k, self.k, ", the number of modes kept")
+        total = self.layers(slice(request.needed(np.sqrt(self.energy), 1.0)))
+        return total if self.mean is None else total + self.mean
+
+
+def fit_modes(grid: Grid, k: Any, center: bool, robust: bool) -> Fit:
+    values, automatic = grid.values, isinstance(k, str) and k == "auto"
+    if len(values) < 2:
+        raise InputError("the data has readings of only one time; modes need at least two")
+    most = min(len(values) - center, values.shape[1])
+    request = Request.make(None if automatic else k, most, _LIMIT_REASON)
+    purpose = f"finding the modes of {len(values):,} times x {values.shape[1]:,} places"
+    copies = _COPIES_IF_ROBUST if robust else _COPIES
+    memory.require(copies * values.nbytes, purpose, "use longer steps, as with every='1h'")
+
+    gaps, incidents, kept = np.isnan(values), None, values
+    if robust:
+        incidents, flagged = find_incidents(values, grid.timeline)
+        kept = np.where(flagged, np.nan, values)
+    if gaps.any() or (robust and flagged.any()):
+        series = fill(kept, grid.timeline)
+        regular, rank = series.filled, series.rank
+    else:
+        regular, rank = values.copy(), None
+    filled = np.where(gaps, regular, values) if robust else regular
+
+    mean = regular.mean(axis=0) if center else None
+    analysed = regular if mean is None else regular - mean
+    if automatic:
+        parts, recommended = recommended_modes(analysed, center, most, rank)
+        count = max(recommended, 1)
+    else:
+        count = request.most if request.share is None else len(svd(analysed, k).s)
+        parts, recommended = svd(analysed, min(count + 1, most)), None
+    signs = _natural_signs(parts.Vh[:count])
+    return Fit(
+        grid,
+        filled,
+        regular,
+        mean,
+        parts.U[:, :count] * signs,
+        parts.Vh[:count].T * signs,
+        parts.s[:count],
+        parts.energy[:count],
+        _close_to_next(parts.energy, *values.shape)[:count],
+        parts.accuracy,
+        int(np.count_nonzero(gaps)),
+        rank,
+        recommended,
+        incidents,
+    )
+
+
+def _natural_signs(place_profiles: np.ndarray) -> np.ndarray:
+    """Most of a place profile's weight is positive. An even split keeps the sign that it has."""
+    balance = np.sum(place_profiles * np.abs(place_profiles), axis=1)
+    return np.where(balance < -1e-6, -1.0, 1.0)
+
+
+def _close_to_next(energy: np.ndarray, times: int, places: int) -> np.ndarray:
+    """Whether other times or other noise could mix each mode with the next.
+
+    The first test is North's rule of thumb. Noise turns two modes into each other by about its
+    size in one cell over the difference of their strengths.
+    """
+    noise = np.sqrt(np.maximum(1 - np.cumsum(energy)[:-1] - energy[1:], 0) / (times * places))
+    by_sampling = -np.diff(energy) <= energy[1:] * np.sqrt(2 / times)
+    return np.r_[by_sampling | (-np.diff(np.sqrt(energy)) <= 3 * noise), False]

@@ -1,0 +1,158 @@
+"""Finding the readings that depart from the regular pattern, and joining them into incidents."""
+
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens import progress
+from eigenlens.spacetime.filling import fill
+from eigenlens.spacetime.grid import Timeline
+from eigenlens.spacetime.rhythm import ratio
+from eigenlens.statistics.pursuit import split_outliers
+
+_FALSE_ALARM = 0.05  # The chance of any in a whole grid of normal noise,
+_MARGIN = 1.1  # before this allowance for the error in the noise's size.
+_EDGE = 2.5  # An incident lasts while readings stay this many deviations out.
+_SUSPECT = 4
+_WINDOW = 5  # Rows over which a milder departure can add up to an incident.
+_MOST_ROUNDS = 4
+_LEAST_NOISE = 1e-4  # Of a place's spread. Less is the error of the fit itself.
+_FEWEST_READINGS = 20
+
+
+class Incidents(NamedTuple):
+    """One entry for each incident, the strongest first. `start` and `end` are both part of it."""
+
+    place: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+    peak: np.ndarray
+    readings: np.ndarray
+    value: np.ndarray  # This and the rest are at the peak.
+    expected: np.ndarray
+    score: np.ndarray  # In standard deviations of the place's noise, with a sign.
+
+    @property
+    def numbers(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self, name) for name in ("readings", "value", "expected", "score")}
+
+
+NO_INCIDENTS = Incidents(*np.empty((5, 0), np.intp), *np.empty((3, 0)))
+
+
+def find_incidents(values: np.ndarray, timeline: Timeline) -> tuple[Incidents, np.ndarray]:
+    """The incidents, and the cells in them. Each round fits the pattern without the last's."""
+    seen, spread = ~np.isnan(values), _spread(values)
+    # Pursuit cannot be led astray by incidents, so it gives a safe start.
+    expected = split_outliers(values / spread).low_rank * spread
+    flagged = np.abs(_scores(values, expected, spread)) > _SUSPECT
+    for round_ in range(_MOST_ROUNDS):
+        progress.report("looking for incidents", round_ / _MOST_ROUNDS)
+        flagged &= (seen & ~flagged).any(axis=0)
+        expected, scores = _judged(values, flagged, timeline, spread)
+        runs = _runs(scores, seen, _allowance(values, expected, scores))
+        flagged, before = runs > 0, flagged
+        if np.count_nonzero(flagged != before) <= np.count_nonzero(flagged) // 50:
+            break
+    return _listed(runs, values, expected, scores), flagged
+
+
+def _middle(cells: np.ndarray, share: float = 0.5) -> np.ndarray:
+    """A quantile of each column, without its NaN."""
+    ranks = (share * (np.count_nonzero(~np.isnan(cells), axis=0) - 1)).round().astype(int)
+    return np.sort(cells, axis=0)[ranks, np.arange(cells.shape[1])]
+
+
+def _spread(values: np.ndarray) -> np.ndarray:
+    distances = np.abs(values - _middle(values))
+    spread = _middle(distances, 0.8)
+    spread = np.where(spread > 0, spread, np.nanmean(distances, axis=0))
+    return np.where(spread > 0, spread, 1)
+
+
+def _judged(
+    values: np.ndarray, flagged: np.ndarray, timeline: Timeline, spread: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The expected values and the scores, from the factors and the rhythm of the other cells.
+
+    A place's memory has no part in them, since it would follow an incident.
+    """
+    series = fill(np.where(flagged, np.nan, values), timeline)
+    shared, rest = series.unusual()
+    usual = series.filled - (rest + shared @ series.axes.T) * series.unit
+    expected = series.filled - series.departures(shared, rest) * series.unit
+    scores = _scores(values, expected, spread)
+    if series.rhythm.period:
+        # What strikes most places at once passes for a factor, so only the rhythm can show it.
+        by_rhythm = _scores(values, usual, spread)
+        sizes = np.nan_to_num(_middle(np.where(np.isnan(values), np.nan, np.abs(by_rhythm)).T, 0.7))
+        # It also shifts what is usual for its time of the week, so take the worst of each first.
+        group, worst = series.rhythm.group, np.zeros(len(sizes))
+        np.maximum.at(worst, group, sizes * series.live)
+        struck = (sizes > _SUSPECT) & (sizes >= worst[group])
+        expected[struck], scores[struck] = usual[struck], by_rhythm[struck]
+    return expected, scores
+
+
+def _scores(values: np.ndarray, expected: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Departures in standard deviations, which at each place are a line in the expected size."""
+    departures, seen = (values - expected) / spread, ~np.isnan(values)
+    sizes, counts = np.abs(departures), seen.sum(axis=0)
+    noise = _middle(sizes, 0.8) / 1.2816
+    levels = np.abs(expected) / spread * seen
+    levels = (levels - levels.sum(axis=0) / counts) * seen
+    squares = np.einsum("tp,tp->p", levels, levels)
+    for _ in range(2):
+        capped = np.fmin(sizes, 3 * noise) * seen
+        mean, slope = capped.sum(axis=0) / counts, np.einsum("tp,tp->p", capped, levels)
+        line = mean + levels * np.maximum(ratio(slope, squares), 0)
+        noise = np.maximum(line, mean / 2) * np.sqrt(np.pi / 2)
+    # A deviation that is judged from few readings may be far too small.
+    noise = np.maximum(noise * (1 + _FEWEST_READINGS / counts), _LEAST_NOISE)
+    return np.where(seen, departures / noise, 0)
+
+
+def _allowance(values: np.ndarray, expected: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The scores, less what the skew of small counts explains: Cornish and Fisher's first term."""
+    if not np.array_equal(values, np.round(values), equal_nan=True):
+        return scores
+    skew = np.where(scores > 0, _limit(values.size) ** 2 / 6, 0.5)
+    return scores * np.fmax(1 - ratio(skew, np.abs(values - expected)), 0)
+
+
+def _limit(cells: int) -> float:
+    return -_MARGIN * NormalDist().inv_cdf(_FALSE_ALARM / 2 / cells)
+
+
+def _runs(scores: np.ndarray, seen: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """For each cell the number of its incident, or 0."""
+    limit = _limit(scores.size)
+    mild = np.pad(np.clip(evidence, -limit, limit), ((_WINDOW // 2,) * 2, (0, 0)))
+    sums = sum(mild[shift : shift + len(scores)] for shift in range(_WINDOW))
+    # Where departures persist anyway, their sums are large as a rule.
+    usual = np.maximum(_middle(np.where(seen, np.abs(sums), np.nan), 0.8) / 1.2816, _WINDOW**0.5)
+    alarming = ((np.abs(evidence) > limit) | (np.abs(sums) > limit * usual)).T[seen.T]
+
+    # Each place's readings in turn, so that a gap does not cut an incident in two.
+    places, readings = np.nonzero(seen.T)[0], scores.T[seen.T]
+    side = np.sign(readings) * (np.abs(readings) > _EDGE)
+    lull = (side[:-2] == side[2:]) & (places[:-2] == places[2:]) & (side[:-2] * readings[1:-1] > 0)
+    side[1:-1] = np.where(lull, side[:-2], side[1:-1])
+    run = np.cumsum(np.r_[True, (np.diff(side) != 0) | (np.diff(places) != 0)])
+    numbers = np.zeros(seen.T.shape, np.intp)
+    numbers[seen.T] = run * (np.bincount(run, alarming & (side != 0)) > 0)[run]
+    return numbers.T
+
+
+def _listed(
+    runs: np.ndarray, values: np.ndarray, expected: np.ndarray, scores: np.ndarray
+) -> Incidents:
+    places, rows = np.nonzero(runs.T)
+    run, sizes = runs[rows, places], np.abs(scores[rows, places])
+    _, first, counts = np.unique(run, return_index=True, return_counts=True)
+    peaks = np.lexsort((-sizes, run))[first]
+    order = np.argsort(-sizes[peaks], kind="stable")
+    first, counts, at = first[order], counts[order], (rows[peaks[order]], places[peaks[order]])
+    spans = rows[first], rows[first + counts - 1]
+    return Incidents(at[1], *spans, at[0], counts, values[at], expected[at], scores[at])

@@ -29,6 +29,7 @@ class Series:
     Attributes:
         filled: The readings and the guesses.
         axes: Places x rank, orthonormal.
+        outside: The share of a change at each place that the factors do not follow.
         unit: What a place's readings are divided by.
     """
 
@@ -39,6 +40,7 @@ class Series:
         self.unit = np.where(factors.spread > 0, factors.spread * noise, 1)
         loadings = (factors.loadings / noise)[: values.shape[1] - 1]
         self.axes = np.linalg.svd(loadings.T, full_matrices=False)[0].astype(np.float32)
+        self.outside = np.maximum(1 - np.sum(self.axes**2, axis=1), 1e-3)
         cells = self.standard()
         leading = cells @ self.axes[:, 0] if len(loadings) else cells[:, 0]
         self.rhythm = Rhythm(timeline, leading)
@@ -82,12 +84,10 @@ class _Problem:
         self._scores = Memory(scores, series.scored, series.rhythm)
         self._rest = Memory(rest, series.seen, series.rhythm)
         self.remembers = len(self._scores.lags) + len(self._rest.lags) > 0
-        # A place that has much say in the factors leaves them less than its true noise.
-        outside = np.maximum(1 - np.sum(axes**2, axis=1), 1e-3)
-        errors = 1 / (self._rest.weights * outside)
+        errors = 1 / (self._rest.weights * series.outside)
         # A place that is the sum of others has no error, and its weight would stall the solver.
         self._rest.weights = 1 / (errors + _LEAST_ERROR * errors.mean(axis=1, keepdims=True))
-        stiffness = outside * self._rest.diagonal + axes**2 @ self._scores.diagonal
+        stiffness = series.outside * self._rest.diagonal + axes**2 @ self._scores.diagonal
         self._softness = (1 / stiffness)[gaps % len(axes)]
         self._empty = np.flatnonzero(~series.live[gaps // len(axes)]).reshape(-1, len(axes))
 
@@ -125,9 +125,10 @@ class _Problem:
         return change, gain
 
 
-def fill(values: np.ndarray, timeline: Timeline) -> Series:
-    """The grid without gaps."""
-    series = Series(values, timeline, fit_factors(values))
+def fill(values: np.ndarray, timeline: Timeline, rank: int | None = None) -> Series:
+    """The grid without gaps. Without a `rank`, cross-validation chooses one."""
+    values = np.ascontiguousarray(values)  # Gaps are addressed as cells of a flat view.
+    series = Series(values, timeline, fit_factors(values, rank))
     gaps = np.flatnonzero(~series.seen)
     places, cells = gaps % values.shape[1], series.filled.reshape(-1)
     progress.report("filling gaps from their neighbours in time", None)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens import progress
-from eigenlens.spacetime.filling import fill
+from eigenlens.spacetime.choice import recommended_modes
+from eigenlens.spacetime.filling import Series, fill
 from eigenlens.spacetime.grid import Timeline
 from eigenlens.spacetime.rhythm import ratio
 from eigenlens.statistics.pursuit import split_outliers
@@ -47,10 +48,15 @@ def find_incidents(values: np.ndarray, timeline: Timeline) -> tuple[Incidents, n
     # Pursuit cannot be led astray by incidents, so it gives a safe start.
     expected = split_outliers(values / spread).low_rank * spread
     flagged = np.abs(_scores(values, expected, spread)) > _SUSPECT
+    # Faint factors help to fill gaps, but one may be little more than a place's own noise.
+    cleaned = np.where(seen & ~flagged, values, expected) / spread
+    most = min(len(values) - 1, values.shape[1])
+    rank = recommended_modes(cleaned - cleaned.mean(axis=0), True, most, None)[1]
     for round_ in range(_MOST_ROUNDS):
         progress.report("looking for incidents", round_ / _MOST_ROUNDS)
         flagged &= (seen & ~flagged).any(axis=0)
-        expected, scores = _judged(values, flagged, timeline, spread)
+        series = fill(np.where(flagged, np.nan, values), timeline, rank)
+        expected, scores = _judged(values, series, spread)
         runs = _runs(scores, seen, _allowance(values, expected, scores))
         flagged, before = runs > 0, flagged
         if np.count_nonzero(flagged != before) <= np.count_nonzero(flagged) // 50:
@@ -72,15 +78,16 @@ def _spread(values: np.ndarray) -> np.ndarray:
 
 
 def _judged(
-    values: np.ndarray, flagged: np.ndarray, timeline: Timeline, spread: np.ndarray
+    values: np.ndarray, series: Series, spread: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The expected values and the scores, from the factors and the rhythm of the other cells.
 
     A place's memory has no part in them, since it would follow an incident.
     """
-    series = fill(np.where(flagged, np.nan, values), timeline)
     shared, rest = series.unusual()
     usual = series.filled - (rest + shared @ series.axes.T) * series.unit
+    # A reading draws the factors towards itself, which must not make it look more regular.
+    rest[series.live] /= series.outside
     expected = series.filled - series.departures(shared, rest) * series.unit
     scores = _scores(values, expected, spread)
     if series.rhythm.period:

@@ -17,6 +17,7 @@ from eigenlens.statistics.gaps import fit_factors
 # The memory is measured on the filled grid, and so measured better once the filling has used it.
 _MOST_ROUNDS, _WORTH_A_ROUND = 3, 0.5
 _SMALL_GRID, _TOLERANCE, _MOST_STEPS = 50_000, 1e-5, 300
+_ALWAYS_TRIED = 8  # Factors.
 _LONG_GAP = 8  # Rows.
 _QUIETEST = 0.03  # Of a place's variance: the least noise by which it is weighted.
 _LEAST_ERROR = 0.05  # Of the mean over the places.
@@ -128,7 +129,8 @@ class _Problem:
 def fill(values: np.ndarray, timeline: Timeline, rank: int | None = None) -> Series:
     """The grid without gaps. Without a `rank`, cross-validation chooses one."""
     values = np.ascontiguousarray(values)  # Gaps are addressed as cells of a flat view.
-    series = Series(values, timeline, fit_factors(values, rank))
+    most = max(min(values.shape) // 2, _ALWAYS_TRIED)  # More factors cannot be told from noise.
+    series = Series(values, timeline, fit_factors(values, rank, most=most))
     gaps = np.flatnonzero(~series.seen)
     places, cells = gaps % values.shape[1], series.filled.reshape(-1)
     progress.report("filling gaps from their neighbours in time", None)

@@ -107,7 +107,8 @@ def _when(fit: Fit, mode: int, folded: Folds | None) -> str:
     if folded is None or not peaks:
         (peak,) = fit.when([int(fit.time_profiles[:, mode].argmax())])
         return f"It is highest at {shortened(peak)}."
-    groups, cycle = (folded.slot_of_week, "week") if folded.by_week else (folded.slot, "day")
+    weeks = folded.by_week * len(folded.slot) / len(np.unique(folded.slot_of_week))
+    groups, cycle = (folded.slot_of_week, "week") if weeks > 1.5 else (folded.slot, "day")
     share = folded.regularity(mode, groups)
     repeats = f"; {min(share, 0.99):.0%} of its variation repeats each {cycle}" * (share > _CLEAR)
     return f"It {', and '.join(peaks)}{repeats}."

@@ -16,7 +16,7 @@ from eigenlens.errors import InputError
 from eigenlens.files.atomic import write_atomically
 from eigenlens.report import destinations
 from eigenlens.report.destinations import Destination
-from eigenlens.report.wording import numbered, percent
+from eigenlens.report.wording import counted, numbered, percent
 from eigenlens.solvers.accuracy import Accuracy
 from eigenlens.spacetime import findings, frames
 from eigenlens.spacetime.fit import Fit, fit_modes
@@ -174,7 +174,7 @@ class Modes:
         times, places = self.fit.filled.shape
         found = "" if self.fit.incidents is None else f", anomalies={len(self.fit.incidents.place)}"
         return (
-            f"Modes({times} times x {places} places, k={self.k}, "
+            f"Modes({counted(times, 'time')} x {counted(places, 'place')}, k={self.k}, "
             f"energy={percent(self.fit.energy.sum())}, n_missing={self.n_missing}{found})"
         )
 

@@ -8,7 +8,7 @@ from eigenlens.report.wording import percent, shortened
 from eigenlens.spacetime.fit import Fit
 
 MOST_NAMED = 40
-_DATE_FORMATS = ["%Y", "%b %Y", "%a %d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
+_DATE_FORMATS = ["%Y", "%b %Y", "%a %d %b", "%H:%M", "%H:%M", "%S.%f"]
 _ROUND_DATE_FORMATS = ["", "%b %Y", "%a %d %b", "%a %d %b", "%H:%M", "%H:%M:%S"]
 
 

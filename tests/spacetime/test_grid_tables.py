@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -127,6 +128,31 @@ def test_unseen_characters_make_no_other_place():
     names = np.resize(["High St", " High\u00a0St", "High  St\0"], 30)
     grid = read_grid(pd.DataFrame({"time": TIMES, "site": names, "n": 1.5}))
     assert grid.places.labels == ("High St",)
+
+
+@pytest.mark.parametrize("order", ["time", "sensor", "flow"])
+def test_a_long_file_in_any_order(order, tmp_path):
+    values = np.random.default_rng(0).random((1000, 210))
+    when, where = np.indices(values.shape).reshape(2, -1)
+    names = pl.Series([f"s{place}" for place in range(210)])
+    table = pl.DataFrame({"time": when * 60, "sensor": names[where], "flow": values.ravel()})
+    table.sort(order).write_parquet(tmp_path / "t.parquet", row_group_size=50_000)
+    for data in (table.sort(order), tmp_path / "t.parquet"):
+        assert np.array_equal(read_grid(data).values, values)
+
+
+def test_unused_entries_of_a_parquet_dictionary_are_no_times(tmp_path):
+    stamps = pd.Categorical(LONG.time.astype(str)).add_categories("2024-01-15 00:00:00")
+    table = pa.Table.from_pandas(LONG.assign(time=stamps), preserve_index=False)
+    pq.write_table(table, tmp_path / "t.parquet", store_schema=False)
+    assert_is_wide(read_grid(tmp_path / "t.parquet"))
+
+
+def test_shards_of_text_and_of_parquet(tmp_path):
+    for ending in ("csv", "parquet"):
+        for number, part in enumerate(pl.DataFrame(LONG).iter_slices(40)):
+            write_frames(tmp_path / f"{number}.{ending}", [part])
+        assert_is_wide(read_grid(tmp_path / f"*.{ending}"))
 
 
 def test_coordinates_come_east_first():

@@ -33,17 +33,31 @@ def encode(column: pl.Series) -> Coded:
         column = column.cast(own_categories())
     elif column.dtype.is_float():
         column = column.fill_nan(None)
+    if len(column) > _LONG and len(column.head(_LONG // 100).rle()) < _LONG // 1000:
+        runs = column.to_physical().rle().struct.field("len").to_numpy()  # As in a sorted table.
+        if len(runs) < len(column) / 4:
+            levels, codes = encode(column.gather(np.cumsum(runs, dtype=np.int64) - 1))
+            return Coded(levels, np.repeat(codes, runs))
     rows = column.alias("key").to_frame().lazy()
     engine: Literal["streaming", "in-memory"] = "streaming" if len(column) > _LONG else "in-memory"
-    levels = rows.unique().collect(engine=engine).to_series().sort(nulls_last=True)
-    lookup = _lookup(levels.drop_nulls().to_physical(), len(column))
+    distinct = rows.unique().collect(engine=engine).to_series().sort(nulls_last=True)
+    lookup = _lookup(distinct.drop_nulls().to_physical(), len(column))
     if lookup is None:
-        codes = (column.rank("dense") - 1).fill_null(len(levels) - 1)
+        found = (column.rank("dense") - 1).fill_null(len(distinct) - 1)
     else:
-        codes = rows.select(lookup).collect(engine=engine).to_series()
-    if isinstance(levels.dtype, pl.Categorical | pl.Enum):
-        levels = levels.cast(pl.String)
-    return Coded(levels.alias(column.name).to_frame(), codes.to_numpy())
+        found = rows.select(lookup).collect(engine=engine).to_series()
+    if isinstance(distinct.dtype, pl.Categorical | pl.Enum):
+        distinct = distinct.cast(pl.String)
+    return Coded(distinct.alias(column.name).to_frame(), found.to_numpy())
+
+
+def _encode_own(column: pl.Series, kind: pl.Categorical) -> Coded:
+    """Text that we cast to `kind` ourselves has just its categories for levels."""
+    names = kind.categories.to_series().alias(column.name)
+    if column.dtype != kind or column.has_nulls() or names.has_nulls():
+        return encode(column)
+    ranks = names.rank("ordinal") - 1  # Threads number the categories in no fixed order.
+    return Coded(names.sort().to_frame(), ranks.gather(column.to_physical()).to_numpy())
 
 
 def _lookup(keys: pl.Series, n_rows: int) -> pl.Expr | None:
@@ -100,7 +114,9 @@ def read_coded(
         values.append(batch.values)
         for column in () if batch.labels is None else batch.labels:
             pieces[column.name].append(column.cast(kinds[column.name]))
-    coded = {name: encode(_joined(dataset, name, parts)) for name, parts in pieces.items()}
+    coded = {
+        name: _encode_own(_joined(dataset, name, pieces[name]), kinds[name]) for name in labels
+    }
     return pl.concat(values, how="vertical_relaxed"), coded
 
 

@@ -14,6 +14,8 @@ _SIGNED_NUMBER = r"^[+-](?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?%?$"
 
 def defuse(text: pl.Series) -> pl.Series:
     """Put an apostrophe, the spreadsheets' mark for text, before all that would be a formula."""
+    if not text.unique().str.contains(_FORMULA).any():  # Labels repeat, and are seldom risky.
+        return text
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
     return ("'" + text).zip_with(risky.fill_null(False), text).alias(text.name)
 

@@ -75,6 +75,13 @@ def test_memory_is_used_where_there_is_any(memory, most):
     assert rmse(filled(matrix, hidden), matrix, hidden) < most
 
 
+def test_one_place_with_memory_among_many_without():
+    matrix = low_rank(0, 400, 150, [900])[0] + drifting(1, (400, 150), 0)
+    matrix[:, :1] = drifting(2, (400, 1), 0.95)
+    hidden = scattered(3, matrix.shape, 0.1)
+    assert rmse(filled(matrix, hidden), matrix, hidden & (np.arange(150) == 0)) < 0.4
+
+
 def test_the_evening_does_not_leak_into_the_next_morning():
     times = pd.date_range("2024-01-01", periods=24 * 60, freq="h")
     times = times[(times.hour >= 9) & (times.hour < 17)]

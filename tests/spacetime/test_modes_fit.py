@@ -42,6 +42,14 @@ def test_a_level_is_a_mode_of_its_own_unless_centred():
     assert (el.modes(matrix).k, el.modes(matrix, center=True).k) == (3, 2)
 
 
+@pytest.mark.parametrize(("level", "center", "k"), [(0, False, 2), (9, False, 3), (9, True, 2)])
+def test_many_places_with_gaps_have_their_planted_number(level, center, k):
+    matrix = low_rank(0, 300, 200, [300, 100])[0] + drifting(1, (300, 200), 0) + level
+    assert (
+        el.modes(np.where(scattered(2, matrix.shape, 0.05), np.nan, matrix), center=center).k == k
+    )
+
+
 def test_noise_has_no_modes_and_says_so():
     assert "No mode stands out" in str(el.modes(drifting(0, (200, 15), 0)))
 

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from eigenlens.decomposition.factors import Factors
 from eigenlens.decomposition.singular import SVD, svd
 from eigenlens.sources.opening import open_source
 from eigenlens.statistics.choice import recommend
+from eigenlens.statistics.choice.edge import Variances, threshold
 from eigenlens.statistics.choice.evidence import Evidence
 from eigenlens.statistics.choice.rule import judge
 
@@ -32,6 +34,17 @@ def recommended_modes(
         noise = np.r_[evidence.fitted.singular_values, 0][count]
         count += parts.s[count] > max(_ABOVE_NOISE * noise, _ROUNDING * parts.s[0])
     return parts, int(count)
+
+
+def from_factors(factors: Factors, times: int, centred: bool) -> tuple[int, bool]:
+    """That number, from a model that leaves independent noise, and if the last is far clear."""
+    unit = max(factors.spread.max(), np.abs(factors.mean).max() * _ROUNDING) or 1
+    spread, means = factors.spread / unit, factors.mean / unit * (not centred)
+    variances = np.linalg.svd(np.vstack([factors.loadings * spread, means]), compute_uv=False) ** 2
+    noise = Variances(factors.noise * spread**2 + _ROUNDING**2)
+    edge = max(threshold(Variances.equal(times), noise), _ROUNDING**2 * variances[0])
+    count = int(np.count_nonzero(variances > edge))
+    return count, bool(count and variances[count - 1] > 2 * edge)
 
 
 def _drift(matrix: np.ndarray, place_profiles: np.ndarray) -> float:

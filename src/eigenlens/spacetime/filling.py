@@ -1,163 +1,78 @@
-"""Filling the gaps of a grid from the other places, the rhythm and the readings around them.
+"""Filling the gaps of a grid: from the other places, and from time where that has more to tell."""
 
-A factor model across places makes the first guess. It splits the grid into series: one for each
-factor, and what those leave at each place. The gaps are then moved until all these series are as
-predictable from their own past as they can be. docs/modes.md describes the method.
-"""
+from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens import progress
-from eigenlens.decomposition.factors import Factors
+from eigenlens.decomposition.factors import Factors, piece_rows
+from eigenlens.machine import threads
 from eigenlens.spacetime.grid import Timeline
-from eigenlens.spacetime.memory import Memory
-from eigenlens.spacetime.rhythm import Rhythm
+from eigenlens.spacetime.series import refined
 from eigenlens.statistics.gaps import fit_factors
 
-# The memory is measured on the filled grid, and so measured better once the filling has used it.
-_MOST_ROUNDS, _WORTH_A_ROUND = 3, 0.5
-_SMALL_GRID, _TOLERANCE, _MOST_STEPS = 50_000, 1e-5, 300
 _ALWAYS_TRIED = 8  # Factors.
-_LONG_GAP = 8  # Rows.
-_QUIETEST = 0.03  # Of a place's variance: the least noise by which it is weighted.
-_LEAST_ERROR = 0.05  # Of the mean over the places.
 _OVERSHOOT = 0.25  # Of the range of the readings.
+_AMPLE = 50  # With this many readings for each factor, a row's own are within 1% of the best.
+_SAMPLED_PAIRS, _BEYOND_CHANCE, _WORTHWHILE = 400, 4.5, 0.05
 
 
-class Series:
-    """A grid with a first guess in its gaps, as series of about unit size.
-
-    Attributes:
-        filled: The readings and the guesses.
-        axes: Places x rank, orthonormal.
-        outside: The share of a change at each place that the factors do not follow.
-        unit: What a place's readings are divided by.
-    """
-
-    def __init__(self, values: np.ndarray, timeline: Timeline, factors: Factors) -> None:
-        self.seen, self.filled = ~np.isnan(values), factors.filled(values)
-        self.live, self._mean, self.rank = self.seen.any(axis=1), factors.mean, factors.rank
-        noise = np.sqrt(np.maximum(factors.noise, _QUIETEST))
-        self.unit = np.where(factors.spread > 0, factors.spread * noise, 1)
-        loadings = (factors.loadings / noise)[: values.shape[1] - 1]
-        self.axes = np.linalg.svd(loadings.T, full_matrices=False)[0].astype(np.float32)
-        self.outside = np.maximum(1 - np.sum(self.axes**2, axis=1), 1e-3)
-        cells = self.standard()
-        leading = cells @ self.axes[:, 0] if len(loadings) else cells[:, 0]
-        self.rhythm = Rhythm(timeline, leading)
-
-    def standard(self) -> np.ndarray:
-        cells = np.empty(self.filled.shape, np.float32)
-        for start in range(0, len(cells), step := max(_SMALL_GRID // len(self.unit), 1)):
-            cells[start : start + step] = (
-                self.filled[start : start + step] - self._mean
-            ) / self.unit
-        return cells
-
-    def split(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The factors' series, and what they leave at each place."""
-        scores = cells @ self.axes
-        rest = scores @ self.axes.T
-        return scores, np.subtract(cells, rest, out=rest)
-
-    def unusual(self) -> tuple[np.ndarray, np.ndarray]:
-        """Both kinds of series, less their rhythm."""
-        scores, rest = self.split(self.standard())
-        scores -= self.rhythm.usual(scores, self.scored)
-        rest -= self.rhythm.usual(rest, self.seen)
-        return scores, rest
-
-    def departures(self, scores: np.ndarray, rest: np.ndarray) -> np.ndarray:
-        """Turn `rest` into what neither the rhythm nor the other places' readings account for."""
-        rest[~self.live] += scores[~self.live] @ self.axes.T
-        return rest
-
-    @property
-    def scored(self) -> np.ndarray:
-        return np.broadcast_to(self.live[:, None], (len(self.live), self.axes.shape[1]))
+class Filling(NamedTuple):
+    filled: np.ndarray
+    factors: Factors
+    plain: bool  # The factors are well determined at every time, and leave independent noise.
 
 
-class _Problem:
-    """The sum of all squared prediction errors, as a function of the gaps."""
-
-    def __init__(self, series: Series, scores: np.ndarray, rest: np.ndarray, gaps: np.ndarray):
-        self._series, self._gaps, axes = series, gaps, series.axes
-        self._scores = Memory(scores, series.scored, series.rhythm)
-        self._rest = Memory(rest, series.seen, series.rhythm)
-        self.remembers = len(self._scores.lags) + len(self._rest.lags) > 0
-        errors = 1 / (self._rest.weights * series.outside)
-        # A place that is the sum of others has no error, and its weight would stall the solver.
-        self._rest.weights = 1 / (errors + _LEAST_ERROR * errors.mean(axis=1, keepdims=True))
-        stiffness = series.outside * self._rest.diagonal + axes**2 @ self._scores.diagonal
-        self._softness = (1 / stiffness)[gaps % len(axes)]
-        self._empty = np.flatnonzero(~series.live[gaps // len(axes)]).reshape(-1, len(axes))
-
-    def gradient(self, scores: np.ndarray, rest: np.ndarray) -> np.ndarray:
-        axes, pulls = self._series.axes, self._rest.pull(rest)
-        shared = np.matmul(self._scores.pull(scores) - pulls @ axes, axes.T, out=rest)
-        return pulls.take(self._gaps) + shared.take(self._gaps)
-
-    def _eased(self, force: np.ndarray) -> np.ndarray:
-        """About how far a force moves the gaps. A row without readings gives way as a whole."""
-        moves, axes = force * self._softness, self._series.axes
-        moves[self._empty] += (force[self._empty] @ axes / self._scores.diagonal) @ axes.T
-        return moves
-
-    def solve(self, force: np.ndarray) -> tuple[np.ndarray, float]:
-        """The best change by conjugate gradients, and how much it lowers the sum for each gap."""
-        cells = np.zeros(self._series.seen.shape, np.float32)
-        haste = max(cells.size / _SMALL_GRID, 1)  # The last digits are not worth seconds.
-        change, direction = np.zeros_like(force), self._eased(force)
-        size, gain = float(force @ direction), 0.0
-        for _ in range(int(_MOST_STEPS / haste**0.5) + 5):
-            np.put(cells, self._gaps, direction)
-            response = self.gradient(*self._series.split(cells))
-            if (curvature := float(direction @ response)) <= 0:
-                break
-            step = size / curvature
-            change += step * direction
-            gain += (progressed := step * size / len(force))
-            if progressed < _TOLERANCE * haste:
-                break
-            force -= step * response
-            moves = self._eased(force)
-            size, before = float(force @ moves), size
-            direction = moves + size / before * direction
-        return change, gain
-
-
-def fill(values: np.ndarray, timeline: Timeline, rank: int | None = None) -> Series:
-    """The grid without gaps. Without a `rank`, cross-validation chooses one."""
-    values = np.ascontiguousarray(values)  # Gaps are addressed as cells of a flat view.
+def fill(values: np.ndarray, timeline: Timeline) -> Filling:
     most = max(min(values.shape) // 2, _ALWAYS_TRIED)  # More factors cannot be told from noise.
-    series = Series(values, timeline, fit_factors(values, rank, most=most))
-    gaps = np.flatnonzero(~series.seen)
-    places, cells = gaps % values.shape[1], series.filled.reshape(-1)
-    progress.report("filling gaps from their neighbours in time", None)
-    if series.rhythm.period and _has_long_gaps(series.seen):  # The solver is slow to cross them.
-        cells[gaps] -= series.departures(*series.unusual()).take(gaps) * series.unit[places]
-    for _ in range(_MOST_ROUNDS if len(gaps) else 0):
-        scores, rest = series.unusual()
-        problem = _Problem(series, scores, rest, gaps)
-        if not (series.rhythm.period or problem.remembers):
-            break
-        change, gain = problem.solve(-problem.gradient(scores, rest))
-        cells[gaps] += change * series.unit[places]
-        if gain < _WORTH_A_ROUND:
-            break
-    low, high = _limits(values, series.seen)
-    cells[gaps] = np.clip(cells[gaps], low[places], high[places])
-    return series
+    factors = fit_factors(values, most=most)
+    step = piece_rows(values.shape[1], factors.rank)
+    pieces = [slice(start, start + step) for start in range(0, len(values), step)]
+    surveys = threads.run_in_order(lambda rows: _survey(values[rows]), pieces)
+    lows, highs, counts, fewest = map(np.array, zip(*surveys, strict=True))
+    low, high = _limits(np.fmin.reduce(lows), np.fmax.reduce(highs), counts.sum(axis=0))
+    ample = fewest.min() >= _AMPLE * max(factors.rank, 1)
+    if not ample or _remembers(values, timeline, factors):
+        filled = refined(values, timeline, factors).filled
+        return Filling(np.clip(filled, low, high, out=filled), factors, False)
+    filled = np.empty(values.shape)
+
+    def guess(rows: slice) -> None:
+        np.clip(factors.filled(values[rows]), low, high, out=filled[rows])
+
+    list(threads.run_in_order(guess, pieces))
+    return Filling(filled, factors, True)
 
 
-def _has_long_gaps(seen: np.ndarray) -> bool:
-    whole = len(seen) // _LONG_GAP * _LONG_GAP
-    return not seen[:whole].reshape(-1, _LONG_GAP, seen.shape[1]).any(axis=1).all()
+def _survey(rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each place's least and greatest reading and their number, and the fewest at one time."""
+    seen = (rows == rows).view(np.uint8)
+    by_place, by_time = (seen.sum(axis, np.uint32) for axis in (0, 1))
+    return np.fmin.reduce(rows), np.fmax.reduce(rows), by_place, by_time.min()
 
 
-def _limits(values: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _limits(low: np.ndarray, high: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]:
     """How far each place's gaps may go: a little past its readings, and more if they are few."""
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    margin = (high - low) * (_OVERSHOOT + 4 / seen.sum(axis=0))
+    margin = (high - low) * (_OVERSHOOT + 4 / counts)
     margin = np.minimum(margin, _OVERSHOOT * (high.max() - low.min()))
     return np.maximum(low - margin, 0 if low.min() >= 0 else -np.inf), high + margin
+
+
+def _remembers(values: np.ndarray, timeline: Timeline, factors: Factors) -> bool:
+    """Whether what the factors leave recurs a row or a day later, at any place or over all."""
+    day = 1 if timeline.calendar is None else len(timeline.calendar.slots)
+    lags = sorted({0, 1, min(day, len(values) // 2)})
+    count = len(values) - lags[-1]
+    rows = np.random.default_rng(0).choice(count, min(count, _SAMPLED_PAIRS), replace=False)
+
+    def left(lag: int) -> np.ndarray:
+        cells = values[rows + lag]
+        cells -= factors.expected(cells)
+        cells /= np.where(factors.spread > 0, factors.spread, np.inf)
+        return np.where(cells == cells, cells, 0)
+
+    first, *later = threads.run_in_order(left, lags)
+    products = first * np.array(later)
+    sums, squares = products.sum(axis=1), np.einsum("ltp,ltp->lp", products, products)
+    scores = sums / np.sqrt(squares + 1e-30)
+    correlations = scores.mean(axis=1) / np.sqrt(len(rows))
+    return bool(scores.max() > _BEYOND_CHANCE or correlations.max() > _WORTHWHILE)

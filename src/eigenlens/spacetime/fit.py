@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.decomposition.singular import svd
+from eigenlens.decomposition.singular import SVD, svd
 from eigenlens.errors import InputError
 from eigenlens.machine import memory
 from eigenlens.solvers.accuracy import Accuracy
 from eigenlens.solvers.request import Request
-from eigenlens.spacetime.choice import recommended_modes
-from eigenlens.spacetime.filling import fill
+from eigenlens.spacetime import choice
+from eigenlens.spacetime.filling import Filling, fill
 from eigenlens.spacetime.frames import time_labels
 from eigenlens.spacetime.grid import Grid
 from eigenlens.spacetime.incidents import Incidents, find_incidents
@@ -78,25 +78,18 @@ def fit_modes(grid: Grid, k: Any, center: bool, robust: bool) -> Fit:
     copies = _COPIES_IF_ROBUST if robust else _COPIES
     memory.require(copies * values.nbytes, purpose, "use longer steps, as with every='1h'")
 
-    gaps, incidents, kept = np.isnan(values), None, values
+    incidents, kept, n_missing = None, values, int(np.count_nonzero(np.isnan(values)))
     if robust:
         incidents, flagged = find_incidents(values, grid.timeline)
         kept = np.where(flagged, np.nan, values)
-    if gaps.any() or (robust and flagged.any()):
-        series = fill(kept, grid.timeline)
-        regular, rank = series.filled, series.rank
-    else:
-        regular, rank = values.copy(), None
-    filled = np.where(gaps, regular, values) if robust else regular
+    filling = fill(kept, grid.timeline) if n_missing or (robust and flagged.any()) else None
+    regular = filling.filled if filling else values.copy()
+    filled = np.where(np.isnan(values), regular, values) if robust else regular
 
     mean = regular.mean(axis=0) if center else None
     analysed = regular if mean is None else regular - mean
-    if automatic:
-        parts, recommended = recommended_modes(analysed, center, most, rank)
-        count = max(recommended, 1)
-    else:
-        count = request.most if request.share is None else len(svd(analysed, k).s)
-        parts, recommended = svd(analysed, min(count + 1, most)), None
+    parts, count = _decomposed(analysed, None if automatic else request, center, filling)
+    recommended, count = count if automatic else None, max(count, 1)
     signs = _natural_signs(parts.Vh[:count])
     return Fit(
         grid,
@@ -109,11 +102,33 @@ def fit_modes(grid: Grid, k: Any, center: bool, robust: bool) -> Fit:
         parts.energy[:count],
         _close_to_next(parts.energy, *values.shape)[:count],
         parts.accuracy,
-        int(np.count_nonzero(gaps)),
-        rank,
+        n_missing,
+        filling.factors.rank if filling else None,
         recommended,
         incidents,
     )
+
+
+def _decomposed(
+    matrix: np.ndarray, request: Request | None, centred: bool, filling: Filling | None
+) -> tuple[SVD, int]:
+    """The wanted modes, or the recommended ones, and their number. The next may come with them."""
+    most = min(len(matrix) - centred, matrix.shape[1])
+    if filling and filling.plain:
+        clear, is_far_clear = choice.from_factors(filling.factors, len(matrix), centred)
+    elif request is None:
+        return choice.recommended_modes(
+            matrix, centred, most, filling.factors.rank if filling else None
+        )
+    else:
+        clear, is_far_clear = 0, False
+    if request is None:
+        count = min(clear, most)
+    else:
+        count = request.most if request.share is None else len(svd(matrix, request.share).s)
+    # The next shows whether the last is distinct, but within the noise it is slow to find.
+    needs_next = not (is_far_clear and count == clear)
+    return svd(matrix, min(count + needs_next, most)), count
 
 
 def _natural_signs(place_profiles: np.ndarray) -> np.ndarray:

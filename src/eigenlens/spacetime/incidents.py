@@ -7,9 +7,10 @@ import numpy as np
 
 from eigenlens import progress
 from eigenlens.spacetime.choice import recommended_modes
-from eigenlens.spacetime.filling import Series, fill
 from eigenlens.spacetime.grid import Timeline
 from eigenlens.spacetime.rhythm import ratio
+from eigenlens.spacetime.series import Series, refined
+from eigenlens.statistics.gaps import fit_factors
 from eigenlens.statistics.pursuit import split_outliers
 
 _FALSE_ALARM = 0.05  # The chance of any in a whole grid of normal noise,
@@ -55,7 +56,8 @@ def find_incidents(values: np.ndarray, timeline: Timeline) -> tuple[Incidents, n
     for round_ in range(_MOST_ROUNDS):
         progress.report("looking for incidents", round_ / _MOST_ROUNDS)
         flagged &= (seen & ~flagged).any(axis=0)
-        series = fill(np.where(flagged, np.nan, values), timeline, rank)
+        kept = np.where(flagged, np.nan, values)
+        series = refined(kept, timeline, fit_factors(kept, rank))
         expected, scores = _judged(values, series, spread)
         runs = _runs(scores, seen, _allowance(values, expected, scores))
         flagged, before = runs > 0, flagged

@@ -1,12 +1,18 @@
 """The public `pca`, which puts the statistics on top of the decomposition."""
 
+import warnings
+from dataclasses import replace
 from typing import Any, Literal
 
 from eigenlens.decomposition import options
-from eigenlens.decomposition.model import PCAModel
+from eigenlens.decomposition.model import PCAModel, Recommendation
 from eigenlens.decomposition.principal import fit
+from eigenlens.errors import listed
+from eigenlens.solvers.request import Request
+from eigenlens.sources.base import Source
 from eigenlens.sources.opening import open_source
 from eigenlens.statistics.choice import fit_recommended
+from eigenlens.statistics.gaps import despite_gaps
 
 
 def pca(
@@ -22,6 +28,7 @@ def pca(
 
     Args:
         X: An array, a sparse matrix, a table, a path, row blocks, or a Dask or device array.
+            NaN, masked and empty cells are gaps, which are filled from the other cells.
         k: How many components: a count, a share of the variance in (0, 1), None for all, or
             "auto" for those that stand out from noise, as `model.recommendation` explains.
         scale: Divide each column by its standard deviation.
@@ -33,10 +40,50 @@ def pca(
     >>> model.variances.round(6)
     array([5.])
     """
+    model, _ = fit_completed(X, k, scale=scale, whiten=whiten, weights=weights, tol=tol)
+    warn_if_empty(model)
+    return model
+
+
+def fit_completed(
+    X: Any,
+    k: Any,
+    *,
+    scale: bool = False,
+    whiten: bool | str = False,
+    weights: Any = None,
+    tol: float | None = None,
+) -> tuple[PCAModel, Source]:
+    """What `pca` gives, without its warning, and the rows with their gaps filled."""
     scale, whiten = options.checked_flag("scale", scale), options.checked_whiten(whiten)
     tol, source = options.checked_tol(tol), open_source(X)
     if weights is not None:
         weights = options.relative_weights(weights, source.rows if source.replayable else None)
-    if isinstance(k, str) and k == "auto":
-        return fit_recommended(source, scale, whiten, weights, tol)
-    return fit(source, k, scale, whiten, weights, tol)
+    is_auto = isinstance(k, str) and k == "auto"
+    if not (is_auto or source.replayable):
+        Request.make(k, source.width)  # A bad k must not cost the user the stream.
+
+    def fit_rows(rows: Source) -> PCAModel:
+        if is_auto:
+            return fit_recommended(rows, scale, whiten, weights, tol)
+        return fit(rows, k, scale, whiten, weights, tol)
+
+    model, source, gaps = despite_gaps(fit_rows, source, k, weights and weights.counts)
+    if gaps and model.recommendation and model.recommendation.k > gaps.rank:
+        # Filled cells have no noise, which can make the noise of the others look like a pattern.
+        reason = f"Components beyond {gaps.rank} do not help to predict cells that are held out."
+        advice = Recommendation(gaps.rank, reason)
+        model = replace(model.leading(max(gaps.rank, 1)), recommendation=advice)
+    return model.with_gaps(gaps), source
+
+
+def warn_if_empty(model: PCAModel) -> None:
+    if (gaps := model.gaps) is None:
+        return
+    if names := [model._column_names[index] for index in gaps.empty_columns]:
+        warnings.warn(
+            f"empty columns count as all 0: {listed(names)}; leave them out", stacklevel=3
+        )
+    if gaps.n_empty_rows:
+        message = f"empty rows are put at the centre: {gaps.n_empty_rows:,}; leave them out"
+        warnings.warn(message, stacklevel=3)

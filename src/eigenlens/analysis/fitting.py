@@ -1,10 +1,10 @@
 """Fitting the components that an analysis keeps, and those that it shows to have left out."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from eigenlens.api import pca
-from eigenlens.decomposition.model import PCAModel
+from eigenlens.api import fit_completed
 from eigenlens.errors import InputError
 from eigenlens.statistics.study import Observations, Study
 
@@ -17,18 +17,16 @@ def study(
     data: Observations, k: Any, scale: bool, rotation: str | None, tol: float | None = None
 ) -> Study:
     counts = None if data.weights is None else data.weights.counts
-
-    def fit(wanted: Any) -> PCAModel:
-        return pca(data.source, wanted, scale=scale, weights=counts, tol=tol)
-
-    model = fit(k)
+    fit = partial(fit_completed, scale=scale, weights=counts, tol=tol)
+    model, source = fit(data.source, k)
+    data = replace(data, source=source)
     if not model.column_std.any():
         raise InputError(f"every column of {data.title} is constant; there is nothing to analyse")
     rows, width = model.n_rows if data.weights is None else data.weights.positive, len(model.mean)
     most, kept = min(rows - 1, width), len(model.singular_values)
     is_cheap = most <= _MOST_COMPLETE and most * width <= _MOST_COMPLETE_CELLS
     shown = most if is_cheap else min(most, kept + _FURTHER)
-    spectrum = model if kept == shown else fit(shown)
+    spectrum = model if kept == shown else fit(source, shown)[0].with_gaps(model.gaps)
     if model.recommendation is not None and kept < _FEWEST_KEPT:
         model = replace(spectrum.leading(_FEWEST_KEPT), recommendation=model.recommendation)
     return Study(data, model, spectrum, rotation)

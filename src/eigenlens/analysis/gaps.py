@@ -16,6 +16,8 @@ def naming_cells(dataset: Dataset, transposed: bool) -> Iterator[None]:
     try:
         yield
     except BadCellError as error:
+        if error.partition is not None:
+            raise
         row, column = ("sample", "variable") if transposed else ("row", "column")
         name = error.named(dataset.columns).column
         place = (

@@ -19,27 +19,35 @@ from eigenlens.errors import InputError
 class BadCellError(InputError):
     """A cell that is infinite or has no value. Rows and columns count from 0."""
 
-    def __init__(self, row: int, column: int | str, infinite: bool) -> None:
-        super().__init__(row, column, infinite)
-        self.row, self.column, self.infinite = row, column, infinite
+    def __init__(
+        self, row: int, column: int | str, infinite: bool, partition: int | None = None
+    ) -> None:
+        """`row` counts within a `partition`, where the lengths of those before are unknown."""
+        super().__init__(row, column, infinite, partition)
+        self.row, self.column, self.infinite, self.partition = row, column, infinite, partition
 
     def __str__(self) -> str:
         place = f"row {self.row}, column {self.column!r} (counting from 0)"
+        within = "" if self.partition is None else f"in partition {self.partition}, "
         if self.infinite:
-            return f"the cell at {place} is infinite; correct it or remove its row"
-        return f"the cell at {place} is missing (NaN); fill it or remove its row"
+            return f"{within}the cell at {place} is infinite; correct it or remove its row"
+        return f"{within}the cell at {place} is missing (NaN); fill it or remove its row"
 
     def named(self, columns: Sequence[str] | None) -> "BadCellError":
         if columns is None or isinstance(self.column, str):
             return self
-        return BadCellError(self.row, columns[self.column], self.infinite)
+        return BadCellError(self.row, columns[self.column], self.infinite, self.partition)
 
 
-def require_finite(block: Block, first_row: int) -> None:
-    """Raise for the first cell that is not a finite number."""
+def require_finite(block: Block, first_row: int, gaps: bool = False) -> None:
+    """Raise for the first cell that is not a finite number. With `gaps`, NaN passes."""
+
+    def is_bad(values: np.ndarray) -> np.ndarray:
+        return np.isinf(values) if gaps else ~np.isfinite(values)
+
     if isinstance(block, SparseRows):
         matrix = block.to_scipy().tocoo()
-        if (bad := ~np.isfinite(matrix.data)).any():
+        if (bad := is_bad(matrix.data)).any():
             cells = zip(matrix.row[bad], matrix.col[bad], np.isinf(matrix.data[bad]), strict=True)
             row, column, infinite = min(cells)
             raise BadCellError(first_row + int(row), int(column), bool(infinite))
@@ -47,7 +55,7 @@ def require_finite(block: Block, first_row: int) -> None:
     dtype = working_dtype(host_dtype(block))
     for span, piece, own in pieces(block, Adjustment(), piece_rows(block)):
         values = to_host(adjusted(computable(piece), own, dtype))
-        if (bad := ~np.isfinite(values)).any():
+        if (bad := is_bad(values)).any():
             row, column = divmod(int(bad.argmax()), block.shape[1])
             infinite = bool(np.isinf(values[row, column]))
             raise BadCellError(first_row + span.start + row, column, infinite)

@@ -14,12 +14,16 @@ from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.errors import InputError
 from eigenlens.files.dataset import open_files
 from eigenlens.files.shard import Hints
+from eigenlens.report.wording import counted
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model from 'pca --save'.")]
 Output = Annotated[
     Path, typer.Option("-o", "--output", metavar="OUT", help=f"Write {options.TABLE_FORMATS}.")
 ]
 Inverse = Annotated[bool, typer.Option("--inverse", help="Turn scores back into measurements.")]
+Fill = Annotated[
+    bool, typer.Option("--fill", help="Write the table with its gaps filled and named, not scores.")
+]
 
 
 def run(
@@ -27,6 +31,7 @@ def run(
     file: options.File,
     output: Output,
     inverse: Inverse = False,
+    fill: Fill = False,
     as_json: options.Json = False,
     id: options.Id = None,
     header: options.Header = None,
@@ -34,8 +39,10 @@ def run(
     sheet: options.Sheet = None,
     transpose: options.Transpose = False,
 ) -> None:
-    """Score new rows with a saved model, or turn scores back into measurements."""
-    model = eigenlens.load(model_file)
+    """Score new rows with a saved model, fill their gaps, or turn scores back into measurements."""
+    if fill and inverse:
+        raise InputError("--fill takes measurements and --inverse takes scores; choose one")
+    model = _pca_model(model_file)
     variables, scores = mapping.variable_names(model), mapping.score_names(model)
     needed, given = (scores, variables) if inverse else (variables, scores)
     with progress_bar(), needing_every_column():
@@ -47,14 +54,30 @@ def run(
         by_name = model.columns is not None or (inverse and dataset.has_header)
         dataset = matched_columns(dataset, needed, id, by_name=by_name)
         with naming_cells(dataset, transpose):
-            n_rows = mapping.write_mapped(output, model, dataset, inverse=inverse)
+            if fill:
+                tally, given = mapping.write_filled(output, model, dataset), variables
+            else:
+                tally = mapping.write_mapped(output, model, dataset, inverse=inverse)
 
     for note in dataset.notes:
         tell(note)
     if as_json:
-        written = {"output": str(output), "output_columns": given}
-        show_json(describe_input(dataset, n_rows) | written)
+        written = {"n_missing": tally.n_missing, "output": str(output), "output_columns": given}
+        show_json(describe_input(dataset, tally.n_rows) | written)
     else:
-        what = "measurements" if inverse else "scores"
-        show([f"Wrote {summary.shape(n_rows, len(given))} of {what} to {output}"])
+        what = "measurements" if inverse or fill else "scores"
+        show([f"Wrote {summary.shape(tally.n_rows, len(given))} of {what} to {output}"])
+        if tally.n_missing:
+            show([f"Filled {counted(tally.n_missing, 'missing cell')} from the model"])
         show(summary.set_aside_lines(dataset, hints=False))
+
+
+def _pca_model(path: Path) -> eigenlens.PCAModel:
+    saved = eigenlens.load(path)
+    model = getattr(saved, "model", saved)  # A monitor holds one.
+    if not isinstance(model, eigenlens.PCAModel):
+        raise InputError(
+            f"{path} holds compressed factors, not a model; "
+            "use 'eigenlens svd FILE --reconstruct OUT' to get the matrix back"
+        )
+    return model

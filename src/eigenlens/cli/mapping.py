@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eigenlens.blocks.cells import BadCellError
+from eigenlens.blocks.kinds import to_host
 from eigenlens.files.dataset import Batch, Dataset
 from eigenlens.files.shard import BATCH_BYTES, placeholder, row_ranges
-from eigenlens.files.writers import write_table
+from eigenlens.files.writers import write_frames, write_table
 from eigenlens.report.wording import numbered
 
 
@@ -30,33 +32,75 @@ def score_names(model: Any) -> list[str]:
     return variable_names(model) if model.whiten == "zca" else component_names(model)
 
 
-def write_mapped(path: Path, model: Any, dataset: Dataset, *, inverse: bool = False) -> int:
-    """Write the dataset's labels with its scores, or their inverse, and count the rows.
+@dataclass
+class Tally:
+    """Of the rows that have passed."""
+
+    n_rows: int = 0
+    n_missing: int = 0
+
+
+def write_mapped(path: Path, model: Any, dataset: Dataset, *, inverse: bool = False) -> Tally:
+    """Write the dataset's labels with its scores, or their inverse.
 
     The dataset's columns must be in the model's order.
     """
-    names = variable_names(model) if inverse else score_names(model)
-    convert = model.inverse_transform if inverse else model.transform
+    names, tally = variable_names(model) if inverse else score_names(model), Tally()
+    results = _results(model, "inverse_transform" if inverse else "transform", dataset, tally)
+    write_table(path, names, (Batch(np.asarray(result), labels) for _, result, labels in results))
+    return tally
+
+
+def write_filled(path: Path, model: Any, dataset: Dataset) -> Tally:
+    """Write the dataset with its gaps filled, and a last column that names those of each row."""
+    names, tally = list(dataset.columns or variable_names(model)), Tally()
+    results = _results(model, "impute", dataset, tally)
+    if path.suffix.lower() == ".npy" or np.iscomplexobj(model.mean):
+        write_table(path, names, (Batch(to_host(_cells(rows)), None) for _, rows, _ in results))
+    else:
+        write_frames(path, (_marked(*result, names) for result in results))
+    return tally
+
+
+def _cells(values: Any) -> Any:
+    return values.to_numpy() if hasattr(values, "to_numpy") else values
+
+
+def _results(
+    model: Any, method: str, dataset: Dataset, tally: Tally
+) -> Iterator[tuple[Any, Any, Any]]:
+    """Each batch's cells, what the model's method makes of them, and its labels."""
     # A table keeps long integers exact beside floats, but its names must be the model's.
-    as_table = not inverse and dataset.columns == model.columns
-    n_rows = 0
+    as_table = method != "inverse_transform" and dataset.columns == model.columns
+    width = len(score_names(model)) if method == "transform" else len(model.mean)
+    for values, labels in _pieces(dataset, width):
+        cells = _cells(values)
+        try:
+            result = getattr(model, method)(values if as_table else cells)
+        except BadCellError as error:
+            # The model counts within the batch, and its names may not be the file's.
+            column = error.column
+            place = variable_names(model).index(column) if isinstance(column, str) else column
+            raise BadCellError(tally.n_rows + error.row, place, error.infinite) from None
+        tally.n_rows += values.shape[0]
+        stored = cells if isinstance(cells, np.ndarray) else cells.data
+        tally.n_missing += int(np.count_nonzero(np.isnan(stored)))
+        yield cells, result, labels
 
-    def converted() -> Iterator[Batch]:
-        nonlocal n_rows
-        for values, labels in _pieces(dataset, len(names)):
-            is_table = hasattr(values, "to_numpy")
-            try:
-                result = convert(values.to_numpy() if is_table and not as_table else values)
-            except BadCellError as error:
-                # The model counts within the batch, and its names may not be the file's.
-                column = error.column
-                place = variable_names(model).index(column) if isinstance(column, str) else column
-                raise BadCellError(n_rows + error.row, place, error.infinite) from None
-            n_rows += values.shape[0]
-            yield Batch(np.asarray(result), labels)
 
-    write_table(path, names, converted())
-    return n_rows
+def _marked(cells: Any, filled: Any, labels: Any, names: list[str]) -> Any:
+    import polars as pl
+
+    if not isinstance(filled, pl.DataFrame):
+        filled = pl.from_numpy(to_host(filled), schema=names, orient="row")
+    frame, heading = filled if labels is None else labels.hstack(filled), "filled"
+    while heading in frame.columns:
+        heading += "_"
+    gaps = np.isnan(to_host(cells))
+    texts: list[str | None] = [None] * len(gaps)
+    for row in np.flatnonzero(gaps.any(axis=1)):
+        texts[row] = "; ".join(names[column] for column in np.flatnonzero(gaps[row]))
+    return frame.with_columns(pl.Series(heading, texts, pl.String))
 
 
 def _pieces(dataset: Dataset, width: int) -> Iterator[Batch]:

@@ -117,7 +117,7 @@ def run(
         options.check_outputs(dataset.paths, others=[path for _, path, _ in wanted])
         columns = {"time": time, "place": place, "value": value, "coordinates": coordinates}
         named: dict[str, Any] = {
-            part: options._split(typed or (), dataset.found) for part, typed in columns.items()
+            part: options.split_names(typed or (), dataset.found) for part, typed in columns.items()
         }
         grid = read_grid(
             dataset,

@@ -18,7 +18,7 @@ from eigenlens.files.shard import Hints
 from eigenlens.files.writers import check_table_path
 
 _READING = "Reading the file"
-TABLE_FORMATS = ".csv, .tsv, .parquet or .npy"
+TABLE_FORMATS = ".csv, .tsv, .xlsx, .parquet or .npy"
 
 File = Annotated[
     str,
@@ -112,9 +112,9 @@ def open_input(file: str, hints: Hints, typed: Parts) -> tuple[Dataset, Parts]:
     """Open FILE, and give its columns the parts that the options name."""
     dataset = open_files(file, hints)
     parts = typed._replace(
-        columns=_split(typed.columns, dataset.found) if typed.columns else None,
-        exclude=_split(typed.exclude, dataset.found),
-        supplementary=_split(typed.supplementary, dataset.found),
+        columns=split_names(typed.columns, dataset.found) if typed.columns else None,
+        exclude=split_names(typed.exclude, dataset.found),
+        supplementary=split_names(typed.supplementary, dataset.found),
     )
     return parts.assign(dataset), parts
 
@@ -140,7 +140,7 @@ def check_outputs(
         seen.add(os.path.realpath(output))
 
 
-def _split(values: Sequence[str], known: Collection[str]) -> list[str]:
+def split_names(values: Sequence[str], known: Collection[str]) -> list[str]:
     """Split each use of an option at its commas, unless it is the whole name of a column."""
     names = []
     for value in values:

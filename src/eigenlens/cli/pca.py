@@ -16,8 +16,12 @@ from eigenlens.cli.strict_json import describe_accuracy, describe_input, show_js
 from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.files.dataset import Dataset
 from eigenlens.files.shard import Hints
+from eigenlens.files.writers import check_table_path
+from eigenlens.report.gaps import filling, gap_cautions
 from eigenlens.report.wording import scaling
 from eigenlens.statistics.rotation import checked_method
+
+_GAP_FIELDS = ("rank", "cross_validated", "by_column", "empty_columns", "n_empty_rows")
 
 
 def _analysis_option(name: str, metavar: str, help: str) -> Any:
@@ -43,6 +47,10 @@ Weights = Annotated[
 ]
 Save = Annotated[
     Path | None, typer.Option("--save", metavar="MODEL", help="Save the model (.npz) for 'apply'.")
+]
+Filled = Annotated[
+    Path | None,
+    typer.Option("--filled", metavar="OUT", help="Write the table with its gaps filled and named."),
 ]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Fit on this Dask cluster.")
@@ -77,6 +85,7 @@ def run(
     tol: options.Tol = None,
     as_json: options.Json = False,
     scores: options.Scores = None,
+    filled: Filled = None,
     save: Save = None,
     scheduler: Scheduler = None,
     report: Report = None,
@@ -102,6 +111,9 @@ def run(
     )
     typed = Parts(id, columns, exclude or (), group, supplementary or (), weights)
     planned = outputs.files()
+    if filled is not None:
+        check_table_path(filled)
+        planned.append(filled)
     with progress_bar():
         dataset, parts = options.open_input(file, Hints(header, decimal, sheet, transpose), typed)
         options.check_outputs(dataset.paths, table=scores, model=save, others=planned)
@@ -113,6 +125,8 @@ def run(
         model = replace(outcome.model, whiten="zca" if zca else whiten)
         if scores is not None:
             mapping.write_mapped(scores, model, dataset)
+        if filled is not None:
+            mapping.write_filled(filled, model, dataset)
         if save is not None:
             model.save(save)
 
@@ -121,7 +135,7 @@ def run(
     if as_json:
         show_json(describe_input(dataset, model.n_rows) | _fields(model) | outcome.fields)
     else:
-        written = outcome.written | {"scores": scores, "model": save}
+        written = outcome.written | {"scores": scores, "filled table": filled, "model": save}
         show(_summary(model, dataset, outcome))
         show(f"Wrote the {what} to {path}" for what, path in written.items() if path is not None)
 
@@ -137,6 +151,7 @@ def _placed(dataset: Dataset, scheduler: str | None) -> AbstractContextManager[A
 def _fields(model: eigenlens.PCAModel) -> dict[str, Any]:
     return {
         "n_missing": model.n_missing,
+        "gaps": model.gaps and {name: getattr(model.gaps, name) for name in _GAP_FIELDS},
         "scaled": model.scaled,
         "whiten": model.whiten,
         "variances": model.variances,
@@ -157,6 +172,8 @@ def _summary(model: eigenlens.PCAModel, dataset: Dataset, outcome: Outcome) -> l
         f"PCA of {dataset.title}: {shape}, centred, {scaling(model.scaled)}{whitening}",
         *summary.analysed_line(dataset.columns),
         *summary.set_aside_lines(dataset),
+        *filling(model),
+        *gap_cautions(model, mapping.variable_names(model)),
         *([] if model.scaled else summary.swamping_lines(model.column_std, dataset.columns)),
         "",
         *summary.spectrum_lines(

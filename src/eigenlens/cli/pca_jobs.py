@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import eigenlens
 from eigenlens.analysis.columns import Parts, read_weights
+from eigenlens.api import fit_completed
 from eigenlens.cli import summary
 from eigenlens.decomposition.options import relative_weights
 from eigenlens.files.dataset import Dataset
-from eigenlens.sources.opening import open_source
 from eigenlens.statistics.choice import compare_rules
 
 _JSON_TABLES = ("supplementary_correlations", "category_scores", "rotated_loadings")
@@ -51,9 +51,9 @@ class Outcome(NamedTuple):
 
 
 def decompose(dataset: Dataset, data: Any, parts: Parts, settings: Settings) -> Outcome:
-    source, weights = open_source(data), read_weights(dataset, parts)
-    model = eigenlens.pca(
-        source, settings.k, scale=settings.scale, weights=weights, tol=settings.tol
+    weights = read_weights(dataset, parts)
+    model, source = fit_completed(
+        data, settings.k, scale=settings.scale, weights=weights, tol=settings.tol
     )
     if model.recommendation is None:
         return Outcome(model, [], {}, {})

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from eigenlens.blocks import stacks
+from eigenlens.blocks.gaps import alike_in_gaps
+from eigenlens.errors import InputError
 
 # Of a column's variance. It keeps the prior above the rounding of the systems that are solved.
 LEAST_NOISE = 1e-12
@@ -16,6 +18,12 @@ _MOST_STACKED = 24  # Past this rank, a system for each row's few gaps is the qu
 def piece_rows(width: int, rank: int) -> int:
     """Few enough for the cache, and enough to pay for NumPy's calls."""
     return max(_PIECE_CELLS // max(width, rank * rank), 64)
+
+
+def as_real(cells: np.ndarray) -> np.ndarray:
+    """Complex cells as two real columns each. A gap in either part is a gap in both."""
+    cells = np.where(np.isnan(cells), complex(np.nan, np.nan), cells)
+    return np.ascontiguousarray(cells, complex).view(float)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,8 +54,14 @@ class Factors:
         return cells
 
     def filled(self, rows: np.ndarray) -> np.ndarray:
-        """A float64 copy of the rows, with their expected values for NaN."""
-        out, step = np.array(rows, float), piece_rows(len(self.mean), self.rank)
+        """A copy of the rows in double precision, with their expected values for NaN."""
+        if len(self.mean) != rows.shape[1] * (2 if rows.dtype.kind == "c" else 1):
+            raise InputError(
+                "to fill gaps, the model and the rows must both be real or both complex"
+            )
+        if rows.dtype.kind == "c":
+            return self.filled(as_real(rows)).view(complex)
+        out, step = np.array(rows, float, order="C"), piece_rows(len(self.mean), self.rank)
         for start in range(0, len(out), step):
             piece = out[start : start + step]
             np.copyto(piece, self.expected(piece), where=np.isnan(piece))
@@ -78,12 +92,9 @@ class Factors:
             precisions[stacks.diagonal(self.rank)] += 1
             return stacks.Cholesky(precisions, np.ones(self.rank)).solve(self._white @ cells.T).T
         basis, back = self._balanced
-        scores, counts = cells @ basis, gaps.sum(axis=1)
-        for count in np.unique(counts[counts > 0]):
-            (alike,) = np.nonzero(counts == count)
-            for rows in np.array_split(alike, 1 + (len(alike) * count * self.rank >> 22)):
-                lost = basis[np.nonzero(gaps[rows])[1].reshape(len(rows), count)]
-                scores[rows] = _downdated(scores[rows, :, None], lost)[..., 0]
+        scores = cells @ basis
+        for rows, columns in alike_in_gaps(gaps, self.rank):
+            scores[rows] = _downdated(scores[rows, :, None], basis[columns])[..., 0]
         return scores @ back
 
 

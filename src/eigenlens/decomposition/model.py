@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from eigenlens.blocks.kinds import to_host
+from eigenlens.decomposition.factors import Factors
+from eigenlens.decomposition.filling import Gaps, implied_factors, imputed
 from eigenlens.decomposition.projection import Affine, apply
 from eigenlens.solvers.accuracy import Accuracy
 from eigenlens.solvers.standardise import Centre
@@ -36,7 +38,9 @@ class PCAModel:
         column_std: The columns' standard deviations, before any scaling.
         columns: The columns' names, if the data had any.
         divisor: What turns a sum of squares into a variance: n - 1 without weights.
+        n_missing: How many cells were gaps.
         recommendation: What `k="auto"` found, if it was asked for.
+        gaps: Where they were and how they were filled, if there were any.
     """
 
     components: Any
@@ -54,6 +58,7 @@ class PCAModel:
     accuracy: Accuracy
     n_missing: int = 0
     recommendation: Recommendation | None = None
+    gaps: Gaps | None = None
 
     @property
     def variances(self) -> np.ndarray:
@@ -109,6 +114,20 @@ class PCAModel:
             return Affine(components.conj().T, matrix, constant=self.mean)
         return Affine(matrix, constant=self.mean, single=single)
 
+    @cached_property
+    def filler(self) -> Factors:
+        """What fills gaps: what filled those of the fit, or else a model of the components."""
+        return implied_factors(self) if self.gaps is None else self.gaps.factors
+
+    def _filled(self, rows: np.ndarray) -> np.ndarray:
+        return self.filler.filled(rows)
+
+    def with_gaps(self, gaps: Gaps | None) -> "PCAModel":
+        """The same model, knowing that its rows were completed."""
+        if gaps is None:
+            return self
+        return replace(self, gaps=gaps, n_missing=int(gaps.by_column.sum()))
+
     def leading(self, count: int) -> "PCAModel":
         """A model of the first `count` components alone."""
         if count >= len(self.singular_values):
@@ -122,9 +141,18 @@ class PCAModel:
         )
 
     def transform(self, X: Any) -> Any:
-        """The scores of the rows of X. A table gives a table, and is matched by column name."""
+        """The scores of the rows of X, with any gaps filled as by `impute`.
+
+        A table gives a table, and is matched by column name.
+        """
         source = matched(open_source(X), self.columns, len(self.mean))
-        return source.labelled(apply(self._forward, source), lambda: self.score_names)
+        return source.labelled(apply(self._forward, source, self._filled), lambda: self.score_names)
+
+    def impute(self, X: Any) -> Any:
+        """A copy of X with each gap's expected value, given the rest of its row."""
+        source = open_source(X)
+        matching = matched(source, self.columns, len(self.mean))
+        return imputed(source, matching, self._filled, matching.columns or self._column_names)
 
     def inverse_transform(self, Z: Any) -> Any:
         """The rows, in the original units, that have these scores."""
@@ -143,6 +171,7 @@ class PCAModel:
     def __repr__(self) -> str:
         ratios = np.array2string(self.variance_ratios, precision=3, threshold=6, edgeitems=3)
         options = ", scaled" * self.scaled + (f", whiten={self.whiten!r}" if self.whiten else "")
+        options += "" if self.gaps is None else f", {self.gaps}"
         return (
             f"PCAModel({self.n_rows} x {len(self.mean)}, k={len(self.singular_values)}{options}, "
             f"variance_ratios={ratios}, {self.accuracy})"

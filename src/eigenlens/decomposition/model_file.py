@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from eigenlens.blocks.kinds import to_host
+from eigenlens.decomposition.factors import Factors
+from eigenlens.decomposition.filling import Gaps
 from eigenlens.decomposition.model import PCAModel, Recommendation
 from eigenlens.files.archive import Archive, write_archive
 from eigenlens.solvers.accuracy import Accuracy
@@ -28,6 +30,7 @@ _ENTRIES = {
     "n_missing": ("i", ""),
     "divisor": ("f", ""),
 }
+_FILLING_ENTRIES = ("mean", "spread", "loadings", "noise")
 _ACCURACY_ENTRIES = {"solver": "U", "passes": "i", "error": "f"}
 
 
@@ -42,7 +45,34 @@ def model_entries(model: PCAModel) -> dict[str, Any]:
     }
     if (advice := model.recommendation) is not None:
         entries |= {"recommended_k": advice.k, "recommendation_reason": advice.reason}
+    if (gaps := model.gaps) is not None:
+        entries |= {f"filling_{name}": getattr(gaps.factors, name) for name in _FILLING_ENTRIES}
+        entries |= {
+            "gaps_by_column": gaps.by_column,
+            "empty_columns": np.array(gaps.empty_columns, int),
+            "n_empty_rows": gaps.n_empty_rows,
+            "filling_cross_validated": gaps.cross_validated,
+        }
     return entries
+
+
+def _gaps_from(archive: Archive, width: int, is_complex: bool) -> Gaps:
+    parts, rank = (width * (1 + is_complex),), archive.shape("filling_loadings")[:1]
+    factors = Factors(
+        *(
+            archive.entry(f"filling_{name}", "f", rank + parts if name == "loadings" else parts)
+            for name in _FILLING_ENTRIES
+        )
+    )
+    if not (factors.noise > 0).all():
+        raise ValueError("its filling has no noise")
+    return Gaps(
+        archive.entry("gaps_by_column", "i", (width,)),
+        tuple(archive.entry("empty_columns", "i", archive.shape("empty_columns")[:1]).tolist()),
+        archive.entry("n_empty_rows", "i"),
+        archive.entry("filling_cross_validated", "b"),
+        factors,
+    )
 
 
 def model_from(archive: Archive) -> PCAModel:
@@ -58,6 +88,8 @@ def model_from(archive: Archive) -> PCAModel:
     if "recommended_k" in archive:
         advice = archive.entry("recommended_k", "i"), archive.entry("recommendation_reason", "U")
         fields["recommendation"] = Recommendation(*advice)
+    if "gaps_by_column" in archive:
+        fields["gaps"] = _gaps_from(archive, width[0], fields["mean"].dtype.kind == "c")
     return PCAModel(
         **fields,
         whiten=_WHITENINGS[archive.entry("whiten", "U")],

@@ -77,7 +77,6 @@ def fit(
 ) -> PCAModel:
     """PCA of any source, with options that have been checked."""
     if not source.replayable:
-        Request.make(k, source.width)  # A bad k must not cost the user the stream.
         summary = summarise(source, None if weights is None else weights.counts)
         divisor = summary.rows - 1.0 if weights is None else weights.divisor
         return fit_summary(summary, k, scale, whiten, divisor, tol)

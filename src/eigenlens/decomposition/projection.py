@@ -1,6 +1,7 @@
 """Row-by-row affine maps of any source: what `transform` and its inverse have in common."""
 
 import cmath
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from eigenlens.blocks import arithmetic
 from eigenlens.blocks.adjustment import Adjustment, working_dtype
 from eigenlens.blocks.cells import BadCellError, require_finite
+from eigenlens.blocks.gaps import filled_block
 from eigenlens.blocks.kinds import Block, computable, empty_beside, host_dtype, namespace
 from eigenlens.errors import InputError
 from eigenlens.solvers.standardise import Centre
@@ -38,6 +40,7 @@ def _apply_to_block(
     stages: list[tuple[np.ndarray, np.ndarray]],
     compiled: bool,
     columns: tuple[str, ...] | None,
+    fill: Callable[[np.ndarray], np.ndarray] | None,
 ) -> None:
     rows, own = block, adjustment
     for stage, (matrix, offsets) in enumerate(stages, 1):
@@ -50,10 +53,22 @@ def _apply_to_block(
     narrowed = host_dtype(out) != stages[-1][0].dtype
     if not ((xp.isfinite(first @ first) and not narrowed) or xp.all(xp.isfinite(out))):
         try:
+            filled = block if fill is None else filled_block(block, adjustment.first_row, fill)
+            if filled is not block:
+                return _apply_to_block(
+                    filled,
+                    adjustment,
+                    out,
+                    stages=stages,
+                    compiled=compiled,
+                    columns=columns,
+                    fill=None,
+                )
             require_finite(computable(block), adjustment.first_row)
         except BadCellError as error:
             raise error.named(columns) from None
         raise InputError(f"the results are too large for {out.dtype}; rescale the data")
+    return None
 
 
 @np.errstate(all="ignore")
@@ -68,8 +83,13 @@ def _apply_at_once(affine: Affine, source: Source) -> np.ndarray | None:
     return scores if cmath.isfinite(np.vdot(scores, scores)) else None
 
 
-def apply(affine: Affine, source: Source) -> Any:
-    """The mapped rows, as precise as the source's and in its kind of array."""
+def apply(
+    affine: Affine, source: Source, fill: Callable[[np.ndarray], np.ndarray] | None = None
+) -> Any:
+    """The mapped rows, as precise as the source's and in its kind of array.
+
+    Rows with gaps go through `fill` first. Without it, a gap is an error.
+    """
     if (scores := _apply_at_once(affine, source)) is not None:
         return scores
     single, shift = is_single(source.dtype), None
@@ -89,7 +109,7 @@ def apply(affine: Affine, source: Source) -> Any:
     arithmetic_dtype = working_dtype(kind, single and affine.single)
     stages = [(matrix.astype(arithmetic_dtype, copy=False), offsets) for matrix, offsets in stages]
     function = partial(
-        _apply_to_block, stages=stages, compiled=source.compiled, columns=source.columns
+        _apply_to_block, stages=stages, compiled=source.compiled, columns=source.columns, fill=fill
     )
     work = Pass(
         function, Adjustment(shift), "transforming", affine.first.size // 16, 1 + len(offsets) / 32

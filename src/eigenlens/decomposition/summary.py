@@ -4,13 +4,17 @@ A Gram matrix would lose the small components and leave no way to repair them. S
 solved while it is at hand, and kept as a few rows with the same sums of products.
 """
 
+import copy
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from eigenlens.blocks.adjustment import Adjustment
 from eigenlens.blocks.cells import BadCellError
+from eigenlens.blocks.gaps import gappy_rows, on_host
 from eigenlens.blocks.kinds import Block
 from eigenlens.errors import InputError
 from eigenlens.machine import memory
@@ -26,6 +30,8 @@ from eigenlens.sources.streams import StreamSource
 # Residuals in one batch become errors of the same size in the values of all batches together.
 _BATCH_TOLERANCE = 2e-11
 _ROWS_PER_COLUMN = 4  # The most that are kept, before QR makes them one.
+
+Held = tuple[MemorySource, np.ndarray | None]  # A batch with gaps, and its rows' weights.
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,28 @@ class Summary:
         )
 
 
+class Summarised(Source):
+    """A stream that has been read, for a fit that would only have summarised it."""
+
+    replayable = False
+
+    def __init__(self, summary: Summary, stream: Source) -> None:
+        self.summary, self.dtype, self.width = summary, stream.dtype, stream.width
+
+    @property
+    def rows(self) -> int:
+        return self.summary.rows
+
+    def reduce(self, work: Pass, merge: Callable[..., Any]) -> Any:
+        raise TypeError("its rows are gone")
+
+    def map(self, work: Pass, width: int, dtype: np.dtype) -> Any:
+        raise TypeError("its rows are gone")
+
+    def select(self, indices: Sequence[int]) -> Source:
+        raise TypeError("its rows are gone")
+
+
 def _cells(block: Block, _: Adjustment) -> np.ndarray:
     return MemorySource(block).cells()
 
@@ -110,10 +138,42 @@ def _factor(source: Source, weights: Weights) -> tuple[np.ndarray, Centre, float
     return rows, operator.columns.centre, 2 * _BATCH_TOLERANCE
 
 
-def summarise(source: Source, counts: np.ndarray | None = None) -> Summary:
-    """Read a source once. `counts` weights its rows."""
+def summarise(
+    source: Source, counts: np.ndarray | None = None, held: list[Held] | None = None
+) -> Summary:
+    """Read a source once. `counts` weights its rows.
+
+    Batches with gaps are left out and added to `held`. Without that, a gap is an error.
+    """
+    if isinstance(source, Summarised):
+        return source.summary
     if isinstance(source, StreamSource):
-        return _summarise_stream(source, counts)
+        return _summarise_stream(source, counts, held)
+    try:
+        return _summarise_whole(source, counts)
+    except BadCellError as error:
+        if held is None or error.infinite or not isinstance(source, MemorySource):
+            raise
+    assert held is not None
+    assert isinstance(source, MemorySource)
+    held.append((_kept(source), counts))
+    return replace(_summarise_whole(source, np.zeros(0)), rows=0)
+
+
+def _kept(batch: MemorySource) -> MemorySource:
+    """A copy, since its owner may refill it."""
+    gappy_rows(on_host(batch.block), 0)  # An infinity is refused now, while its row is known.
+    memory.require(
+        4 * batch.stored * batch.dtype.itemsize,
+        "keeping the batches with gaps until their filling is known",
+        "pass a list of blocks or a path, which can be read again",
+    )
+    kept = MemorySource(copy.deepcopy(on_host(batch.block)))
+    kept.columns = batch.columns
+    return kept
+
+
+def _summarise_whole(source: Source, counts: np.ndarray | None) -> Summary:
     rows, width = source.rows, source.width
     _require_room(min(rows, _ROWS_PER_COLUMN * width), width)
     weight = float(rows if counts is None else counts.sum())
@@ -137,7 +197,9 @@ def _require_room(rows: int, width: int) -> None:
     )
 
 
-def _summarise_stream(source: StreamSource, counts: np.ndarray | None) -> Summary:
+def _summarise_stream(
+    source: StreamSource, counts: np.ndarray | None, held: list[Held] | None
+) -> Summary:
     width, total = source.width, None
     # Each batch costs an eigendecomposition, which only a batch of many rows pays for.
     least_bytes = min(max(32 * width * width * source.dtype.itemsize, 16 << 20), 96 << 20)
@@ -148,13 +210,13 @@ def _summarise_stream(source: StreamSource, counts: np.ndarray | None) -> Summar
         if own is not None and len(own) < part.rows:
             raise InputError(f"the stream has more rows than the {start + len(own):,} weights")
         try:
-            summary = summarise(part, own)
+            summary = summarise(part, own, held)
         except BadCellError as error:
             raise BadCellError(start + error.row, error.column, error.infinite) from None
         total = summary if total is None else total + summary
     assert total is not None
-    if counts is not None and len(counts) != total.rows:
+    if counts is not None and len(counts) != source.rows:
         raise InputError(
-            f"the stream has {total.rows:,} rows and there are {len(counts):,} weights"
+            f"the stream has {source.rows:,} rows and there are {len(counts):,} weights"
         )
     return total

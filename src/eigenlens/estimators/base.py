@@ -21,10 +21,12 @@ from eigenlens.sources.names import matched
 class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     model_: PCAModel
     components_: Any
+    _fills = False  # Whether NaN is a gap, and not an error.
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self._fills
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -69,7 +71,9 @@ class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return self.components_.shape[1 if self.model_.whiten == "zca" else 0]
 
     def _scores(self, model: PCAModel, source: Source) -> Any:
-        scores = source.native(apply(model._forward, source))
+        scores = source.native(
+            apply(model._forward, source, model._filled if self._fills else None)
+        )
         return scores if self._n_features_out else scores[:, :0]
 
     def _opened_for_two_passes(self, X: Any) -> Source:

@@ -151,7 +151,6 @@ def from_summary(summary: Summary, settings: Settings) -> Gaussian:
 
 def from_source(source: Source, counts: np.ndarray | None, settings: Settings) -> Fit:
     wanted, scale, whiten = settings
-    settings.require_at_most(source.width, "the number of columns")
     summary = None if source.replayable else summarise(source, counts)
     rows, weights = source.estimated_rows if summary is None else summary.rows, None
     extent = Extent(rows, rows, source.width)

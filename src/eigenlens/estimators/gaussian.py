@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenlens.blocks.adjustment import Adjustment, adjusted, pieces, working_dtype
 from eigenlens.blocks.cells import BadCellError, require_finite
+from eigenlens.blocks.gaps import alike_in_gaps
 from eigenlens.blocks.kinds import Block, beside, computable, namespace, to_host
 from eigenlens.blocks.portable import piece_rows
 from eigenlens.decomposition.model import PCAModel
@@ -25,6 +26,23 @@ class _Form(NamedTuple):
     inside: np.ndarray
     outside: float
     constant: float
+    volumes: np.ndarray | None = None  # Each column's part of `constant`, if gaps are allowed.
+
+
+def _marginalised(rows: np.ndarray, form: _Form) -> tuple[np.ndarray, np.ndarray]:
+    """The rows with their likeliest values in the gaps, and what integrating over those adds."""
+    assert form.volumes is not None
+    gaps, basis = np.isnan(rows), form.components.T
+    rows, gains = np.where(gaps, 0, rows), gaps @ form.volumes
+    inside, outside = -2 * (form.inside - form.outside), -2 * form.outside
+    slopes = (rows @ basis * inside) @ basis.T + outside * rows
+    least = outside + 1e-15 * np.abs(inside).max(initial=0)  # It must stay above its rounding.
+    for own, columns in alike_in_gaps(gaps, len(basis)):
+        lost, at = basis[columns], (own[:, None], columns)
+        precision = (lost * inside) @ lost.mT + least * np.eye(columns.shape[1])
+        rows[at] = -np.linalg.solve(precision, slopes[at][..., None])[..., 0]
+        gains[own] -= np.linalg.slogdet(precision)[1] / 2
+    return rows, gains
 
 
 @np.errstate(all="ignore")
@@ -42,15 +60,19 @@ def _evaluate(
     xp = namespace(out)
     for span, piece, own in pieces(block, adjustment, piece_rows(block, 64)):
         rows = adjusted(piece, own, _DOUBLE) - beside(remainder, block)
+        constant: Any = form.constant
+        if form.volumes is not None and xp.any(xp.isnan(rows)):
+            filled, gains = _marginalised(to_host(rows), form)
+            rows, constant = beside(filled, block), beside(gains + constant, block)
         scores = rows @ components.T
-        total = (scores * scores) @ inside + form.constant
+        total = (scores * scores) @ inside + constant
         if form.outside:  # Taken cell by cell, since a difference of squared norms would cancel.
             rows -= scores @ components
             total += form.outside * xp.vecdot(rows, rows)
         out[span, 0] = xp.astype(total, out.dtype)
     if not xp.all(xp.isfinite(out)):
         try:
-            require_finite(block, adjustment.first_row)
+            require_finite(block, adjustment.first_row, gaps=True)
         except BadCellError as error:
             raise error.named(columns) from None
 
@@ -113,10 +135,15 @@ class Gaussian(NamedTuple):
         deviations = np.maximum(deviations, floor(self.model))
         others = width - self.kept
         volume = np.log(deviations[:-1]).sum() + others * math.log(deviations[-1])
-        volume += np.log(self._scale).sum() + width * math.log(unit * math.sqrt(2 * math.pi))
+        volumes = np.log(self._scale) + math.log(unit * math.sqrt(2 * math.pi))
+        volume += volumes.sum()
         weights = -0.5 / deviations**2
         form = _Form(
-            self._components, weights[:-1], float(weights[-1]) * (others > 0), -float(volume)
+            self._components,
+            weights[:-1],
+            float(weights[-1]) * (others > 0),
+            -float(volume),
+            volumes,
         )
         return self._values(form, source, False, working_dtype(_DOUBLE, is_single(source.dtype)))
 

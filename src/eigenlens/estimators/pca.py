@@ -1,20 +1,23 @@
 """A replacement for scikit-learn's PCA and IncrementalPCA."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from eigenlens.api import warn_if_empty
 from eigenlens.blocks.kinds import to_host
 from eigenlens.decomposition.model import PCAModel
 from eigenlens.decomposition.options import checked_weights
-from eigenlens.decomposition.summary import summarise
+from eigenlens.decomposition.summary import Held, summarise
 from eigenlens.errors import InputError
 from eigenlens.estimators import batches, fitting, inputs
 from eigenlens.estimators.base import Projector
 from eigenlens.estimators.gaussian import Gaussian
 from eigenlens.sources.base import Source
+from eigenlens.statistics.gaps import completed_summary, despite_gaps
 
 # These take a solve, which `partial_fit` puts off until one of them is read.
 _SOLVED = (
@@ -45,7 +48,7 @@ def _counts(sample_weight: Any, source: Source) -> np.ndarray | None:
 class PCA(Projector):
     """Exact principal component analysis, as a scikit-learn transformer.
 
-    It takes whatever `eigenlens.pca` takes, if the values are real.
+    It takes whatever `eigenlens.pca` takes, if the values are real. NaN is a gap.
 
     Args:
         n_components: A count, a share of the variance to exceed, "mle", or None for all.
@@ -64,6 +67,8 @@ class PCA(Projector):
     >>> PCA(1).fit([[0, 0], [2, 1], [4, 2]]).explained_variance_.round(6)
     array([5.])
     """
+
+    _fills = True
 
     def __init__(
         self,
@@ -107,18 +112,26 @@ class PCA(Projector):
         earlier = self._earlier_batches(settings) if started else ()
         source = inputs.opened_as_fitted(self, X) if started else inputs.opened(X)
         settings.require_at_most(source.width, "the number of columns")
-        seen = batches.with_batch(earlier, summarise(source, _counts(sample_weight, source)))
+        held = list(vars(self).get("_held", ()))
+        seen = batches.with_batch(earlier, summarise(source, _counts(sample_weight, source), held))
         if not started:
             self._start_from(source)
         if not all(summary.single for summary in seen):
             self._dtype = np.dtype(np.float64)
-        self._remember(settings, seen, None, sum(summary.weight for summary in seen))
+        weight = sum(summary.weight for summary in seen)
+        weight += sum(part.rows if counts is None else counts.sum() for part, counts in held)
+        self._remember(settings, seen, None, weight, tuple(held))
         for name in _SOLVED:
             self.__dict__.pop(name, None)
         return self
 
+    def impute(self, X: Any) -> Any:
+        """A copy of X with each gap's expected value, given the rest of its row."""
+        self._require_fitted()
+        return self._current_model().impute(inputs.opened_as_fitted(self, X))
+
     def score_samples(self, X: Any) -> Any:
-        """The log-likelihood of each row under the probabilistic PCA model."""
+        """The log-likelihood of each row's observed cells under the probabilistic PCA model."""
         gaussian = self._gaussian()
         source = inputs.opened_as_fitted(self, X)
         return source.native(gaussian.log_densities(source))
@@ -140,10 +153,12 @@ class PCA(Projector):
     def __getattr__(self, name: str) -> Any:
         if name in _SOLVED and vars(self).get("_batches"):
             try:
-                gaussian = fitting.from_summary(batches.joined(self._batches), self._settings)
+                held, wanted = vars(self).get("_held", ()), self._settings.wanted
+                summary, gaps = completed_summary(batches.joined(self._batches), held, wanted)
+                gaussian = fitting.from_summary(summary, self._settings)
             except InputError as error:
                 raise NotFittedError(f"partial_fit has not seen enough yet: {error}") from None
-            self._publish(gaussian)
+            self._publish(gaussian._replace(model=gaussian.model.with_gaps(gaps)))
         return object.__getattribute__(self, name)
 
     def _checked_settings(self) -> fitting.Settings:
@@ -151,10 +166,14 @@ class PCA(Projector):
 
     def _fit(self, source: Source, sample_weight: Any) -> Self:
         settings = self._checked_settings()
-        gaussian, whole = fitting.from_source(source, _counts(sample_weight, source), settings)
+        settings.require_at_most(source.width, "the number of columns")
+        counts = _counts(sample_weight, source)
+        fit = partial(fitting.from_source, counts=counts, settings=settings)
+        (gaussian, whole), _, gaps = despite_gaps(fit, source, settings.wanted, counts)
         self._start_from(source)
-        self._remember(settings, (), whole, gaussian.model.divisor + 1)
-        self._publish(gaussian)
+        self._remember(settings, (), None if gaps else whole, gaussian.model.divisor + 1)
+        self._publish(gaussian._replace(model=gaussian.model.with_gaps(gaps)))
+        warn_if_empty(self.model_)
         return self
 
     def _remember(
@@ -163,8 +182,9 @@ class PCA(Projector):
         seen: batches.Batches,
         whole: PCAModel | None,
         weight: float,
+        held: tuple[Held, ...] = (),
     ) -> None:
-        self._settings, self._batches, self._whole = settings, seen, whole
+        self._settings, self._batches, self._whole, self._held = settings, seen, whole, held
         self.n_samples_seen_ = int(weight) if float(weight).is_integer() else weight
 
     def _earlier_batches(self, settings: fitting.Settings) -> batches.Batches:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from eigenlens.files.text.footer import SUSPICION
+from eigenlens.report.gaps import filling, gap_cautions
 from eigenlens.report.spectra import spectral_axis
 from eigenlens.report.wording import counted, gist, joined, percent, shortened, signed
 from eigenlens.statistics.dominance import swamping_columns
@@ -18,7 +19,7 @@ _SIGNIFICANCE = 0.05
 
 def findings(study: Study) -> list[str]:
     """The most important first."""
-    details = [*_components(study), *relations(study)]
+    details = [*_components(study), *relations(study), *filling(study.model)]
     if study.recommendation.k == 0:  # The details then describe noise.
         return [_advice(study), _overview(study), *details]
     return [_overview(study), *details, _advice(study)]
@@ -33,6 +34,7 @@ def cautions(study: Study) -> list[str]:
     """What could mislead a reader of the findings."""
     columns, share = swamping_columns(study.column_deviations)
     doubts = [f"In the file, {note}." for note in study.data.notes if note.endswith(SUSPICION)]
+    doubts += gap_cautions(study.model, study.variables)
     if not columns:
         return doubts + data_cautions(study)
     return [
@@ -47,11 +49,15 @@ def cautions(study: Study) -> list[str]:
 def data_cautions(study: Study) -> list[str]:
     """What is odd about the columns and the labels."""
     model, names, found = study.model, study.variables, []
-    if constant := [names[index] for index in np.flatnonzero(model.column_std == 0)]:
+    still, empty = (
+        np.flatnonzero(model.column_std == 0),
+        model.gaps.empty_columns if model.gaps else (),
+    )
+    if constant := [names[index] for index in still if index not in empty]:
         verb = "is constant and plays" if len(constant) == 1 else "are constant and play"
         found.append(f"{joined(constant)} {verb} no part.")
     rank = study.rank
-    if rank < min(len(study.spectrum.is_null), len(names) - len(constant)):
+    if rank < min(len(study.spectrum.is_null), len(names) - len(still)):
         found.append(
             f"The data has only {counted(rank, 'dimension')}: some columns are exact combinations "
             "of others, or rows repeat. Later components are rounding noise and score 0."

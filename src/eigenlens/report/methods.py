@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 
+from eigenlens.report.gaps import filling
 from eigenlens.report.wording import counted, joined, percent, scaling
 from eigenlens.statistics.rotation import PROMAX_POWER
 from eigenlens.statistics.study import Study
@@ -28,6 +29,12 @@ def methods(study: Study) -> str:
         f"the recommended number was {study.recommendation.k}.",
         "Loadings are unit eigenvectors, signed so that the largest entry of each is positive.",
     ]
+    if model.gaps is not None:
+        sentences[1:1] = [
+            *filling(model),
+            "The filling is the expected value under a factor model, fitted to the observed cells "
+            "by variational Bayes; all results are those of the completed table.",
+        ]
     if extra:
         sentences.append(f"The components were found without {joined(extra)}.")
     if study.rotation_method is not None:

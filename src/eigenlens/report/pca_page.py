@@ -52,6 +52,7 @@ def _page(study: Study, sections: list[Section]) -> Page:
         counted(study.model.n_rows, "row"),
         counted(len(study.variables), "measurement"),
         f"centred, {scaling(study.model.scaled)}",
+        *([f"{counted(study.model.n_missing, 'gap')} filled"] if study.model.n_missing else []),
         *([] if study.data.weights is None else ["weighted"]),
         f"{counted(study.k, 'component')} kept",
     ]

@@ -14,7 +14,6 @@ import numpy as np
 from eigenlens import progress
 from eigenlens.blocks.cells import BadCellError
 from eigenlens.blocks.kinds import to_host
-from eigenlens.errors import InputError
 from eigenlens.sources.arrays import require_matrix
 from eigenlens.sources.base import Pass, Result, Source
 from eigenlens.sources.memory import MemorySource, Opener
@@ -40,8 +39,10 @@ def _on_chunk(
     except BadCellError as error:
         if unplaced is None:
             raise
-        local = BadCellError(error.row - adjustment.first_row, error.column, error.infinite)
-        raise InputError(f"in partition {unplaced}, {local.named(source.columns)}") from None
+        row = error.row - adjustment.first_row
+        raise BadCellError(row, error.column, error.infinite, unplaced).named(
+            source.columns
+        ) from None
 
 
 def _reduced(source: MemorySource, work: Pass, *, merge: Callable[..., Any]) -> Any:

@@ -165,6 +165,15 @@ class MemorySource(Source):
     def absorb(self, shift: np.ndarray) -> "MemorySource":
         return self.holding(shift_sparse(self.block, shift))
 
+    def refilled(self, filled: "MemorySource") -> Any:
+        """A copy of the input with the cells of `filled`, whose columns may be in another order."""
+        block = filled.block
+        if filled.sparse:
+            return block.to_scipy().copy()
+        return self.native(
+            block if on_device(block) and block is not self.block else filled.cells()
+        )
+
     def native(self, array: Any) -> Any:
         if self._origin is None or not isinstance(array, np.ndarray):
             return array

@@ -21,6 +21,7 @@ Reader = Callable[[], Iterator[MemorySource]]
 
 _LEAST_PART_BYTES = 4 << 20  # Smaller batches are joined, to spare calls and feed the workers.
 _LOADED_BYTES = 64 << 20  # Anything smaller is simply held.
+_MOST_HELD_BYTES = 1 << 30
 _WIDEST_STREAMED = 2000  # Wider data takes many passes, so it is held if it fits.
 _LEAST_COMPILED_FILE_WORK = 2e10  # A file is usually fitted once, so the kernels must pay at once.
 
@@ -125,6 +126,10 @@ class StreamSource(Source):
             )
         self._rows = start
 
+    def held(self) -> "StreamSource":
+        """The same rows, read for the last time if reading is slow and they are not too many."""
+        return self
+
     def _report(self, label: str, done: int) -> None:
         progress.report(label, done / self._rows if self._rows else None)
 
@@ -192,6 +197,14 @@ class _Files(StreamSource):
     @property
     def compiled(self) -> bool:
         return self.sparse or self.stored * self.width >= _LEAST_COMPILED_FILE_WORK
+
+    def held(self) -> StreamSource:
+        size = self.stored * self.dtype.itemsize
+        if size > _MOST_HELD_BYTES or not memory.fits(4 * size):
+            return self
+        parts, other = [part for _, part in self.parts()], copy.copy(self)
+        other._read = lambda: iter(parts)
+        return other
 
     def _report(self, label: str, done: int) -> None:
         """The dataset reports the share of its bytes, which it knows even for text."""

@@ -82,6 +82,10 @@ def _as_one_array(table: Any) -> np.ndarray | None:
     return table.to_numpy() if short or next(ends) is next(ends) else None
 
 
+def _arrays(block: Block) -> Sequence[np.ndarray]:
+    return block.arrays if isinstance(block, Columns) else list(block.T)
+
+
 class TableSource(MemorySource):
     def __init__(self, table: Any) -> None:
         require_matrix(table.shape)
@@ -94,6 +98,23 @@ class TableSource(MemorySource):
         if block is None:
             block = _joined(_column_arrays(nw.from_native(table, eager_only=True)))
         super().__init__(block)
+
+    def refilled(self, filled: MemorySource) -> Any:
+        """Only the columns with gaps are replaced, so the others keep their types."""
+        frame = nw.from_native(self._table, eager_only=True)
+        ours, theirs = _arrays(self.block), _arrays(filled.block)
+        if filled.columns is not None and filled.columns != self.columns:
+            by_name = dict(zip(filled.columns, theirs, strict=True))
+            theirs = [by_name[name] for name in self.columns or ()]
+        changed = [index for index, array in enumerate(ours) if np.isnan(array).any()]
+        if nw.dependencies.is_pandas_like_dataframe(self._table):  # Its labels need not be text.
+            table = self._table.copy()
+            for index in changed:
+                table.isetitem(index, theirs[index])
+            return table
+        names, backend = frame.columns, frame.implementation
+        columns = (nw.new_series(names[i], np.array(theirs[i]), backend=backend) for i in changed)
+        return frame.with_columns(*columns).to_native()
 
     def labelled(self, rows: np.ndarray, names: Callable[[], Sequence[str]]) -> Any:
         table = self._table

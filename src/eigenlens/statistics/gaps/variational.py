@@ -99,6 +99,7 @@ def _sweep(cells: Cells, squares: np.ndarray, state: State) -> tuple[State, floa
     systems = stacks.Cholesky(moments, ridge)
     solution, inverse = systems.solve(products), systems.inverse()
     freedom = rank + 1 - (inverse[diagonal] * ridge).sum(axis=0)
+    freedom *= 1 - (freedom - 1) / width  # Mixing the factors changes no cell, so it is free.
     errors = squares - (solution * (products + ridge * solution)).sum(axis=0)
     update = _pooled((errors + freedom * noise) / counts, counts, cells.units)
 

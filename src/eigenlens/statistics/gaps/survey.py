@@ -1,0 +1,63 @@
+"""One pass that counts a source's gaps and draws the rows to learn their filling from."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.blocks.adjustment import Adjustment
+from eigenlens.blocks.gaps import dense_pieces, dense_rows, gappy_rows, on_host
+from eigenlens.blocks.kinds import Block
+from eigenlens.machine import memory
+from eigenlens.sources.base import Pass, Source
+
+# More rows than this would change the filling far less than its own uncertainty.
+_MOST_CELLS, _LEAST_ROWS = 1 << 23, 2000
+_GOLDEN = (5**0.5 - 1) / 2  # Its multiples spread evenly, and fall in with no period of the rows.
+
+
+class Survey(NamedTuple):
+    n_rows: int
+    by_column: np.ndarray
+    n_empty_rows: int
+    rows: list[np.ndarray]
+    weights: list[np.ndarray]
+
+
+def joined(first: Survey, second: Survey) -> Survey:
+    return Survey._make(ours + theirs for ours, theirs in zip(first, second, strict=True))
+
+
+def _survey(block: Block, adjustment: Adjustment, *, share: float) -> Survey:
+    block, (height, width), start = on_host(block), block.shape, adjustment.first_row
+    by_column, empty = np.zeros(width, int), 0
+    gappy = gappy_rows(block, start)
+    drawn = np.arange(start, start + height) * _GOLDEN % 1 < share
+    for numbers, cells in dense_pieces(block, gappy):
+        gaps = np.isnan(cells)
+        by_column += gaps.sum(axis=0)
+        empty += int(gaps.all(axis=1).sum())
+        if share < 1:  # A column with few values must not be missed.
+            rare = gaps[drawn[numbers]].all(axis=0) & ~gaps.all(axis=0) & (by_column > 100)
+            drawn[numbers[gaps[:, rare].argmin(axis=0)]] = True
+    (rows,) = np.nonzero(drawn)
+    weights = np.ones(len(rows)) if adjustment.row_factor is None else adjustment.row_factor[rows]
+    whole = share == 1 and isinstance(block, np.ndarray)
+    return Survey(
+        height, by_column, empty, [block if whole else dense_rows(block, rows)], [weights]
+    )
+
+
+def survey(source: Source, counts: np.ndarray | None, total: int | None = None) -> Survey:
+    """`total` is the number of rows in all, if the source is only some of them."""
+    total = total or source.estimated_rows
+    useful = total if counts is None else max(total * np.count_nonzero(counts) // len(counts), 1)
+    wanted = max(_MOST_CELLS // source.width, _LEAST_ROWS)
+    share = 0.5 ** max(int(np.log2(useful / wanted)), 0)
+    memory.require(
+        36 * share * total * source.width,
+        f"filling the gaps in {source.width:,} columns",
+        "fill them beforehand, or choose fewer columns",
+    )
+    work = Pass(partial(_survey, share=share), Adjustment(row_factor=counts), "finding gaps")
+    return source.reduce(work, joined)

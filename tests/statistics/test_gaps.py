@@ -1,0 +1,229 @@
+"""Filling gaps, against planted truth, R's figures and the textbook conditional mean."""
+
+import os
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse, stats
+
+import eigenlens as el
+from eigenlens.machine import memory
+from eigenlens.statistics.gaps import survey
+
+
+def planted(rows=120, width=12, rank=3, noise=0.0, share=0.15, seed=0):
+    """Rows with gaps, and their signal."""
+    rng = np.random.default_rng(seed)
+    signal = rng.normal(size=(rows, rank)) @ rng.normal(size=(rank, width)) + 5 * np.arange(width)
+    cells = signal + noise * rng.normal(size=signal.shape)
+    return np.where(rng.random(signal.shape) < share, np.nan, cells), signal
+
+
+def rms(errors):
+    return np.sqrt(np.mean(errors**2))
+
+
+@pytest.mark.parametrize(("k", "limit"), [(5, 0.31), (None, 0.32), ("auto", 0.32), (51, 0.32)])
+def test_metabolite_is_filled_as_well_as_by_r(k, limit):
+    if not (folder := os.environ.get("EIGENLENS_REFERENCE_DIR")):
+        pytest.skip("EIGENLENS_REFERENCE_DIR is not set")
+    X, whole = (
+        pd.read_csv(Path(folder, name), index_col=0).to_numpy()
+        for name in ("metabolite.csv", "metabolite_complete.csv")
+    )
+    model, gaps = el.pca(X, k), np.isnan(X)
+    assert (model.n_missing, model.gaps.cross_validated) == (419, k != 5)
+    assert rms((model.impute(X) - whole)[gaps]) / whole[gaps].std(ddof=1) <= limit
+
+
+@pytest.mark.parametrize("k", [2, 5, 19, None, "auto", 0.9])
+def test_missing_low_rank_is_recovered(k):
+    X, whole = planted(300, 20, 2, share=0.3)
+    assert_allclose(el.pca(X, k).impute(X), whole, rtol=0, atol=1e-6)
+
+
+def test_blocks_that_barely_overlap_are_recovered():
+    X, whole = planted(200, 40, share=0)
+    X[:90, :17] = X[110:, 23:] = np.nan
+    assert_allclose(el.pca(X, 3).impute(X), whole, rtol=0, atol=1e-6)
+
+
+def test_a_tiny_exact_table_is_recovered():
+    X = [[1, 2], [2, None], [3, 6], [4, 8], [5, 10]]
+    assert el.pca(X, 1).impute(X)[1, 1] == pytest.approx(4, abs=1e-6)
+
+
+@pytest.mark.parametrize("units", [1e-150, 1e150, 10.0 ** np.arange(-6, 6)])
+def test_units_and_offsets_do_not_matter(units):
+    X, whole = planted()
+    filled = el.pca((X + 1e7) * units, 3).impute((X + 1e7) * units)
+    assert_allclose(filled / units - 1e7, whole, rtol=0, atol=1e-5)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.integers(3, 30), st.integers(1, 10), st.floats(0.1, 0.9), st.integers(0, 99))
+@pytest.mark.filterwarnings("ignore:empty")
+def test_filling_keeps_observed_cells_and_cannot_run_away(rows, width, share, seed):
+    X, _ = planted(rows, width, noise=1, share=share, seed=seed)
+    X[0, 0], X[1, 0], X[2, 0] = 1, 2, np.nan
+    model, seen = el.pca(X, None if seed % 2 else 1), ~np.isnan(X)
+    filled = model.impute(X)
+    assert_array_equal(filled[seen], X[seen])
+    assert np.abs(filled - model.mean).max() < 25
+    assert_allclose(model.transform(X).var(axis=0, ddof=1), model.variances, atol=1e-8)
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": True, "whiten": "zca"}, {"whiten": True}])
+def test_the_model_is_that_of_the_filled_rows_also_when_saved(options, tmp_path):
+    X, _ = planted(noise=0.3)
+    el.pca(X, 3, **options).save(tmp_path / "m.npz")
+    model = el.load(tmp_path / "m.npz")
+    filled = model.impute(X)
+    assert (model.n_missing, model.gaps.rank) == (np.isnan(X).sum(), 3)
+    assert_allclose(model.transform(X), el.pca(filled, 3, **options).transform(filled), atol=1e-9)
+    assert_allclose(model.transform(X[7:8]), model.transform(X)[7:8], atol=1e-12)
+
+
+KINDS = {
+    "masked": lambda X: np.ma.array(np.nan_to_num(X, nan=9e9), mask=np.isnan(X)),
+    "sparse": sparse.csr_array,
+    "pandas": lambda X: pd.DataFrame(X).astype("Float64"),
+    "polars": lambda X: pl.DataFrame(X).fill_nan(None),
+    "arrow": lambda X: pa.Table.from_pandas(pd.DataFrame(X)),
+    "blocks": lambda X: [X[:50], X[50:]],
+    "stream": lambda X: iter([X[:50], X[50:]]),
+    "dask": lambda X: da.from_array(X, (50, -1)),
+    "dask of unknown length": lambda X: (a := da.from_array(X, (50, -1)))[a[:, 0] != 9e9],
+    "device": lambda X: (xp := pytest.importorskip("array_api_strict")).asarray(
+        X, device=xp.Device("device1")
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_input_gives_the_same(kind):
+    (X, _), wrap = planted(noise=0.3), KINDS[kind]
+    weights = np.arange(len(X)) % 4
+    model, expected = el.pca(wrap(X), 3, weights=weights), el.pca(X, 3, weights=weights)
+    assert model.n_missing == expected.n_missing
+    assert_allclose(model.variances, expected.variances, rtol=1e-8)
+    for method in ("impute", "transform"):
+        result = getattr(model, method)(wrap(X))
+        if kind == "device":
+            result = np.from_dlpack(result, device="cpu")
+        result = result.toarray() if sparse.issparse(result) else np.asarray(result, float)
+        assert_allclose(result, getattr(expected, method)(X), atol=1e-7)
+
+
+def test_rows_of_no_weight_do_not_shape_the_filling():
+    X, whole = planted()
+    X[:20] *= np.arange(12)
+    model = el.pca(X, 3, weights=np.arange(len(X)) >= 20)
+    assert_allclose(model.impute(X)[20:], whole[20:], atol=1e-6)
+
+
+def test_float32_and_complex_keep_their_types():
+    X, whole = planted()
+    single = el.pca(X.astype("f4"), 3).impute(X.astype("f4"))
+    assert single.dtype == np.float32
+    assert_allclose(single, whole, atol=1e-3)
+    phases = np.exp(1j * np.arange(12))
+    for model in (el.pca(X * phases), el.pca(whole * phases)):
+        assert_allclose(model.impute(X * phases), whole * phases, atol=1e-6)
+
+
+def test_too_large_to_copy_it_learns_from_a_sample_and_fills_in_each_pass(monkeypatch):
+    X, whole = planted(3000)
+    monkeypatch.setattr(survey, "_MOST_CELLS", 1)
+    monkeypatch.setattr(survey, "_LEAST_ROWS", 100)
+    monkeypatch.setattr(memory, "fits", lambda size: size != 3 * X.nbytes)
+    assert_allclose(el.pca(X, 3).variances, el.pca(whole, 3).variances, rtol=1e-6)
+
+
+def test_a_table_keeps_its_order_index_and_complete_columns():
+    X, whole = planted(share=0)
+    X[3, 1] = np.nan
+    table = pd.DataFrame(X, np.arange(120) * 2, list("abcdefghijkl"))
+    table["time"] = 2**60 + np.arange(120)
+    turned = table.iloc[:, ::-1]
+    filled = el.pca(table, 4).impute(turned)
+    assert filled.loc[6, "b"] == pytest.approx(whole[3, 1], abs=1e-5)
+    pd.testing.assert_frame_equal(filled.drop(columns="b"), turned.drop(columns="b"))
+    assert np.isnan(table.loc[6, "b"])
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize(("rows", "width", "k"), [(300, 40, 3), (40, 40, None), (30, 90, None)])
+def test_a_model_of_complete_rows_fills_new_ones(rows, width, k, scale):
+    noisy, whole = planted(rows + 50, width, noise=0.3, share=0)
+    gaps = np.random.default_rng(1).random((50, width)) < 0.2
+    filled = el.pca(noisy[:rows], k, scale=scale).impute(np.where(gaps, np.nan, noisy[rows:]))
+    assert rms((filled - whole[rows:])[gaps]) < 0.2
+
+
+def test_all_components_of_many_rows_give_the_conditional_mean():
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(4000, 30)) * 0.8 ** np.arange(30) @ stats.ortho_group.rvs(30, 1, rng)
+    covariance, mean, row = np.cov(X.T), X.mean(axis=0), X[:1].copy()
+    row[0, :4] = np.nan
+    expected = covariance[:4, 4:] @ np.linalg.solve(covariance[4:, 4:], X[0, 4:] - mean[4:])
+    assert_allclose(el.pca(X).impute(row)[0, :4], mean[:4] + expected, atol=1e-7)
+
+
+def test_empty_rows_and_columns_are_reported():
+    X, whole = planted()
+    X[4], X[:, 2] = np.nan, np.nan
+    with pytest.warns(UserWarning, match="empty (columns.*'x2'|rows)"):
+        model = el.pca(X, 3)
+    assert (model.gaps.n_empty_rows, model.gaps.empty_columns) == (1, (2,))
+    assert_allclose(model.impute(X)[5:, 3:], whole[5:, 3:], atol=1e-6)
+    assert_allclose(model.transform(X)[4], 0, atol=1e-2)
+    with pytest.raises(el.InputError, match="every cell is missing"):
+        el.pca(X * np.nan)
+
+
+def test_an_infinity_after_a_gap_is_named():
+    X, whole = planted()
+    X[100, 11] = np.inf
+    model = el.pca(whole)
+    for call in (el.pca, model.transform, model.impute, lambda X: el.pca(iter([X]))):
+        with pytest.raises(el.InputError, match=r"row 100, column 11 .* infinite"):
+            call(X)
+
+
+def test_the_estimator_scores_the_observed_cells():
+    X, _ = planted(noise=0.3)
+    estimator = el.PCA(3, scale=True)
+    assert_allclose(estimator.fit_transform(X), el.pca(X, 3, scale=True).transform(X), atol=1e-9)
+    covariance = estimator.get_covariance()
+    expected = [
+        stats.multivariate_normal(estimator.mean_[seen], covariance[seen][:, seen]).logpdf(x[seen])
+        for x, seen in zip(X[:9], ~np.isnan(X), strict=False)
+    ]
+    assert_allclose(estimator.score_samples(X[:9]), expected, rtol=1e-9)
+
+
+def test_partial_fit_mixes_complete_batches_and_ones_with_gaps():
+    X, whole = planted()
+    X[:100] = whole[:100]
+    estimator = el.PCA(3).partial_fit(X[118:]).partial_fit(X[:100]).partial_fit(X[100:118])
+    assert (estimator.n_samples_seen_, estimator.model_.n_missing) == (120, np.isnan(X).sum())
+    assert_allclose(estimator.explained_variance_, el.pca(whole, 3).variances, rtol=1e-6)
+    assert_allclose(estimator.impute(X), whole, atol=1e-6)
+
+
+def test_an_analysis_describes_the_completed_table():
+    X, _ = planted(noise=0.3)
+    analysis = el.analyze(X)
+    assert analysis.k == analysis.model.gaps.rank == 3
+    assert_allclose(analysis.covariance, np.cov(analysis.model.impute(X).T), atol=1e-10)
+    assert f"{np.isnan(X).sum()} missing cells" in analysis.methods
+    assert any("rank 3 (chosen by cross-validation)" in line for line in analysis.findings)

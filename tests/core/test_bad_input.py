@@ -26,7 +26,6 @@ FRAME = pd.DataFrame(X, columns=list("abc"))
         (sp.csr_array((0, 4)), "empty"),
         ([[1, 2], [3]], "ragged.*row 1 has 1"),
         ([1.0, 2.0], "two dimensions"),
-        (np.ones((2, 2, 2)), "two dimensions"),
         ([["a", "b"], ["c", "d"]], "text"),
         (np.array([[1, "2"], [3, 4]], object), "text, such as '2'"),
         (FRAME.assign(site="x"), "text.*'site'"),
@@ -36,17 +35,33 @@ FRAME = pd.DataFrame(X, columns=list("abc"))
         (None, "NoneType"),
         ({"a": [1, 2]}, "dict"),
         ("no-such-file.csv", "no-such-file"),
-        ([[1, None], [3, 4]], "row 0, column 1.*missing"),
-        (np.ma.masked_equal([[1, 2], [-9999, 4]], -9999), "row 1, column 0.*missing"),
-        (list(np.ma.masked_equal([[1, 2], [-9999, 4]], -9999)), "row 1, column 0.*missing"),
         (X * 1e-315, "between 1e-300"),
-        (pa.table({"a": [1, 2, None], "b": [1, 2, 3]}), "row 2, column 'a'.*missing"),
-        (pd.DataFrame({"a": pd.array([1, None], "Int64"), "b": [1, 2]}), "row 1, column 'a'"),
     ],
 )
 def test_bad_data(call, data, message):
     with pytest.raises(el.InputError, match=message):
         call(data)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ([[1, None], [3, 4]], "row 0, column 1.*missing"),
+        (np.ma.masked_equal([[1, 2], [-9999, 4]], -9999), "row 1, column 0.*missing"),
+        (list(np.ma.masked_equal([[1, 2], [-9999, 4]], -9999)), "row 1, column 0.*missing"),
+        (pa.table({"a": [1, 2, None], "b": [1, 2, 3]}), "row 2, column 'a'.*missing"),
+        (pd.DataFrame({"a": pd.array([1, None], "Int64"), "b": [1, 2]}), "row 1, column 'a'"),
+    ],
+)
+def test_a_missing_cell_is_an_error_in_svd_and_a_gap_in_pca(data, message):
+    with pytest.raises(el.InputError, match=message):
+        el.svd(data)
+    assert el.pca(data).n_missing == 1
+
+
+def test_pca_takes_no_stack():
+    with pytest.raises(el.InputError, match="two dimensions"):
+        el.pca(np.ones((2, 2, 2)))
 
 
 @pytest.mark.parametrize("shape", [(4, 4), (200_000, 6), (9000, 100), (60, 20_000), (1500, 1400)])

@@ -118,10 +118,11 @@ def test_tables_keep_their_order_and_files_are_matched_by_name(kind, tmp_path):
     assert not hasattr(fitted.fit(pd.DataFrame(X, columns=range(1, 25))), "feature_names_in_")
 
 
-@BOTH
-def test_masked_cells_are_refused(kind):
+def test_masked_cells_are_not_read_as_numbers():
+    masked = np.ma.masked_greater(X, 4)
+    assert el.PCA(2).fit(masked).model_.n_missing == masked.mask.sum()
     with pytest.raises(ValueError, match="missing"):
-        kind(2).fit(np.ma.masked_greater(X, 4))
+        el.TruncatedSVD(2).fit(masked)
 
 
 def test_scikit_learn_is_loaded_only_for_an_estimator():

@@ -72,8 +72,8 @@ def test_its_memory_does_not_grow_and_it_goes_on_after_pickling():
 
 def test_a_bad_batch_is_refused_and_changes_nothing():
     streamed = el.PCA(2).partial_fit(X[:700])
-    with pytest.raises(ValueError, match="NaN"):
-        streamed.partial_fit(np.full((3, 5), np.nan))
+    with pytest.raises(ValueError, match="infinite"):
+        streamed.partial_fit(np.full((3, 5), np.inf))
     with pytest.raises(ValueError, match="between 0 and 5"):
         streamed.set_params(n_components=6).partial_fit(X[:9])
     assert_same_fit(streamed.set_params(n_components=2).partial_fit(X[700:]), el.PCA(2).fit(X))

@@ -47,7 +47,7 @@ def write_mapped(path: Path, model: Any, dataset: Dataset, *, inverse: bool = Fa
     """
     names, tally = variable_names(model) if inverse else score_names(model), Tally()
     results = _results(model, "inverse_transform" if inverse else "transform", dataset, tally)
-    write_table(path, names, (Batch(np.asarray(result), labels) for _, result, labels in results))
+    write_table(path, names, map(_as_batch, results))
     return tally
 
 
@@ -56,10 +56,15 @@ def write_filled(path: Path, model: Any, dataset: Dataset) -> Tally:
     names, tally = list(dataset.columns or variable_names(model)), Tally()
     results = _results(model, "impute", dataset, tally)
     if path.suffix.lower() == ".npy" or np.iscomplexobj(model.mean):
-        write_table(path, names, (Batch(to_host(_cells(rows)), None) for _, rows, _ in results))
+        write_table(path, names, map(_as_batch, results))
     else:
         write_frames(path, (_marked(*result, names) for result in results))
     return tally
+
+
+def _as_batch(result: tuple[Any, Any, Any]) -> Batch:
+    _, values, labels = result
+    return Batch(to_host(_cells(values)), labels)
 
 
 def _cells(values: Any) -> Any:
@@ -86,6 +91,7 @@ def _results(
         stored = cells if isinstance(cells, np.ndarray) else cells.data
         tally.n_missing += int(np.count_nonzero(np.isnan(stored)))
         yield cells, result, labels
+        del cells, stored, result  # Before the next batch is read.
 
 
 def _marked(cells: Any, filled: Any, labels: Any, names: list[str]) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenlens.blocks.adjustment import working_dtype
 from eigenlens.blocks.cells import BadCellError
-from eigenlens.blocks.kinds import to_host
+from eigenlens.blocks.kinds import host_dtype, to_host
 from eigenlens.decomposition.factors import LEAST_NOISE, Factors, as_real
 from eigenlens.sources.base import Source, is_single
 from eigenlens.sources.filled import Fill, FilledSource, filled_copy
@@ -49,33 +49,48 @@ class Gaps:
         return f"Gaps({self.by_column.sum()} filled at rank {self.rank}{how}{empty})"
 
 
+def _loadings(
+    factor: np.ndarray, shares: np.ndarray, rest: float, freedom: int, columns: int
+) -> np.ndarray:
+    """Components with these `shares` of the variance, less the noise that is in them."""
+    counts, rank = np.arange(len(shares) + 1), len(shares)
+    others = np.maximum(columns - counts, 1)
+    noise = np.cumsum(np.append(shares, rest)[::-1])[::-1] / others  # Left by 0, 1, ... of them.
+    if 2 * rank > min(freedom, columns):
+        # So many components fit the noise too. Those no larger than noise would give are left out.
+        edges = noise * (1 + np.sqrt(others / np.maximum(freedom - counts, 1))) ** 2
+        rank = max(int(np.cumprod(shares > edges[:-1]).sum()), 1)
+    return factor[:rank] * np.sqrt(np.maximum(1 - noise[rank] / shares[:rank], 0))[:, None]
+
+
+def _standard_loadings(model: PCAModel) -> np.ndarray:
+    """In units of each column's standard deviation."""
+    varies, real = model.column_std > 0, ~model.is_null
+    spread = np.where(varies, model.column_std, model.column_std.max() or 1)
+    deviations = model.singular_values[real].astype(float) / model.divisor**0.5
+    factor = deviations[:, None] * to_host(model.components)[real] * varies
+    factor = factor if model.scaled else factor / spread
+    freedom, columns = model.n_rows - 1, int(varies.sum())
+    if not (real.all() and columns):  # There is no noise.
+        return factor
+    if len(real) < min(freedom, columns):
+        shares = model.variance_ratios.astype(float)
+        return _loadings(factor, shares, max(1 - shares.sum(), 0), freedom, columns)
+
+    def in_units(sizes: np.ndarray) -> np.ndarray:
+        left, values, _ = np.linalg.svd(factor * sizes, full_matrices=False)
+        shares = np.maximum(values**2, 1e-300)
+        return _loadings(left.conj().T @ factor, shares, 0, freedom, columns)
+
+    # With every component at hand, the units are those in which the noise is the more even.
+    return min(in_units(np.ones(len(spread))), in_units(spread / spread.max()), key=len)
+
+
 def implied_factors(model: PCAModel) -> Factors:
     """Probabilistic PCA from the components, with each column's own variance kept."""
-    spread = model.column_std
-    varies, real = spread > 0, ~model.is_null
-    deviations = model.singular_values.astype(float) / model.divisor**0.5
-    directions = to_host(model.components)[real]
-    directions = directions.astype(working_dtype(directions.dtype))
-    factor = deviations[real, None] * directions * varies
-    if not model.scaled:
-        factor = factor / np.where(varies, spread, 1)
-    shares, freedom = model.variance_ratios[real].astype(float), model.n_rows - 1
-    columns, rounding = int(varies.sum()), 1e-6 if is_single(to_host(model.components).dtype) else 0
-    rest = max(1 - shares.sum(), 0)
-    if len(shares) and len(real) >= min(freedom, columns):  # All are there: units can be set aside.
-        _, values, directions = np.linalg.svd(factor, full_matrices=False)
-        factor, shares, rest = values[:, None] * directions, values**2 / columns, 0
-    # The variance of each direction that the first 0, 1, ... components leave.
-    counts = np.arange(len(shares) + 1)
-    left = np.cumsum(np.append(shares, rest)[::-1])[::-1] / np.maximum(columns - counts, 1)
-    rank = len(shares)
-    if 2 * rank > min(freedom, columns) > 0 and len(real) == rank:
-        # So many components fit the noise too. Those no larger than noise would give are left out.
-        rows = np.maximum(freedom - counts, 1)
-        edges = left * (1 + np.sqrt(np.maximum(columns - counts, 0) / rows)) ** 2
-        rank = max(int(np.flatnonzero(shares > edges[:-1] * (1 + 1e-9)).max(initial=0)) + 1, 1)
-    loadings = factor[:rank] * np.sqrt(np.maximum(1 - left[rank] / shares[:rank], 0))[:, None]
-    noise = np.maximum(1 - (np.abs(loadings) ** 2).sum(axis=0), LEAST_NOISE + rounding)
+    loadings, spread = _standard_loadings(model), model.column_std
+    least = 1e-6 if is_single(host_dtype(model.components)) else LEAST_NOISE
+    noise = np.maximum(1 - (np.abs(loadings) ** 2).sum(axis=0), least)
     if loadings.dtype.kind != "c":
         return Factors(model.mean.astype(float), spread.astype(float), loadings, noise)
     loadings = as_real(np.vstack([loadings, 1j * loadings])) / 2**0.5

@@ -32,7 +32,7 @@ def gap_cautions(model: PCAModel, names: Sequence[str]) -> list[str]:
     if gaps.n_empty_rows:
         verb = "has no values and lies" if gaps.n_empty_rows == 1 else "have no values and lie"
         found.append(f"{counted(gaps.n_empty_rows, 'row')} {verb} at the centre.")
-    if mostly := [names[index] for index in np.flatnonzero(sparse)]:
+    if mostly := [names[index] for index in np.flatnonzero(sparse).tolist()]:
         found.append(f"More than half of the values are missing in {joined(mostly)}.")
     if _share(model) > _MANY:
         found.append(

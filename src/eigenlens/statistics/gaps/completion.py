@@ -88,7 +88,7 @@ def _learn(found: Survey, k: Any) -> Gaps:
     if len(empty) == len(found.by_column):
         raise InputError("every cell is missing; pass data that has values")
     rows, weights = np.concatenate(found.rows), np.concatenate(found.weights)
-    size = min(np.count_nonzero(weights), rows.shape[1])
+    size = min(int(np.count_nonzero(weights)), rows.shape[1])
     parts, rows = (2, as_real(rows)) if rows.dtype.kind == "c" else (1, rows)
     count = int(k) if isinstance(k, numbers.Integral) and k else None
     # Near full rank there is nothing to tell signal from noise by, so k is only a limit.

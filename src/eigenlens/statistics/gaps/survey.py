@@ -1,5 +1,6 @@
 """One pass that counts a source's gaps and draws the rows to learn their filling from."""
 
+import operator
 from functools import partial
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ class Survey(NamedTuple):
 
 
 def joined(first: Survey, second: Survey) -> Survey:
-    return Survey._make(ours + theirs for ours, theirs in zip(first, second, strict=True))
+    return Survey._make(map(operator.add, first, second))
 
 
 def _survey(block: Block, adjustment: Adjustment, *, share: float) -> Survey:
@@ -51,9 +52,9 @@ def _survey(block: Block, adjustment: Adjustment, *, share: float) -> Survey:
 def survey(source: Source, counts: np.ndarray | None, total: int | None = None) -> Survey:
     """`total` is the number of rows in all, if the source is only some of them."""
     total = total or source.estimated_rows
-    useful = total if counts is None else max(total * np.count_nonzero(counts) // len(counts), 1)
+    useful = total * (1 if counts is None else np.count_nonzero(counts) / len(counts))
     wanted = max(_MOST_CELLS // source.width, _LEAST_ROWS)
-    share = 0.5 ** max(int(np.log2(useful / wanted)), 0)
+    share = 0.5 ** int(np.log2(max(float(useful) / wanted, 1)))
     memory.require(
         36 * share * total * source.width,
         f"filling the gaps in {source.width:,} columns",

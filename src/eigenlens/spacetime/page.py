@@ -1,5 +1,6 @@
 """What the page of the modes holds."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import PurePath
 
@@ -23,7 +24,7 @@ def full_page(fit: Fit) -> Page:
         f"{group[0]} to {group[-1]}" if len(group) > 1 else str(group[0]) for group in groups
     ]
 
-    def drawn(*wanted: str, views: list[range] = groups[:1]) -> list[PageFigure]:
+    def drawn(*wanted: str, views: Sequence[range] = (numbers,)) -> list[PageFigure]:
         return [_figure(fit, name, views) for name in wanted if name in names]
 
     profiles = drawn("rhythm", "times", "map", "places", views=groups)
@@ -59,7 +60,7 @@ def _page(fit: Fit, sections: list[Section]) -> Page:
     return Page("Space-time modes", title, *said, sections)
 
 
-def _figure(fit: Fit, name: str, views: list[range]) -> PageFigure:
+def _figure(fit: Fit, name: str, views: Sequence[range]) -> PageFigure:
     return page_figure(*(partial(figures.draw, fit, name, modes) for modes in views))
 
 

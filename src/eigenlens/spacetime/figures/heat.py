@@ -76,6 +76,7 @@ def draw_layers(fit: Fit, modes: list[int]) -> Plot:
 
     parts = "the modes" if fit.mean is None else "each place's mean, the modes"
     caption = f"The data is the sum of {parts} and the residual. Mind the scales, which differ."
+    caption += f" Shown are {len(modes)} of {fit.k:,} modes." * (len(modes) < fit.k)
     caption += " Grey cells are gaps." * bool(fit.n_missing)
     if data.shape != values.shape:
         caption += " A pixel is the mean of several cells, or for the residual the largest."

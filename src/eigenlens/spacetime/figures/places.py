@@ -72,9 +72,9 @@ def draw_maps(fit: Fit, modes: list[int]) -> Plot:
         caption += f" Without coordinates, and not shown: {lacking:,}."
     known = known[thinned(places.coordinates[known], _MOST_POINTS)]
     points, names = places.coordinates[known], np.array(places.labels, object)[known]
-    across = min(len(modes), 2)
+    across = 3 if len(modes) % 3 == 0 else min(len(modes), 2)
     down = -(-len(modes) // across)
-    plot = Plot("Map", caption, (WIDE * across / 2, 3.6 * down))
+    plot = Plot("Map", caption, (WIDE, 3.6 * down))
     # A degree of longitude shrinks towards the poles.
     aspect = 1 / max(np.cos(np.radians(points[:, 1].mean())), 0.1) if places.is_geographic else 1
     panels = [plot.add_subplot(down, across, number + 1) for number in range(len(modes))]

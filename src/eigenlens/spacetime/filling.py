@@ -10,6 +10,7 @@ from eigenlens.spacetime.grid import Timeline
 from eigenlens.spacetime.series import refined
 from eigenlens.statistics.gaps import fit_factors
 
+_MOST_ROUNDS = 3
 _ALWAYS_TRIED = 8  # Factors.
 _OVERSHOOT = 0.25  # Of the range of the readings.
 _AMPLE = 50  # With this many readings for each factor, a row's own are within 1% of the best.
@@ -32,7 +33,7 @@ def fill(values: np.ndarray, timeline: Timeline) -> Filling:
     low, high = _limits(np.fmin.reduce(lows), np.fmax.reduce(highs), counts.sum(axis=0))
     ample = fewest.min() >= _AMPLE * max(factors.rank, 1)
     if not ample or _remembers(values, timeline, factors):
-        filled = refined(values, timeline, factors).filled
+        filled = refined(values, timeline, factors, 1 if ample else _MOST_ROUNDS).filled
         return Filling(np.clip(filled, low, high, out=filled), factors, False)
     filled = np.empty(values.shape)
 

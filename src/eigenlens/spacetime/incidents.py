@@ -57,7 +57,7 @@ def find_incidents(values: np.ndarray, timeline: Timeline) -> tuple[Incidents, n
         progress.report("looking for incidents", round_ / _MOST_ROUNDS)
         flagged &= (seen & ~flagged).any(axis=0)
         kept = np.where(flagged, np.nan, values)
-        series = refined(kept, timeline, fit_factors(kept, rank))
+        series = refined(kept, timeline, fit_factors(kept, rank), rounds=1)
         expected, scores = _judged(values, series, spread)
         runs = _runs(scores, seen, _allowance(values, expected, scores))
         flagged, before = runs > 0, flagged

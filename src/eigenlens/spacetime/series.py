@@ -13,8 +13,7 @@ from eigenlens.spacetime.grid import Timeline
 from eigenlens.spacetime.memory import Memory
 from eigenlens.spacetime.rhythm import Rhythm
 
-# The memory is measured on the filled grid, and so measured better once the filling has used it.
-_MOST_ROUNDS, _WORTH_A_ROUND = 3, 0.5
+_WORTH_A_ROUND = 0.5
 _SMALL_GRID, _TOLERANCE, _MOST_STEPS = 50_000, 1e-5, 300
 _LONG_GAP = 8  # Rows.
 _QUIETEST = 0.03  # Of a place's variance: the least noise by which it is weighted.
@@ -123,8 +122,11 @@ class _Problem:
         return change, gain
 
 
-def refined(values: np.ndarray, timeline: Timeline, factors: Factors) -> Series:
-    """The grid, with the factors' guesses improved by the rhythm and the memory."""
+def refined(values: np.ndarray, timeline: Timeline, factors: Factors, rounds: int) -> Series:
+    """The grid, with the factors' guesses improved by the rhythm and the memory.
+
+    Those are measured on the filled grid, and so better in each round if the guesses were poor.
+    """
     # Gaps are addressed as cells of a flat view.
     series = Series(np.ascontiguousarray(values), timeline, factors)
     gaps = np.flatnonzero(~series.seen)
@@ -132,7 +134,7 @@ def refined(values: np.ndarray, timeline: Timeline, factors: Factors) -> Series:
     progress.report("filling gaps from their neighbours in time", None)
     if series.rhythm.period and _has_long_gaps(series.seen):  # The solver is slow to cross them.
         cells[gaps] -= series.departures(*series.unusual()).take(gaps) * series.unit[places]
-    for _ in range(_MOST_ROUNDS if len(gaps) else 0):
+    for _ in range(rounds if len(gaps) else 0):
         scores, rest = series.unusual()
         problem = _Problem(series, scores, rest, gaps)
         if not (series.rhythm.period or problem.remembers):

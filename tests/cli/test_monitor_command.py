@@ -45,6 +45,13 @@ def test_a_saved_monitor_takes_one_row_with_its_columns_in_any_order(command):
     assert el.load("plant.npz").check("one.csv").q == pytest.approx(fresh.check("new.csv").q[125])
 
 
+def test_a_dead_sensor_is_named_and_is_no_alarm(command):
+    pd.read_csv("calm.csv").assign(flow=None).to_csv("dead.csv", index=False)
+    result = command.json("monitor normal.csv dead.csv --scale --robust")
+    assert result["n_missing"] == 80
+    assert "No values at all, so not checked: flow." in result["cautions"]
+
+
 def test_names_stay_text_in_the_report_and_the_table():
     for name in ("normal.csv", "new.csv"):
         Path(name).write_text(Path(name).read_text().replace("outlet_temp", "=<b>$x$"))

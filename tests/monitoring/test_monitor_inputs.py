@@ -79,6 +79,7 @@ def test_one_row_and_one_absurd_cell():
         (X, {"alpha": 5}, "alpha"),
         (X[:4], {}, "at least 5 normal rows"),
         (X[:, :1], {}, "2 columns"),
+        (X * [1, np.nan, 1, 1, 1, 1], {}, "no values in 'column_2'"),
         (X * 0, {}, "constant"),
         (X * 1j, {}, "real numbers"),
         (X * 1e200, {}, "scale them"),
@@ -102,6 +103,12 @@ def test_a_saved_monitor_gives_the_same_and_holds_no_rows(plant, tmp_path):
     np.testing.assert_array_equal(loaded.check(NEW).contributions, plant.check(NEW).contributions)
     assert loaded.training is None
     assert max(entry.size for entry in np.load(tmp_path / "plant.npz").values()) < 300
+
+
+def test_the_first_format_keeps_opening():
+    check = el.load(ROOT / "tests" / "data" / "plant-monitor-v1.npz").check(NEW)
+    assert check.flagged.sum() == 36
+    assert set(check.suspects[110:130]) == {"outlet_temp"}
 
 
 def test_figures_show_the_limit_and_the_sensor(plant):

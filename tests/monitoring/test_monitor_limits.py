@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from plant import planted
+from plant import planted, with_gaps
 from scipy import stats
 
 import eigenlens as el
@@ -103,11 +103,34 @@ def test_chance_is_no_alarm_but_one_far_row_or_many_near_ones_are():
 def test_a_robust_monitor_is_not_blunted_by_outliers():
     X = planted(2400, 10)
     X[:40, 3] += 25
-    monitor = el.monitor(X[:400], 3, robust=True, alpha=0.05)
+    monitor = el.monitor(
+        with_gaps(X[:400], 0.05 * (np.arange(10) != 3)), 3, robust=True, alpha=0.05
+    )
     assert monitor.training.flagged[:40].all()
     assert 40 <= monitor.n_left_out <= 44
     assert 0.03 <= monitor.check(X[400:]).flagged.mean() <= 0.08
     assert monitor.check(X[400:] + 6 * np.eye(10)[3]).flagged.all()
+
+
+@pytest.mark.parametrize(("old", "new"), [(0, 0.3), (0.15, 0), (0.15, 0.15)])
+def test_gaps_leave_q_its_share_of_alpha(old, new):
+    X = planted(8000, 12)
+    monitor = el.monitor(with_gaps(X[:4000], old), 3, alpha=0.1)
+    check = monitor.check(with_gaps(X[4000:], new, seed=2))
+    assert np.mean(check.q > check.q_limit) == pytest.approx(0.05, rel=0.3)
+    assert check.flagged.mean() == pytest.approx(0.1, rel=0.25)
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_a_fault_is_named_beside_gaps_and_a_gap_is_never_blamed(noise):
+    X = planted(700, 12, noise=noise)
+    monitor, new = el.monitor(X[:200]), with_gaps(X[200:], 0.4)
+    new[0], new[1] = np.nan, np.r_[X[201, :10] + 9 * np.eye(10)[4], np.nan, np.nan]
+    check = monitor.check(new)
+    assert (check.t2[0], check.q[0]) == pytest.approx((0, 0))
+    assert check.suspects[1] == "column_5"
+    assert not check.contributions[np.isnan(new)].any()
+    assert not monitor.check(new[2:]).alarm
 
 
 @settings(max_examples=20, derandomize=True, deadline=None)

@@ -73,6 +73,8 @@ def cautions(check: Check) -> list[str]:
         lines.append(
             f"Gaps: {counted(check.n_missing, 'cell')}. Rows are judged by the cells they have."
         )
+    if model.n_missing and not check.limits.fitted:
+        lines.append(f"Gaps filled in the normal rows: {counted(model.n_missing, 'cell')}.")
     if len(dead := np.flatnonzero(gaps == len(check.q))):
         lines.append(f"No values at all, so not checked: {named(dead)}.")
     if blind := int(np.isnan(check.readings.q).sum()):

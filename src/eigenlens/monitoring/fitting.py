@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens.api import pca
+from eigenlens.api import fit_completed
 from eigenlens.decomposition.model import PCAModel
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, listed
+from eigenlens.files.shard import placeholder
 from eigenlens.monitoring.gauge import Gauge, Readings
 from eigenlens.monitoring.limits import Limits, t2_limit, t2_rate
 from eigenlens.sources.base import Source
@@ -53,7 +54,10 @@ def _check_count(k: Any, most: int) -> None:
 
 def _model(source: Source, k: Any, scale: bool, kept: np.ndarray | None) -> PCAModel:
     """A PCA that leaves Q a direction, and gives T² none that is only rounding."""
-    model = pca(source, k, scale=scale, weights=kept)
+    model, _ = fit_completed(source, k, scale=scale, weights=kept)
+    if model.gaps is not None and (empty := model.gaps.empty_columns):
+        names = [model.columns[j] if model.columns else placeholder(j) for j in empty]
+        raise InputError(f"the normal rows have no values in {listed(names)}; leave that out")
     if not (varying := int(np.count_nonzero(model.column_std))):
         raise InputError("every column is constant in the normal rows; give rows that vary")
     if not (scale or 1 / _WIDEST_UNITS < model.column_std.max() < _WIDEST_UNITS):
@@ -114,7 +118,7 @@ def _cross_validate(
         span, others = slice(rows.start, rows.stop), used.copy()
         others[span], held[span] = False, counted[span]
         m = int(others.sum())
-        without = pca(source, min(k, m - 1), scale=model.scaled, weights=others)
+        without, _ = fit_completed(source, min(k, m - 1), scale=model.scaled, weights=others)
         unseen = Gauge(without, noise).read(source, rows)
         q[span] = np.where(np.isnan(unseen.q), q[span], unseen.q)
         t2[span] = unseen.t2 * m * max(m - k - 2, 1) / (m * m - 1) * (n - 1) / n

@@ -15,6 +15,7 @@ from eigenlens.sources.base import Pass, Source
 _FLOAT = np.dtype(np.float64)
 _PIECE_CELLS = 1 << 18
 _LARGEST = 1e100  # Cells are capped here, so that their squares fit.
+_FILLING_ERROR = 1e-7  # Of a column's spread. It would pass for a fault in data without noise.
 _ALL_ROWS = range(1 << 62)
 
 
@@ -133,7 +134,8 @@ class Gauge:
         cells -= scores @ self._components
         scores *= self._whitening
         if gaps is not None:
-            np.putmask(cells, gaps, 0)
+            blur = np.abs(cells) < _FILLING_ERROR * self._spread
+            np.putmask(cells, gaps | (blur & gaps.any(axis=1, keepdims=True)), 0)
         t2, q = np.einsum("ij,ij->i", scores, scores), np.einsum("ij,ij->i", cells, cells)
         if gaps is not None and self.noise is not None:
             q = self._as_if_complete(q, gaps)
@@ -149,11 +151,18 @@ class Gauge:
         if (infinite := np.isinf(rows)).any():
             row, column = divmod(int(infinite.argmax()), cells.shape[1])
             raise BadCellError(first_row + row, column, True)
-        gaps = np.isnan(cells)
-        if not gaps.any():
+        gaps = np.isnan(rows)
+        if not len(gappy := np.flatnonzero(gaps.any(axis=1))):
             return None
-        np.putmask(cells, gaps, 0)
+        expected = self.model.filler.filled(rows[gappy]) - self.model.mean
+        expected *= 1 if self._factor is None else self._factor
+        expected[:, self._stuck] = 0
+        cells[gaps] = np.nan_to_num(expected[gaps[gappy]])
         return gaps
+
+    @cached_property
+    def _spread(self) -> np.ndarray:
+        return self.model.column_std * (1 if self._factor is None else self._factor)
 
     @cached_property
     def _outside(self) -> np.ndarray:
@@ -176,9 +185,9 @@ class Gauge:
         spread = 2 / 9 / np.clip(share**2 / square * freedom / count, 1, None)
         normal = (np.cbrt(q / mean[:-1]) - 1 + spread[:-1]) / np.sqrt(spread[:-1])
         whole = total * np.maximum(1 - spread[-1] + normal * np.sqrt(spread[-1]), 0) ** 3
-        partial = count[:-1] < count[-1]
-        whole = np.where(partial & (mean[:-1] > 0), whole, q)
-        return np.where(partial & (freedom[:-1] <= 0), np.nan, whole)
+        gappy = count[:-1] < count[-1]
+        whole = np.where(gappy & (mean[:-1] > 0), whole, q)
+        return np.where(gappy & (freedom[:-1] <= 0), np.nan, whole)
 
     @cached_property
     def _blaming(self) -> tuple[np.ndarray, np.ndarray]:

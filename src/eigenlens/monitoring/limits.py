@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-# The cube root makes a chi-squared variable normal. A little less also suits mixtures of them.
-_POWER = 0.3
+from eigenlens.decomposition.tails import Tail, score_quantile
+
 _LEAST_BEYOND = 5  # With this many rows past a quantile, the rows themselves can give it.
 MOST_EXCESS = 50  # A Q this many times its limit is no chance, among however many rows.
 
@@ -15,36 +15,12 @@ def t2_limit(k: int, n: int, rate: float, fitted: bool = False) -> float:
     """For a new row it follows F, and for one of the `n` that were `fitted`, Beta."""
     if fitted:
         return (n - 1) ** 2 / n * float(special.betainccinv(k / 2, (n - k - 1) / 2, rate))
-    rest = float(special.betaincinv((n - k) / 2, k / 2, rate))
-    return (n * n - 1) / n * (1 / rest - 1)
+    return score_quantile(k, n, rate) ** 2
 
 
 def t2_rate(k: int, n: int, limit: float) -> float:
     """The inverse of `t2_limit` for a new row."""
     return float(special.betainc((n - k) / 2, k / 2, 1 / (1 + limit * n / (n * n - 1))))
-
-
-class Tail(NamedTuple):
-    """A shifted gamma distribution of Q, as the moments of a power of it that is near normal."""
-
-    shift: float
-    mean: float
-    deviation: float
-
-    @classmethod
-    def of(cls, q: np.ndarray) -> "Tail":
-        mean = float(q.mean())
-        excess = q / (mean or 1) - 1
-        second, third = float(excess @ excess), float(excess * excess @ excess)
-        share = 1 - 2 * second**2 / third / len(q) if third > 0 else 0
-        shift = min(max(share * mean, 0), float(q.min()))
-        powers = (q - shift) ** _POWER
-        return cls(shift, float(powers.mean()), float(powers.std(ddof=1)))
-
-    def limit(self, n: int, rate: float) -> float:
-        """Student's t allows for the moments being estimates from `n` rows."""
-        reach = -float(special.stdtrit(n - 1, rate)) * (1 + 1 / n) ** 0.5
-        return self.shift + max(self.mean + reach * self.deviation, 0) ** (1 / _POWER)
 
 
 class Limits(NamedTuple):

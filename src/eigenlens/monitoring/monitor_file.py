@@ -3,9 +3,10 @@
 import os
 
 from eigenlens.decomposition.model_file import model_entries, model_from
+from eigenlens.decomposition.tails import Tail
 from eigenlens.files.archive import Archive, write_archive
 from eigenlens.monitoring.gauge import Gauge
-from eigenlens.monitoring.limits import Limits, Tail
+from eigenlens.monitoring.limits import Limits
 from eigenlens.monitoring.result import Monitor
 
 FORMAT = "eigenlens-monitor"

@@ -143,6 +143,7 @@ def test_float32_and_complex_keep_their_types():
 def test_too_large_to_copy_it_learns_from_a_sample_and_fills_in_each_pass(monkeypatch):
     X, whole = planted(3000)
     monkeypatch.setattr(survey, "_MOST_CELLS", 1)
+    monkeypatch.setattr(survey, "_MOST_COMPLETE_CELLS", 1)
     monkeypatch.setattr(survey, "_LEAST_ROWS", 100)
     monkeypatch.setattr(memory, "fits", lambda size: size != 3 * X.nbytes)
     assert_allclose(el.pca(X, 3).variances, el.pca(whole, 3).variances, rtol=1e-6)

@@ -23,6 +23,7 @@ def gappy_rows(block: Block, first_row: int) -> np.ndarray:
         rows = np.unique(np.searchsorted(matrix.indptr, places, "right") - 1)
     else:
         parts = [a[:, None] for a in block.arrays] if isinstance(block, Columns) else [block]
+        parts = [part for part in parts if not np.isfinite(part).all()]
         gappy = np.zeros(block.shape[0], bool)
         for part in parts:
             gappy |= np.isnan(part).any(axis=1)
@@ -69,15 +70,26 @@ def filled_block(block: Block, first_row: int, fill: Callable[[np.ndarray], np.n
                 own = gaps[:, column]
                 arrays[column][numbers[own]] = values[own, column]
         return replace(host, arrays=arrays)
-    out = np.array(host)
-    for numbers, cells, values in pieces:
-        out[numbers] = values if cells.itemsize <= values.itemsize else _only_gaps(cells, values)
+    out = np.empty_like(host)
+    copy_filled(host, first_row, fill, out)
     return beside(out, block)
 
 
-def _only_gaps(cells: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Long doubles keep the digits that the fill has rounded away."""
-    return np.where(np.isnan(cells), values, cells)
+def copy_filled(
+    block: np.ndarray, first_row: int, fill: Callable[[np.ndarray], np.ndarray], out: np.ndarray
+) -> None:
+    """Piece by piece, so that each is filled while it is in the cache."""
+    step = max(_PIECE_CELLS // block.shape[1], 64)
+    for start in range(0, len(block), step):
+        piece = out[start : start + step]
+        piece[...] = block[start : start + step]
+        rows = gappy_rows(piece, first_row + start)
+        if len(rows):
+            chosen = slice(None) if 2 * len(rows) > len(piece) else rows
+            values = fill(cells := piece[chosen])
+            # Long doubles keep the digits that the fill has rounded away.
+            wider = cells.itemsize > values.itemsize
+            piece[chosen] = np.where(np.isnan(cells), values, cells) if wider else values
 
 
 def alike_in_gaps(gaps: np.ndarray, depth: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

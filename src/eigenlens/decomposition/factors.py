@@ -44,10 +44,12 @@ class Factors:
 
     def expected(self, rows: np.ndarray) -> np.ndarray:
         """The model's value of every cell, from the cells of its row that are not NaN."""
-        gaps = np.isnan(rows)
+        return self._expected(rows, np.isnan(rows))
+
+    def _expected(self, rows: np.ndarray, gaps: np.ndarray) -> np.ndarray:
         cells = rows - self.mean
         cells *= self._whitening
-        np.putmask(cells, gaps, 0)
+        cells.put(np.flatnonzero(gaps), 0)
         scores = self._scores(cells, gaps)
         np.matmul(scores, self.loadings * self.spread, out=cells)
         cells += self.mean
@@ -64,7 +66,9 @@ class Factors:
         out, step = np.array(rows, float, order="C"), piece_rows(len(self.mean), self.rank)
         for start in range(0, len(out), step):
             piece = out[start : start + step]
-            np.copyto(piece, self.expected(piece), where=np.isnan(piece))
+            gaps = np.isnan(piece)
+            places = np.flatnonzero(gaps)  # Quicker than a mask, whose branches are unpredictable.
+            piece.put(places, self._expected(piece, gaps).take(places))
         return out
 
     @cached_property

@@ -12,7 +12,7 @@ from eigenlens.blocks.cells import BadCellError
 from eigenlens.blocks.kinds import host_dtype, to_host
 from eigenlens.decomposition.factors import LEAST_NOISE, Factors, as_real
 from eigenlens.sources.base import Source, is_single
-from eigenlens.sources.filled import Fill, FilledSource, filled_copy
+from eigenlens.sources.filled import Fill, filled_cells, filled_copy
 from eigenlens.sources.memory import MemorySource
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ def imputed(source: Source, matching: Source, fill: Fill, names: tuple[str, ...]
     try:
         if not isinstance(matching, MemorySource):
             dtype = working_dtype(matching.dtype, is_single(matching.dtype))
-            return source.labelled(FilledSource(matching, fill).cells(dtype), lambda: names)
+            return source.labelled(filled_cells(matching, fill, dtype), lambda: names)
         assert isinstance(source, MemorySource)
         return source.refilled(filled_copy(matching, fill))
     except BadCellError as error:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.blocks.adjustment import Adjustment
-from eigenlens.blocks.gaps import filled_block, on_host
+from eigenlens.blocks.gaps import copy_filled, filled_block, on_host
 from eigenlens.blocks.kinds import Block, beside
 from eigenlens.machine import memory
 from eigenlens.sources.base import Pass, Result, Source
@@ -22,8 +22,12 @@ def _after_filling(
     return function(filled_block(block, adjustment.first_row, fill), adjustment, *out)
 
 
-def _copy(block: Block, _: Adjustment, out: Any) -> None:
-    out[...] = beside(MemorySource(on_host(block)).cells(), out)
+def _copy(block: Block, adjustment: Adjustment, out: Any, *, fill: Fill) -> None:
+    if isinstance(block, np.ndarray):
+        copy_filled(block, adjustment.first_row, fill, out)
+    else:
+        filled = filled_block(on_host(block), adjustment.first_row, fill)
+        out[...] = beside(MemorySource(filled).cells(), out)
 
 
 class FilledSource(Source):
@@ -64,16 +68,18 @@ class FilledSource(Source):
     def native(self, array: Any) -> Any:
         return self._source.native(array)
 
-    def cells(self, dtype: np.dtype) -> Any:
-        """All rows as one dense array."""
-        return self.map(Pass(_copy, Adjustment(), "filling gaps"), self.width, dtype)
+
+def filled_cells(source: Source, fill: Fill, dtype: np.dtype) -> Any:
+    """All rows as one dense array."""
+    work = Pass(partial(_copy, fill=fill), Adjustment(), "filling gaps", effort=8)
+    return source.map(work, source.width, dtype)
 
 
 def filled_copy(source: MemorySource, fill: Fill) -> MemorySource:
     size = source.stored * source.dtype.itemsize
     memory.require(size, "a copy with the gaps filled", "work on fewer rows at a time")
     if isinstance(source.block, np.ndarray):  # The workers can share it.
-        return source.holding(FilledSource(source, fill).cells(source.dtype))
+        return source.holding(filled_cells(source, fill, source.dtype))
     return source.holding(filled_block(source.block, 0, fill))
 
 

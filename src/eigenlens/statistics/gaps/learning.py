@@ -7,7 +7,8 @@ import numpy as np
 from eigenlens.blocks import stacks
 from eigenlens.decomposition.factors import Factors
 from eigenlens.machine import memory, threads
-from eigenlens.statistics.gaps.variational import Cells, State, first_state, settle
+from eigenlens.statistics.gaps.cells import Cells, standardised
+from eigenlens.statistics.gaps.variational import State, first_state, settle
 
 _MOST_RANK = 64
 _MOST_TABLE_CELLS = 1 << 25  # Each column holds a matrix of the rank's size.
@@ -15,7 +16,7 @@ _TOLERANCE, _MOST_SWEEPS = 1e-4, 500
 _ROUGH_TOLERANCE, _ROUGH_SWEEPS = 1e-2, 25
 # A sample of about this size starts the fit and chooses the rank.
 _SAMPLE_CELLS, _LEAST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS, _MOST_SAMPLE_COLUMNS = 1 << 18, 600, 4000, 600
-_FOLDS, _ENOUGH_HIDDEN = 10, 1000
+_FOLDS, _ENOUGH_HIDDEN, _MOST_HIDDEN = 10, 1000, 15_000
 _FIRST_RANK = 8
 _NO_WORSE = 1.01  # A lower rank is preferred while its squared error is within this factor.
 
@@ -34,7 +35,7 @@ def fit_factors(
     """
     purpose = f"filling the gaps of {len(rows):,} rows and {rows.shape[1]:,} columns"
     memory.require(20 * rows.size, purpose, "fill them beforehand, or choose fewer columns")
-    cells, mean, spread = _standardised(rows, weights)
+    cells, mean, spread = standardised(rows, weights)
     varies, (height, width) = spread > 0, cells.values.shape
     limit = min(height - 1, width - 1, math.isqrt(_MOST_TABLE_CELLS // max(width, 1)))
     with threads.serial_blas():
@@ -59,39 +60,6 @@ def fit_factors(
     mean[varies] += spread[varies] * fitted.mean
     loadings[:, varies], noise[varies] = fitted.loadings, fitted.noise
     return Factors(mean, spread, loadings, noise)
-
-
-def _standardised(
-    rows: np.ndarray, weights: np.ndarray | None
-) -> tuple[Cells, np.ndarray, np.ndarray]:
-    """The rows and columns that have something to tell, and every column's mean and spread."""
-    seen = rows == rows
-    weights = np.ones(len(rows)) if weights is None else weights
-    if not (useful := seen.any(axis=1) & (weights > 0)).all():
-        rows, seen, weights = rows[useful], seen[useful], weights[useful]
-    if not len(rows):
-        rows, seen, weights = (
-            np.zeros((1, rows.shape[1])),
-            np.ones((1, rows.shape[1]), bool),
-            np.ones(1),
-        )
-    # Less one of its own cells, a constant column is exactly zero.
-    origin = np.nan_to_num(rows[seen.argmax(axis=0), np.arange(rows.shape[1])]).astype(float)
-    values = np.subtract(rows, origin, dtype=float, order="C")
-    np.putmask(values, ~seen, 0)
-    peaks = np.maximum(values.max(axis=0), -values.min(axis=0))
-    if not (varies := peaks > 0).all():
-        values, seen = values.compress(varies, axis=1), seen.compress(varies, axis=1)
-    values /= peaks[varies]  # Squares must neither overflow nor vanish.
-    counts = np.einsum("i,ij->j", weights, seen)
-    centre = weights @ values / counts
-    values -= centre
-    values *= seen
-    deviations = np.sqrt(np.einsum("i,ij,ij->j", weights, values, values) / counts)
-    values *= 1 / deviations
-    origin[varies] += centre * peaks[varies]
-    peaks[varies] *= deviations
-    return Cells(values, seen, weights, 2 * np.log(peaks[varies])), origin, peaks
 
 
 def _leading(cells: Cells, state: State, rank: int) -> Factors:
@@ -139,7 +107,9 @@ def _errors(cells: Cells, hidden: np.ndarray, ranks: list[int]) -> np.ndarray:
         return np.zeros(len(ranks))
     training = cells._replace(values=cells.values * kept, seen=kept)
     state = settle(training, first_state(training, ranks[-1]), _ROUGH_TOLERANCE, _ROUGH_SWEEPS)
-    rows, truth = np.where(kept, cells.values, np.nan), cells.values[hidden]
-    weights = np.repeat(cells.weights, hidden.sum(axis=1))
+    some = slice(None, None, 1 + np.count_nonzero(hidden) // _MOST_HIDDEN)
+    values, hidden = cells.values[some], hidden[some]
+    rows, truth = np.where(kept[some], values, np.nan), values[hidden]
+    weights = np.repeat(cells.weights[some], hidden.sum(axis=1))
     guesses = (_leading(training, state, rank).expected(rows)[hidden] for rank in ranks)
     return np.array([weights @ (guess - truth) ** 2 for guess in guesses])

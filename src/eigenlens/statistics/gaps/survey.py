@@ -13,7 +13,7 @@ from eigenlens.machine import memory
 from eigenlens.sources.base import Pass, Source
 
 # More rows than this would change the filling far less than its own uncertainty.
-_MOST_CELLS, _LEAST_ROWS = 1 << 23, 2000
+_MOST_CELLS, _MOST_COMPLETE_CELLS, _LEAST_ROWS = 1 << 23, 1 << 18, 2000
 _GOLDEN = (5**0.5 - 1) / 2  # Its multiples spread evenly, and fall in with no period of the rows.
 
 
@@ -29,11 +29,13 @@ def joined(first: Survey, second: Survey) -> Survey:
     return Survey._make(map(operator.add, first, second))
 
 
-def _survey(block: Block, adjustment: Adjustment, *, share: float) -> Survey:
+def _survey(block: Block, adjustment: Adjustment, *, share: float, complete_share: float) -> Survey:
     block, (height, width), start = on_host(block), block.shape, adjustment.first_row
     by_column, empty = np.zeros(width, int), 0
     gappy = gappy_rows(block, start)
-    drawn = np.arange(start, start + height) * _GOLDEN % 1 < share
+    chances = np.full(height, complete_share)
+    chances[gappy] = share
+    drawn = np.modf(np.arange(start, start + height) * _GOLDEN)[0] < chances
     for numbers, cells in dense_pieces(block, gappy):
         gaps = np.isnan(cells)
         by_column += gaps.sum(axis=0)
@@ -43,7 +45,8 @@ def _survey(block: Block, adjustment: Adjustment, *, share: float) -> Survey:
             drawn[numbers[gaps[:, rare].argmin(axis=0)]] = True
     (rows,) = np.nonzero(drawn)
     weights = np.ones(len(rows)) if adjustment.row_factor is None else adjustment.row_factor[rows]
-    whole = share == 1 and isinstance(block, np.ndarray)
+    weights = weights * (share / chances[rows])
+    whole = len(rows) == height and isinstance(block, np.ndarray)
     return Survey(
         height, by_column, empty, [block if whole else dense_rows(block, rows)], [weights]
     )
@@ -53,12 +56,18 @@ def survey(source: Source, counts: np.ndarray | None, total: int | None = None) 
     """`total` is the number of rows in all, if the source is only some of them."""
     total = total or source.estimated_rows
     useful = total * (1 if counts is None else np.count_nonzero(counts) / len(counts))
-    wanted = max(_MOST_CELLS // source.width, _LEAST_ROWS)
-    share = 0.5 ** int(np.log2(max(float(useful) / wanted, 1)))
+    wanted = (
+        max(cells // source.width, _LEAST_ROWS) for cells in (_MOST_CELLS, _MOST_COMPLETE_CELLS)
+    )
+    share, complete_share = (0.5 ** int(np.log2(max(float(useful) / rows, 1))) for rows in wanted)
     memory.require(
         36 * share * total * source.width,
         f"filling the gaps in {source.width:,} columns",
         "fill them beforehand, or choose fewer columns",
     )
-    work = Pass(partial(_survey, share=share), Adjustment(row_factor=counts), "finding gaps")
+    work = Pass(
+        partial(_survey, share=share, complete_share=complete_share),
+        Adjustment(row_factor=counts),
+        "finding gaps",
+    )
     return source.reduce(work, joined)

@@ -13,21 +13,10 @@ from eigenlens import progress
 from eigenlens.blocks import stacks
 from eigenlens.decomposition.factors import LEAST_NOISE, piece_rows
 from eigenlens.machine import threads
+from eigenlens.statistics.gaps.cells import Cells
 
 _NOISE_PRIOR_ROWS = 40  # What the other columns' noise counts for in a column's own.
 _LEAST_PRIOR = 1e-6  # Of the noise. A factor that the data does not support fades to this.
-
-
-class Cells(NamedTuple):
-    """Standardised rows, with 0 in their gaps."""
-
-    values: np.ndarray
-    seen: np.ndarray
-    weights: np.ndarray
-    units: np.ndarray  # The logarithm of each column's variance, before it was standardised.
-
-    def take(self, rows: slice | np.ndarray) -> "Cells":
-        return Cells(self.values[rows], self.seen[rows], self.weights[rows], self.units)
 
 
 class State(NamedTuple):

@@ -31,7 +31,7 @@ Normal = Annotated[
 ]
 New = Annotated[
     str | None,
-    typer.Argument(metavar="[NEW]", help="The rows to check. Default: the normal ones."),
+    typer.Argument(metavar="NEW", help="The rows to check. Default: the normal ones."),
 ]
 K = Annotated[
     str | None,

@@ -75,6 +75,12 @@ def test_memory_is_used_where_there_is_any(memory, most):
     assert rmse(filled(matrix, hidden), matrix, hidden) < most
 
 
+def test_a_hidden_extreme_of_a_short_grid_is_not_cut_off():
+    matrix = low_rank(0, 400, 30, [300, 200, 100])[0].T
+    hidden = scattered(1, (400, 30), 0.1).T
+    assert rmse(filled(matrix, hidden), matrix, hidden) < 0.05
+
+
 def test_one_place_with_memory_among_many_without():
     matrix = low_rank(0, 400, 150, [900])[0] + drifting(1, (400, 150), 0)
     matrix[:, :1] = drifting(2, (400, 1), 0.95)
@@ -102,6 +108,7 @@ def test_nearly_empty_places_stay_within_reason():
     hidden = scattered(1, table.shape, 0.3)
     hidden[:, [3, 10, 19]] = True
     hidden[8, 3] = hidden[[7, 8], 10] = hidden[:5, 19] = False
+    table.iloc[0, 19] = -2
     ours = filled(table, hidden)
-    assert ours.min().min() >= 0
+    assert ours.iloc[:, :19].min().min() >= 0
     assert (ours.max() <= 1.3 * table.max()).all()

@@ -13,6 +13,7 @@ from eigenlens.statistics.gaps import fit_factors
 _MOST_ROUNDS = 3
 _ALWAYS_TRIED = 8  # Factors.
 _OVERSHOOT = 0.25  # Of the range of the readings.
+_GLITCH = 0.01  # Of the greatest reading: how far below zero a faulty counter goes.
 _AMPLE = 50  # With this many readings for each factor, a row's own are within 1% of the best.
 _SAMPLED_PAIRS, _BEYOND_CHANCE, _WORTHWHILE = 400, 4.5, 0.05
 
@@ -53,9 +54,10 @@ def _survey(rows: np.ndarray) -> tuple[np.ndarray, ...]:
 
 def _limits(low: np.ndarray, high: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]:
     """How far each place's gaps may go: a little past its readings, and more if they are few."""
-    margin = (high - low) * (_OVERSHOOT + 4 / counts)
+    margin = (high - low) * np.minimum(_OVERSHOOT + 25 / counts, 1)
     margin = np.minimum(margin, _OVERSHOOT * (high.max() - low.min()))
-    return np.maximum(low - margin, 0 if low.min() >= 0 else -np.inf), high + margin
+    like_counts = low.min() >= -_GLITCH * high.max()
+    return np.maximum(low - margin, np.minimum(low, 0) if like_counts else -np.inf), high + margin
 
 
 def _remembers(values: np.ndarray, timeline: Timeline, factors: Factors) -> bool:

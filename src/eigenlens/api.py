@@ -13,6 +13,7 @@ from eigenlens.sources.base import Source
 from eigenlens.sources.opening import open_source
 from eigenlens.statistics.choice import fit_recommended
 from eigenlens.statistics.gaps import despite_gaps
+from eigenlens.statistics.robust import Verdict, judge_rows, rereadable
 
 
 def pca(
@@ -22,6 +23,7 @@ def pca(
     scale: bool = False,
     whiten: bool | str = False,
     weights: Any = None,
+    robust: bool = False,
     tol: float | None = None,
 ) -> PCAModel:
     """Principal component analysis of the rows of X.
@@ -34,13 +36,15 @@ def pca(
         scale: Divide each column by its standard deviation.
         whiten: True gives scores of unit variance; "zca" also turns them back to the columns.
         weights: A relative weight for each row.
+        robust: Leave outliers out of the fit, and keep limits for `model.outliers`.
         tol: The relative residual to reach, in place of the promised one.
 
     >>> model = pca([[0, 0], [2, 1], [4, 2]], k=1)
     >>> model.variances.round(6)
     array([5.])
     """
-    model, _ = fit_completed(X, k, scale=scale, whiten=whiten, weights=weights, tol=tol)
+    fitting = fit_robust if options.checked_flag("robust", robust) else fit_completed
+    model = fitting(X, k, scale=scale, whiten=whiten, weights=weights, tol=tol)[0]
     warn_if_empty(model)
     return model
 
@@ -75,6 +79,17 @@ def fit_completed(
         advice = Recommendation(gaps.rank, reason)
         model = replace(model.leading(max(gaps.rank, 1)), recommendation=advice)
     return model.with_gaps(gaps), source
+
+
+def fit_robust(
+    X: Any, k: Any, *, scale: bool, weights: Any, **others: Any
+) -> tuple[PCAModel, Source, Verdict]:
+    """The same for the rows that can be trusted, and which those are."""
+    scale, source = options.checked_flag("scale", scale), rereadable(open_source(X))
+    counts = None if weights is None else options.relative_weights(weights, source.rows).counts
+    verdict = judge_rows(source, k, scale, counts)
+    model, filled = fit_completed(source, k, scale=scale, weights=verdict.counts, **others)
+    return verdict.completed(model, source), filled, verdict
 
 
 def warn_if_empty(model: PCAModel) -> None:

@@ -25,7 +25,7 @@ def test_one_command_takes_a_sheet_to_a_finished_analysis(command):
     assert "Analysed: pH, Calcium" in text
     assert "Recommended number of components: 2" in text
     assert "Differences by Treatment" in Path("lab.html").read_text(encoding="utf-8")
-    assert len(list(Path().glob("f-*.svg"))) == 5
+    assert len(list(Path().glob("f-*.svg"))) == 6
     command.text("apply m.npz lab.xlsx -o again.csv")
     sheet = pl.read_excel("t.xlsx", sheet_name="scores")["PC1", "PC2"]
     for name in ("s.csv", "again.csv"):

@@ -22,7 +22,7 @@ def test_the_workbook_holds_every_table_with_its_labels(tmp_path):
     assert sheets["scores"].columns[:3] == ["Sample", "Treatment", "PC1"]
     assert sheets.pop("about")[-1, 1] == a.methods
     assert sheets.pop("rules")[0].row(0) == ("recommended", a.recommendation.k)
-    assert len(sheets) == 19
+    assert len(sheets) == 20
     for name, sheet in sheets.items():
         table = getattr(a, name)
         assert tuple(sheet[:, 0]) == table.rows

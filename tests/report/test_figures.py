@@ -31,7 +31,7 @@ def dots(figure):
 )
 def test_every_figure_is_written_in_every_format(tmp_path, suffix, start):
     written = arrests(rotate="varimax").figures(tmp_path / f"f.{suffix}")
-    names = ["biplot", "correlations", "loadings", "rotated", "scores", "scree"]
+    names = ["biplot", "correlations", "loadings", "outliers", "rotated", "scores", "scree"]
     assert (
         sorted(tmp_path.iterdir())
         == sorted(written)

@@ -85,6 +85,20 @@ def read_labels(dataset: Dataset, names: Sequence[str]) -> dict[str, list[str]]:
     return labels
 
 
+def read_ids(dataset: Dataset, rows: np.ndarray) -> dict[int, str]:
+    """The ids of some rows, if the dataset has any."""
+    ids: dict[int, str] = {}
+    start = 0
+    for _, labels in dataset.batches() if dataset.id_column and len(rows) else ():
+        assert labels is not None
+        here = rows[(rows >= start) & (rows < start + labels.height)]
+        texts = as_text(labels.to_series().gather(here - start).to_list())
+        ids.update(zip(here.tolist(), texts, strict=True))
+        if (start := start + labels.height) > rows.max():
+            break
+    return ids
+
+
 def as_text(cells: Sequence[Any]) -> list[str]:
     return [cell.strip() if isinstance(cell, str) else _spelled(cell) for cell in cells]
 

@@ -4,7 +4,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from eigenlens.api import fit_completed
+from eigenlens.api import fit_completed, fit_robust
+from eigenlens.decomposition.options import relative_weights
+from eigenlens.decomposition.outliers import ALPHA
 from eigenlens.errors import InputError
 from eigenlens.statistics.study import Observations, Study
 
@@ -14,19 +16,35 @@ _MOST_COMPLETE, _MOST_COMPLETE_CELLS, _FURTHER = 500, 10_000_000, 10
 
 
 def study(
-    data: Observations, k: Any, scale: bool, rotation: str | None, tol: float | None = None
+    data: Observations,
+    k: Any,
+    scale: bool,
+    rotation: str | None,
+    tol: float | None = None,
+    robust: bool = False,
+    alpha: float = ALPHA,
 ) -> Study:
-    counts = None if data.weights is None else data.weights.counts
-    fit = partial(fit_completed, scale=scale, weights=counts, tol=tol)
-    model, source = fit(data.source, k)
+    observed, counts = data.source, None if data.weights is None else data.weights.counts
+    fit = partial(fit_completed, scale=scale, tol=tol)
+    if robust:
+        model, source, verdict = fit_robust(observed, k, scale=scale, weights=counts, tol=tol)
+        counts = verdict.counts
+        data = replace(data, weights=relative_weights(counts, None), trusted=verdict.trusted)
+    else:
+        model, source = fit(observed, k, weights=counts)
     data = replace(data, source=source)
     if not model.column_std.any():
-        raise InputError(f"every column of {data.title} is constant; there is nothing to analyse")
+        where = " apart from its outliers" * robust
+        raise InputError(
+            f"every column of {data.title} is constant{where}; there is nothing to analyse"
+        )
     rows, width = model.n_rows if data.weights is None else data.weights.positive, len(model.mean)
     most, kept = min(rows - 1, width), len(model.singular_values)
     is_cheap = most <= _MOST_COMPLETE and most * width <= _MOST_COMPLETE_CELLS
     shown = most if is_cheap else min(most, kept + _FURTHER)
-    spectrum = model if kept == shown else fit(source, shown)[0].with_gaps(model.gaps)
+    spectrum = model if kept == shown else fit(source, shown, weights=counts)[0]
+    spectrum = spectrum.with_gaps(model.gaps)
     if model.recommendation is not None and kept < _FEWEST_KEPT:
         model = replace(spectrum.leading(_FEWEST_KEPT), recommendation=model.recommendation)
-    return Study(data, model, spectrum, rotation)
+        model = verdict.completed(model, observed) if robust else model
+    return Study(data, model, spectrum, observed, rotation, alpha)

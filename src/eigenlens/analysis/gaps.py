@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from eigenlens.analysis.columns import as_text
+import numpy as np
+
+from eigenlens.analysis.columns import read_ids
 from eigenlens.blocks.cells import BadCellError
 from eigenlens.errors import InputError, quoted
 from eigenlens.files.dataset import Dataset
@@ -32,10 +34,5 @@ def naming_cells(dataset: Dataset, transposed: bool) -> Iterator[None]:
 
 
 def _id(dataset: Dataset, row: int) -> str:
-    for _, labels in dataset.batches() if dataset.id_column else ():
-        assert labels is not None
-        if row < labels.height:
-            (text,) = as_text([labels[row, 0]])
-            return f" ({quoted(text)})" if text else ""
-        row -= labels.height
-    return ""
+    text = read_ids(dataset, np.array([row])).get(row)
+    return f" ({quoted(text)})" if text else ""

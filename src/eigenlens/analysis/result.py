@@ -15,6 +15,7 @@ from eigenlens.analysis.gaps import naming_cells
 from eigenlens.analysis.inputs import gather
 from eigenlens.decomposition.model import PCAModel, Recommendation
 from eigenlens.decomposition.options import checked_flag
+from eigenlens.decomposition.outliers import ALPHA, checked_alpha
 from eigenlens.files.shard import Hints
 from eigenlens.report import export, findings
 from eigenlens.report.destinations import Destination
@@ -58,6 +59,7 @@ class Analysis:
     scores = _table("scores")
     row_contributions = _table("row_contributions")
     row_cos2 = _table("row_cos2")
+    outliers = _table("outliers")
     supplementary_correlations = _table("supplementary_correlations")
     category_scores = _table("category_scores")
     category_cos2 = _table("category_cos2")
@@ -109,7 +111,7 @@ class Analysis:
         return methods(self._study)
 
     def plot(self, name: str = "scores", components: tuple[int, int] = (1, 2)) -> Figure:
-        """Draw "scree", "scores", "biplot", "correlations", "loadings" or "rotated".
+        """Draw "scree", "scores", "biplot", "correlations", "loadings", "outliers" or "rotated".
 
         `components` are the two axes, counted from 1. They may include ones that were not kept.
         """
@@ -133,6 +135,7 @@ class Analysis:
         model = self.model
         return (
             f"Analysis({model.n_rows} x {len(model.mean)}, {scaling(model.scaled)}, k={self.k}, "
+            f"{'robust, ' if model.limits else ''}"
             f"{percent(self._study.kept_share)} of the variance)"
         )
 
@@ -152,6 +155,8 @@ def analyze(
     supplementary: str | Iterable[str] | Mapping[str, Any] = (),
     weights: Any = None,
     rotate: str | None = None,
+    robust: bool = False,
+    alpha: float = ALPHA,
     columns: Iterable[str] | None = None,
     exclude: str | Iterable[str] = (),
     sheet: str | int | None = None,
@@ -173,6 +178,8 @@ def analyze(
             letting them shape them: their names, or a mapping from names to values.
         weights: The column of relative row weights, or the weights.
         rotate: "varimax" or "promax".
+        robust: Leave outliers out of the fit. They still get scores.
+        alpha: The share of normal rows that `outliers` and the outlier map may flag.
         columns: Analyse exactly these columns.
         exclude: Leave these columns out.
         sheet: A workbook's sheet, by name or by number from 1.
@@ -184,6 +191,7 @@ def analyze(
     Analysis(4 x 2, not scaled, k=2, 100.0% of the variance)
     """
     scale, rotation = checked_flag("scale", scale), checked_method(rotate)
+    robust, alpha = checked_flag("robust", robust), checked_alpha(alpha)
     if type(table_or_path).__name__ == "LazyFrame":
         table_or_path = table_or_path.collect()
     data, dataset = gather(
@@ -198,4 +206,4 @@ def analyze(
     )
     framing = Framing.like(table_or_path, data.ids is not None, keep_index=id is None)
     with nullcontext() if dataset is None else naming_cells(dataset, transpose):
-        return Analysis(fitting.study(data, k, scale, rotation), framing)
+        return Analysis(fitting.study(data, k, scale, rotation, None, robust, alpha), framing)

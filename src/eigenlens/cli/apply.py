@@ -1,5 +1,6 @@
 """`eigenlens apply`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,12 +9,13 @@ import typer
 import eigenlens
 from eigenlens.analysis.gaps import naming_cells
 from eigenlens.analysis.matching import has_columns, matched_columns, needing_every_column
-from eigenlens.cli import mapping, options, summary
+from eigenlens.cli import mapping, options, outliers, summary
 from eigenlens.cli.strict_json import describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.errors import InputError
 from eigenlens.files.dataset import open_files
 from eigenlens.files.shard import Hints
+from eigenlens.files.writers import check_table_path
 from eigenlens.report.wording import counted
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model from 'pca --save'.")]
@@ -33,6 +35,8 @@ def run(
     inverse: Inverse = False,
     fill: Fill = False,
     as_json: options.Json = False,
+    alpha: outliers.Alpha = None,
+    distances: outliers.Distances = None,
     id: options.Id = None,
     header: options.Header = None,
     decimal: options.Decimal = None,
@@ -45,15 +49,28 @@ def run(
     model = _pca_model(model_file)
     variables, scores = mapping.variable_names(model), mapping.score_names(model)
     needed, given = (scores, variables) if inverse else (variables, scores)
+    if inverse and (alpha is not None or distances is not None):
+        raise InputError("outliers are found in measurements, not scores; leave out --inverse")
+    flags, alpha = None, outliers.checked_options(alpha, distances, model.limits is not None)
+    if distances is not None:
+        check_table_path(distances)
     with progress_bar(), needing_every_column():
         dataset = open_files(file, Hints(header, decimal, sheet, transpose))
-        options.check_outputs([model_file, *dataset.paths], table=output)
+        options.check_outputs(
+            [model_file, *dataset.paths], table=output, others=filter(None, [distances])
+        )
         if not has_columns(dataset, needed) and has_columns(dataset, given) and dataset.has_header:
             holds, change = ("measurements", "leave out") if inverse else ("scores", "add")
             raise InputError(f"{dataset.title} holds the model's {holds}; {change} --inverse")
         by_name = model.columns is not None or (inverse and dataset.has_header)
         dataset = matched_columns(dataset, needed, id, by_name=by_name)
         with naming_cells(dataset, transpose):
+            if model.limits is not None and not inverse:
+                # The columns are already in the model's order, under names that may differ.
+                found = replace(model, columns=None).outliers(dataset, alpha)
+                flags = outliers.Flags.of(found, dataset)
+            if flags and distances:
+                flags.write(distances, dataset)
             if fill:
                 tally, given = mapping.write_filled(output, model, dataset), variables
             else:
@@ -63,12 +80,16 @@ def run(
         tell(note)
     if as_json:
         written = {"n_missing": tally.n_missing, "output": str(output), "output_columns": given}
-        show_json(describe_input(dataset, tally.n_rows) | written)
+        show_json(
+            describe_input(dataset, tally.n_rows) | written | (flags.fields() if flags else {})
+        )
     else:
         what = "measurements" if inverse or fill else "scores"
         show([f"Wrote {summary.shape(tally.n_rows, len(given))} of {what} to {output}"])
         if tally.n_missing:
             show([f"Filled {counted(tally.n_missing, 'missing cell')} from the model"])
+        show([f"Wrote the distances to {distances}"] if distances else [])
+        show([flags.sentence()] if flags else [])
         show(summary.set_aside_lines(dataset, hints=False))
 
 

@@ -10,7 +10,7 @@ import typer
 import eigenlens
 from eigenlens.analysis.columns import Parts
 from eigenlens.analysis.gaps import naming_cells
-from eigenlens.cli import mapping, options, pca_jobs, summary
+from eigenlens.cli import mapping, options, outliers, pca_jobs, summary
 from eigenlens.cli.pca_jobs import Outcome, Outputs, Settings
 from eigenlens.cli.strict_json import describe_accuracy, describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
@@ -18,6 +18,7 @@ from eigenlens.files.dataset import Dataset
 from eigenlens.files.shard import Hints
 from eigenlens.files.writers import check_table_path
 from eigenlens.report.gaps import filling, gap_cautions
+from eigenlens.report.outliers import trust_sentence
 from eigenlens.report.wording import scaling
 from eigenlens.statistics.rotation import checked_method
 
@@ -88,6 +89,9 @@ def run(
     filled: Filled = None,
     save: Save = None,
     scheduler: Scheduler = None,
+    robust: outliers.Robust = False,
+    alpha: outliers.Alpha = None,
+    distances: outliers.Distances = None,
     report: Report = None,
     tables: Tables = None,
     figures: Figures = None,
@@ -106,14 +110,14 @@ def run(
     outputs = Outputs(report, tables, figures)
     is_full = any(each is not None for each in (*outputs, group, rotate)) or bool(supplementary)
     k = k if k is not None else "auto" if is_full else "all"
-    settings = Settings(
-        k if k == "auto" else options.parse_k(k), scale, tol, checked_method(rotate)
-    )
+    wanted = k if k == "auto" else options.parse_k(k)
+    alpha = outliers.checked_options(alpha, distances, robust)
+    settings = Settings(wanted, scale, checked_method(rotate), tol, robust, alpha)
     typed = Parts(id, columns, exclude or (), group, supplementary or (), weights)
     planned = outputs.files()
-    if filled is not None:
-        check_table_path(filled)
-        planned.append(filled)
+    for table in filter(None, (filled, distances)):
+        check_table_path(table)
+        planned.append(table)
     with progress_bar():
         dataset, parts = options.open_input(file, Hints(header, decimal, sheet, transpose), typed)
         options.check_outputs(dataset.paths, table=scores, model=save, others=planned)
@@ -123,6 +127,9 @@ def run(
             else:
                 outcome = pca_jobs.decompose(dataset, data, parts, settings)
         model = replace(outcome.model, whiten="zca" if zca else whiten)
+        flags = outliers.Flags.of(outcome.outliers, dataset) if outcome.outliers else None
+        if flags and distances:
+            flags.write(distances, dataset)
         if scores is not None:
             mapping.write_mapped(scores, model, dataset)
         if filled is not None:
@@ -133,10 +140,12 @@ def run(
     for note in dataset.notes:
         tell(note)
     if as_json:
-        show_json(describe_input(dataset, model.n_rows) | _fields(model) | outcome.fields)
+        fields = _fields(model) | outcome.fields | (flags.fields() if flags else {})
+        show_json(describe_input(dataset, model.n_rows) | fields)
     else:
-        written = outcome.written | {"scores": scores, "filled table": filled, "model": save}
-        show(_summary(model, dataset, outcome))
+        written = outcome.written | {"scores": scores, "filled table": filled}
+        written |= {"distances": distances, "model": save}
+        show(_summary(model, dataset, outcome, flags))
         show(f"Wrote the {what} to {path}" for what, path in written.items() if path is not None)
 
 
@@ -154,6 +163,8 @@ def _fields(model: eigenlens.PCAModel) -> dict[str, Any]:
         "gaps": model.gaps and {name: getattr(model.gaps, name) for name in _GAP_FIELDS},
         "scaled": model.scaled,
         "whiten": model.whiten,
+        "robust": model.limits is not None,
+        **({"n_trusted": model.limits.n_trusted} if model.limits else {}),
         "variances": model.variances,
         "variance_ratios": model.variance_ratios,
         "singular_values": model.singular_values,
@@ -164,12 +175,15 @@ def _fields(model: eigenlens.PCAModel) -> dict[str, Any]:
     }
 
 
-def _summary(model: eigenlens.PCAModel, dataset: Dataset, outcome: Outcome) -> list[str]:
+def _summary(
+    model: eigenlens.PCAModel, dataset: Dataset, outcome: Outcome, flags: outliers.Flags | None
+) -> list[str]:
     labels = mapping.component_names(model)
     shape = summary.shape(model.n_rows, dataset.n_columns)
+    title = f"{'Robust PCA' if flags else 'PCA'} of {dataset.title}"
     whitening = {False: "", True: ", whitened", "zca": ", whitened (ZCA)"}[model.whiten]
     return [
-        f"PCA of {dataset.title}: {shape}, centred, {scaling(model.scaled)}{whitening}",
+        f"{title}: {shape}, centred, {scaling(model.scaled)}{whitening}",
         *summary.analysed_line(dataset.columns),
         *summary.set_aside_lines(dataset),
         *filling(model),
@@ -182,6 +196,7 @@ def _summary(model: eigenlens.PCAModel, dataset: Dataset, outcome: Outcome) -> l
         "",
         *summary.leading_lines(labels, model.components, dataset.columns),
         "",
+        *([trust_sentence(model), flags.sentence(), ""] if flags else []),
         *([*outcome.remarks, ""] if outcome.remarks else []),
         summary.accuracy_line(model.accuracy),
     ]

@@ -5,20 +5,26 @@ from typing import Any, NamedTuple
 
 import eigenlens
 from eigenlens.analysis.columns import Parts, read_weights
-from eigenlens.api import fit_completed
+from eigenlens.api import fit_completed, fit_robust
 from eigenlens.cli import summary
 from eigenlens.decomposition.options import relative_weights
+from eigenlens.decomposition.outliers import Outliers
 from eigenlens.files.dataset import Dataset
+from eigenlens.sources.opening import open_source
 from eigenlens.statistics.choice import compare_rules
 
 _JSON_TABLES = ("supplementary_correlations", "category_scores", "rotated_loadings")
 
 
 class Settings(NamedTuple):
+    """In the order that a study takes them."""
+
     k: Any
     scale: bool
-    tol: float | None
     rotation: str | None
+    tol: float | None
+    robust: bool
+    alpha: float
 
 
 class Outputs(NamedTuple):
@@ -48,17 +54,23 @@ class Outcome(NamedTuple):
     remarks: list[str]
     fields: dict[str, Any]
     written: dict[str, str]
+    outliers: Outliers | None = None
 
 
 def decompose(dataset: Dataset, data: Any, parts: Parts, settings: Settings) -> Outcome:
-    weights = read_weights(dataset, parts)
-    model, source = fit_completed(
-        data, settings.k, scale=settings.scale, weights=weights, tol=settings.tol
-    )
+    rows, weights, found = open_source(data), read_weights(dataset, parts), None
+    k, scale, tol = settings.k, settings.scale, settings.tol
+    if settings.robust:
+        model, filled, verdict = fit_robust(rows, k, scale=scale, weights=weights, tol=tol)
+        weights, found = verdict.counts, model.outliers(rows, settings.alpha)
+    else:
+        model, filled = fit_completed(rows, k, scale=scale, weights=weights, tol=tol)
     if model.recommendation is None:
-        return Outcome(model, [], {}, {})
-    relative = None if weights is None else relative_weights(weights, None)
-    return _advised(model, model.recommendation, compare_rules(source, settings.scale, relative))
+        return Outcome(model, [], {}, {}, found)
+    rules = compare_rules(
+        filled, scale, None if weights is None else relative_weights(weights, None)
+    )
+    return _advised(model, model.recommendation, rules)._replace(outliers=found)
 
 
 def analyse(
@@ -72,7 +84,7 @@ def analyse(
     observations = observe(dataset, parts, measurements=data)
     if outputs.tables is not None:
         export.require_room_for_tables(observations, outputs.tables)
-    study = fitting.study(observations, settings.k, settings.scale, settings.rotation, settings.tol)
+    study = fitting.study(observations, *settings)
     outcome = _advised(study.model, study.recommendation, study.rules)
     outcome.remarks.extend(findings.relations(study) + findings.data_cautions(study))
     outcome.fields["group"] = None if observations.group is None else observations.group.name
@@ -87,7 +99,7 @@ def analyse(
         outcome.written["tables"] = _first_of(export.write_tables(study, outputs.tables))
     if outputs.figures is not None:
         outcome.written["figures"] = _first_of(export.write_figures(study, outputs.figures))
-    return outcome
+    return outcome._replace(outliers=study.outliers) if settings.robust else outcome
 
 
 def _advised(

@@ -34,6 +34,8 @@ def describe_accuracy(accuracy: Any) -> dict[str, Any]:
 def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
     if isinstance(value, np.ndarray | np.generic):
         if np.iscomplexobj(value):
             return {"real": _plain(np.real(value)), "imag": _plain(np.imag(value))}

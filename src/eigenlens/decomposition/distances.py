@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.blocks.adjustment import Adjustment, adjusted, pieces, working_dtype
-from eigenlens.blocks.cells import BadCellError
+from eigenlens.blocks.cells import BadCellError, require_finite
 from eigenlens.blocks.kinds import Block, computable, host_dtype, to_host
 from eigenlens.blocks.portable import piece_rows
+from eigenlens.blocks.results import squared
 from eigenlens.sources.base import Pass, Source
 
 RowFunction = Callable[[np.ndarray, int], np.ndarray]
@@ -22,9 +23,8 @@ def _on_block(block: Block, adjustment: Adjustment, *, function: RowFunction) ->
     for _, piece, own in pieces(block, adjustment, piece_rows(block, 16)):
         cells = to_host(adjusted(computable(piece), own, dtype))
         result = function(cells, own.first_row)
-        if not np.isfinite(result).all() and (infinite := np.isinf(cells)).any():
-            row, column = np.argwhere(infinite)[0].tolist()
-            raise BadCellError(own.first_row + row, column, infinite=True)
+        if not np.isfinite(result).all() and np.isinf(cells).any():
+            require_finite(piece, own.first_row, gaps=True)
         results.append(result)
     return results
 
@@ -33,6 +33,8 @@ def over_rows(
     source: Source, function: RowFunction, shift: np.ndarray | None, label: str
 ) -> np.ndarray:
     """Join `function(rows less shift, number of the first)` over dense pieces of any source."""
+    if source.in_memory and not source.rows:
+        return function(np.empty((0, source.width)), 0)
     work = Pass(partial(_on_block, function=function), Adjustment(shift), label, effort=4)
     try:
         return np.concatenate(source.reduce(work, operator.add))
@@ -53,7 +55,13 @@ class Subspace(NamedTuple):
     basis: np.ndarray
     deviations: np.ndarray
 
-    def distances(self, cells: np.ndarray, _first_row: int = 0) -> np.ndarray:
+    @property
+    def outside(self) -> np.ndarray:
+        """The share of a change in each column that goes to the residual, and not the scores."""
+        rank, width = self.basis.shape
+        return np.maximum(1 - squared(self.basis).sum(axis=0), 0) * (rank < width)
+
+    def distances(self, cells: np.ndarray) -> np.ndarray:
         """Each row's score distance and orthogonal distance."""
         rows = cells - self.centre
         rows *= self.factor

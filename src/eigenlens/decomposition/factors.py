@@ -22,6 +22,8 @@ def piece_rows(width: int, rank: int) -> int:
 
 def as_real(cells: np.ndarray) -> np.ndarray:
     """Complex cells as two real columns each. A gap in either part is a gap in both."""
+    if cells.dtype.kind != "c":
+        return cells
     cells = np.where(np.isnan(cells), complex(np.nan, np.nan), cells)
     return np.ascontiguousarray(cells, complex).view(float)
 

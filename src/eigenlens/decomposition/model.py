@@ -10,7 +10,9 @@ import numpy as np
 from eigenlens.blocks.kinds import to_host
 from eigenlens.decomposition.factors import Factors
 from eigenlens.decomposition.filling import Gaps, implied_factors, imputed
+from eigenlens.decomposition.outliers import ALPHA, Limits, Outliers, measure
 from eigenlens.decomposition.projection import Affine, apply
+from eigenlens.errors import InputError
 from eigenlens.solvers.accuracy import Accuracy
 from eigenlens.solvers.standardise import Centre
 from eigenlens.sources.names import matched
@@ -41,6 +43,7 @@ class PCAModel:
         n_missing: How many cells were gaps.
         recommendation: What `k="auto"` found, if it was asked for.
         gaps: Where they were and how they were filled, if there were any.
+        limits: What a robust fit keeps for `outliers`, with the number of rows that it trusted.
     """
 
     components: Any
@@ -59,6 +62,7 @@ class PCAModel:
     n_missing: int = 0
     recommendation: Recommendation | None = None
     gaps: Gaps | None = None
+    limits: Limits | None = None
 
     @property
     def variances(self) -> np.ndarray:
@@ -138,6 +142,7 @@ class PCAModel:
             singular_values=self.singular_values[:count],
             variance_ratios=self.variance_ratios[:count],
             is_null=self.is_null[:count],
+            limits=self.limits if self.limits and self.limits.rank <= count else None,
         )
 
     def transform(self, X: Any) -> Any:
@@ -162,6 +167,13 @@ class PCAModel:
         source = matched(source, names if named else None, len(names))
         return source.labelled(apply(self._backward, source), lambda: self._column_names)
 
+    def outliers(self, X: Any, alpha: float = ALPHA) -> Outliers:
+        """Measure rows against limits that a share `alpha` of normal rows would pass."""
+        if self.limits is None:
+            raise InputError("this model has no limits for outliers; fit it with robust=True")
+        source = matched(open_source(X), self.columns, len(self.mean))
+        return measure(self, self.limits, source, alpha)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `eigenlens.load` and `numpy.load` can read."""
         from eigenlens.decomposition.model_file import write_model
@@ -172,6 +184,7 @@ class PCAModel:
         ratios = np.array2string(self.variance_ratios, precision=3, threshold=6, edgeitems=3)
         options = ", scaled" * self.scaled + (f", whiten={self.whiten!r}" if self.whiten else "")
         options += "" if self.gaps is None else f", {self.gaps}"
+        options += f", robust ({self.limits.n_trusted} rows trusted)" if self.limits else ""
         return (
             f"PCAModel({self.n_rows} x {len(self.mean)}, k={len(self.singular_values)}{options}, "
             f"variance_ratios={ratios}, {self.accuracy})"

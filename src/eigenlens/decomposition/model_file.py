@@ -9,6 +9,8 @@ from eigenlens.blocks.kinds import to_host
 from eigenlens.decomposition.factors import Factors
 from eigenlens.decomposition.filling import Gaps
 from eigenlens.decomposition.model import PCAModel, Recommendation
+from eigenlens.decomposition.outliers import Limits
+from eigenlens.decomposition.tails import Tail
 from eigenlens.files.archive import Archive, write_archive
 from eigenlens.solvers.accuracy import Accuracy
 
@@ -32,6 +34,7 @@ _ENTRIES = {
 }
 _FILLING_ENTRIES = ("mean", "spread", "loadings", "noise")
 _ACCURACY_ENTRIES = {"solver": "U", "passes": "i", "error": "f"}
+_LIMIT_ENTRIES = {"n_trusted": "i", "limit_rank": "i", "effective_rows": "f", "limit_rounding": "f"}
 
 
 def model_entries(model: PCAModel) -> dict[str, Any]:
@@ -53,7 +56,18 @@ def model_entries(model: PCAModel) -> dict[str, Any]:
             "n_empty_rows": gaps.n_empty_rows,
             "filling_cross_validated": gaps.cross_validated,
         }
+    if (limits := model.limits) is not None:
+        entries |= dict(zip([*_LIMIT_ENTRIES, "limit_tail"], limits, strict=True))
     return entries
+
+
+def _limits_from(archive: Archive, usable: int) -> Limits:
+    counts = [archive.entry(*entry) for entry in _LIMIT_ENTRIES.items()]
+    tail = archive.entry("limit_tail", "f", (len(Tail._fields),)).tolist()
+    limits = Limits._make([*counts, Tail(*tail)])
+    if min(*counts, *tail) < 0 or limits.rank > usable or limits.effective_rows < 1:
+        raise ValueError("its limits are impossible")
+    return limits
 
 
 def _gaps_from(archive: Archive, width: int, is_complex: bool) -> Gaps:
@@ -90,6 +104,8 @@ def model_from(archive: Archive) -> PCAModel:
         fields["recommendation"] = Recommendation(*advice)
     if "gaps_by_column" in archive:
         fields["gaps"] = _gaps_from(archive, width[0], fields["mean"].dtype.kind == "c")
+    if "n_trusted" in archive:
+        fields["limits"] = _limits_from(archive, int(np.sum(fields["singular_values"] > 0)))
     return PCAModel(
         **fields,
         whiten=_WHITENINGS[archive.entry("whiten", "U")],

@@ -31,7 +31,7 @@ def _null_directions(
     return spectrum.values <= spectrum.errors + np.sqrt(squared(components) @ squared(rounding)) / 2
 
 
-def _request(k: Any, rows: int, width: int) -> Request:
+def checked_request(k: Any, rows: int, width: int) -> Request:
     require_rows(rows, 2, "PCA needs at least two rows to measure variance")
     request = Request.make(k, min(rows - 1, width), ' (rows - 1 or columns, if fewer), "auto"')
     if request.share is None:
@@ -80,7 +80,7 @@ def fit(
         summary = summarise(source, None if weights is None else weights.counts)
         divisor = summary.rows - 1.0 if weights is None else weights.divisor
         return fit_summary(summary, k, scale, whiten, divisor, tol)
-    request = _request(
+    request = checked_request(
         k, source.estimated_rows if weights is None else weights.positive, source.width
     )
     operator = Operator(source, center=True, scale=scale, weights=weights)
@@ -94,7 +94,7 @@ def fit_summary(
     summary: Summary, k: Any, scale: bool, whiten: bool | str, divisor: float, tol: float | None
 ) -> PCAModel:
     """PCA of the rows that a summary stands for."""
-    request = _request(k, summary.positive, summary.factor.shape[1])
+    request = checked_request(k, summary.positive, summary.factor.shape[1])
     operator, spectrum, promise = summary.solve(request, scale, divisor, tol)
     columns = operator.columns._replace(
         rows=summary.rows, weight=summary.weight, centre=summary.centre

@@ -21,6 +21,7 @@ from eigenlens.solvers.plan import is_small
 from eigenlens.solvers.request import Request
 from eigenlens.sources.base import Source
 from eigenlens.sources.memory import MemorySource
+from eigenlens.statistics.robust import Verdict, judge_rows
 
 # The noise is the total less what is kept, unless the bound on its relative error exceeds this.
 # Then a pass measures it. On float32 the true error is typically under a fiftieth of the bound.
@@ -170,3 +171,11 @@ def from_source(source: Source, counts: np.ndarray | None, settings: Settings) -
     measure = partial(Gaussian.residual_norm, source=source, counts=counts)
     affordable = not source.sparse or cells <= _MOST_FILLED_CELLS
     return Fit(_from_leading(model, wanted, measure if affordable else None), None)
+
+
+def judged(source: Source, counts: np.ndarray | None, settings: Settings) -> Verdict:
+    """Which rows a robust fit uses."""
+    positive = source.rows if counts is None else int(np.count_nonzero(counts))
+    extent = Extent(positive if counts is None else counts.sum(), positive, source.width)
+    k = "auto" if settings.wanted == "mle" else _core_request(settings.wanted, extent)
+    return judge_rows(source, k, settings.scale, counts)

@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from eigenlens.api import warn_if_empty
 from eigenlens.blocks.kinds import to_host
 from eigenlens.decomposition.model import PCAModel
-from eigenlens.decomposition.options import checked_weights
+from eigenlens.decomposition.options import checked_flag, checked_weights
 from eigenlens.decomposition.summary import Held, summarise
 from eigenlens.errors import InputError
 from eigenlens.estimators import batches, fitting, inputs
@@ -18,6 +18,7 @@ from eigenlens.estimators.base import Projector
 from eigenlens.estimators.gaussian import Gaussian
 from eigenlens.sources.base import Source
 from eigenlens.statistics.gaps import completed_summary, despite_gaps
+from eigenlens.statistics.robust import rereadable
 
 # These take a solve, which `partial_fit` puts off until one of them is read.
 _SOLVED = (
@@ -54,6 +55,7 @@ class PCA(Projector):
         n_components: A count, a share of the variance to exceed, "mle", or None for all.
         whiten: True gives scores of unit variance; "zca" also turns them back to the columns.
         scale: Divide each column by its standard deviation.
+        robust: Leave outliers out of the fit. `model_.outliers(X)` then flags rows.
         copy, svd_solver, tol, iterated_power, n_oversamples, power_iteration_normalizer,
         random_state, batch_size: Accepted so that existing code runs. They have no effect.
 
@@ -83,6 +85,7 @@ class PCA(Projector):
         power_iteration_normalizer: str = "auto",
         random_state: Any = None,
         scale: bool = False,
+        robust: bool = False,
         batch_size: int | None = None,
     ) -> None:
         self.n_components = n_components
@@ -95,6 +98,7 @@ class PCA(Projector):
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
         self.scale = scale
+        self.robust = robust
         self.batch_size = batch_size
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -108,6 +112,8 @@ class PCA(Projector):
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of any size. The result is that of `fit` on all rows seen so far."""
+        if checked_flag("robust", self.robust):
+            raise InputError("a robust fit must compare all rows; give fit a list of the batches")
         settings, started = self._checked_settings(), self.__sklearn_is_fitted__()
         earlier = self._earlier_batches(settings) if started else ()
         source = inputs.opened_as_fitted(self, X) if started else inputs.opened(X)
@@ -167,13 +173,20 @@ class PCA(Projector):
     def _fit(self, source: Source, sample_weight: Any) -> Self:
         settings = self._checked_settings()
         settings.require_at_most(source.width, "the number of columns")
-        counts = _counts(sample_weight, source)
+        robust = checked_flag("robust", self.robust)
+        source = rereadable(source) if robust else source
+        counts, verdict = _counts(sample_weight, source), None
+        if robust:
+            verdict = fitting.judged(source, counts, settings)
+            counts = verdict.counts
         fit = partial(fitting.from_source, counts=counts, settings=settings)
         (gaussian, whole), _, gaps = despite_gaps(fit, source, settings.wanted, counts)
+        model = gaussian.model.with_gaps(gaps)
+        model = verdict.completed(model, source) if verdict else model
         self._start_from(source)
-        self._remember(settings, (), None if gaps else whole, gaussian.model.divisor + 1)
-        self._publish(gaussian._replace(model=gaussian.model.with_gaps(gaps)))
-        warn_if_empty(self.model_)
+        self._remember(settings, (), None if gaps or robust else whole, model.divisor + 1)
+        self._publish(gaussian._replace(model=model))
+        warn_if_empty(model)
         return self
 
     def _remember(

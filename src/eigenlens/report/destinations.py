@@ -9,7 +9,7 @@ from eigenlens.report.tables import TABLES
 
 Destination = str | os.PathLike[str]
 
-FIGURES = ("scree", "scores", "biplot", "correlations", "loadings", "rotated")
+FIGURES = ("scree", "scores", "biplot", "correlations", "loadings", "outliers", "rotated")
 WORKBOOK = ".xlsx"
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from eigenlens.files.text.footer import SUSPICION
 from eigenlens.report.gaps import filling, gap_cautions
+from eigenlens.report.outliers import robust_findings, steering_cautions
 from eigenlens.report.spectra import spectral_axis
 from eigenlens.report.wording import counted, gist, joined, percent, shortened, signed
 from eigenlens.statistics.dominance import swamping_columns
@@ -19,7 +20,8 @@ _SIGNIFICANCE = 0.05
 
 def findings(study: Study) -> list[str]:
     """The most important first."""
-    details = [*_components(study), *relations(study), *filling(study.model)]
+    details = [*robust_findings(study), *_components(study), *relations(study)]
+    details += filling(study.model)
     if study.recommendation.k == 0:  # The details then describe noise.
         return [_advice(study), _overview(study), *details]
     return [_overview(study), *details, _advice(study)]
@@ -47,8 +49,8 @@ def cautions(study: Study) -> list[str]:
 
 
 def data_cautions(study: Study) -> list[str]:
-    """What is odd about the columns and the labels."""
-    model, names, found = study.model, study.variables, []
+    """What is odd about the rows, the columns and the labels."""
+    model, names, found = study.model, study.variables, steering_cautions(study)
     still, empty = (
         np.flatnonzero(model.column_std == 0),
         model.gaps.empty_columns if model.gaps else (),
@@ -86,10 +88,14 @@ def _spelled_alike(levels: tuple[str, ...]) -> list[str]:
 
 
 def _overview(study: Study) -> str:
+    limits = study.model.limits
+    rows = (
+        counted(limits.n_trusted, "trusted row") if limits else counted(study.model.n_rows, "row")
+    )
     subject = "One component holds" if study.k == 1 else f"The first {study.k} components hold"
     return (
         f"{subject} {percent(study.kept_share)} of the variance in "
-        f"{counted(len(study.variables), 'measurement')} on {counted(study.model.n_rows, 'row')}."
+        f"{counted(len(study.variables), 'measurement')} on {rows}."
     )
 
 

@@ -22,7 +22,7 @@ def methods(study: Study) -> str:
         f"Variables were centred and {scaling(model.scaled)}, so the components are the "
         f"eigenvectors of the {'correlation' if model.scaled else 'covariance'} matrix.",
         "Variances have the divisor n − 1."
-        if data.weights is None
+        if not data.is_weighted
         else "Observations had relative weights w, and variances the divisor Σw − Σw²/Σw.",
         f"The analysis kept {counted(study.k, 'component')}, with "
         f"{percent(study.kept_share)} of the total variance; "
@@ -35,6 +35,13 @@ def methods(study: Study) -> str:
             "The filling is the expected value under a factor model, fitted to the observed cells "
             "by variational Bayes; all results are those of the completed table.",
         ]
+    if model.limits is not None:
+        sentences.insert(
+            1,
+            "Outliers were identified by projection pursuit and by their score and orthogonal "
+            "distances, after ROBPCA (Hubert, Rousseeuw and Vanden Branden 2005), and all "
+            f"estimates come from the other {model.limits.n_trusted:,} observations.",
+        )
     if extra:
         sentences.append(f"The components were found without {joined(extra)}.")
     if study.rotation_method is not None:

@@ -30,7 +30,7 @@ def page_table(name: str, table: Table, importance: np.ndarray | None = None) ->
     rows, cuts = np.arange(min(count, _MOST_ROWS)), []
     if count > _MOST_ROWS and importance is not None:
         rows = np.sort(np.argsort(-importance, kind="stable")[:_MOST_ROWS])
-        cuts.append(f"the {_MOST_ROWS} of {count:,} {table.of} that contribute most")
+        cuts.append(f"the {_MOST_ROWS} of {count:,} {table.of} that {definition.foremost}")
     elif count > _MOST_ROWS:
         cuts.append(f"the first {_MOST_ROWS} of {count:,} rows")
     if width > _MOST_COLUMNS:

@@ -30,6 +30,9 @@ def full_page(study: Study) -> Page:
             "How many components", figures=[_figure(study, "scree")], tables=[tables.pop("rules")]
         ),
     ]
+    if study.outliers is not None:
+        shown, folded = [_figure(study, "outliers")], [tables.pop("outliers")]
+        sections.append(Section("Outliers", figures=shown, folded_tables=folded))
     if study.rotation_method is not None:
         rotated = [tables.pop("rotated_loadings")]
         sections.append(Section("Rotation", figures=[_figure(study, "rotated")], tables=rotated))
@@ -53,7 +56,8 @@ def _page(study: Study, sections: list[Section]) -> Page:
         counted(len(study.variables), "measurement"),
         f"centred, {scaling(study.model.scaled)}",
         *([f"{counted(study.model.n_missing, 'gap')} filled"] if study.model.n_missing else []),
-        *([] if study.data.weights is None else ["weighted"]),
+        *(["weighted"] if study.data.is_weighted else []),
+        *(["robust"] if study.model.limits else []),
         f"{counted(study.k, 'component')} kept",
     ]
     title = shortened(PurePath(study.data.title).name, 80)  # A shared page needs no private path.
@@ -93,8 +97,10 @@ def _tables(study: Study) -> dict[str, PageTable]:
         "rows": study.row_contributions.sum(axis=1),
         "variables": np.sum(study.loadings**2, axis=1),
     }
+    if study.outliers is not None:
+        importance["outliers"] = study.outliers.severity
     return {
-        name: page_table(name, table, importance.get(table.of))
+        name: page_table(name, table, importance.get(name, importance.get(table.of)))
         for name, table in all_tables(study, _WIDEST_COVARIANCE)
     }
 

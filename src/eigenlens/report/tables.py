@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from eigenlens.report import outliers
 from eigenlens.report.wording import numbered
 from eigenlens.statistics.study import Study
 
@@ -28,6 +29,7 @@ class Definition(NamedTuple):
     build: Callable[[Study], Table | None]  # None where the analysis has no such table.
     # How a page rounds each column, the last for all that follow. "" suits the column's size.
     formats: Sequence[str] = (".3f",)
+    foremost: str = "contribute most"  # What the rows that a page picks from a long table do.
 
 
 def _of_rows(study: Study, values: np.ndarray, prefix: str = "PC") -> Table:
@@ -77,6 +79,15 @@ def _rules(study: Study) -> Table:
 def _covariance(study: Study) -> Table:
     names = study.variables
     return Table("variable", names, names, study.cloud.covariance(study.weights), "variables")
+
+
+def _outliers(study: Study) -> Table | None:
+    if study.outliers is None:
+        return None
+    values, columns = outliers.as_columns(study.outliers), list(outliers.COLUMNS)
+    if study.data.trusted is not None:
+        values, columns = np.column_stack([values, study.data.trusted]), [*columns, "trusted"]
+    return Table(study.data.id_name, study.row_names, columns, values, "rows")
 
 
 def _supplementary_correlations(study: Study) -> Table | None:
@@ -170,6 +181,14 @@ TABLES = {
         "cos² of rows",
         "The share of each row's squared distance from the centre that each component shows.",
         lambda study: _of_rows(study, study.row_cos2),
+    ),
+    "outliers": Definition(
+        "Outlier distances",
+        "How far each row lies along the components, in standard deviations, and from them. "
+        "Flagged is 1 beyond either limit; trusted is 1 for the rows that a robust fit used.",
+        _outliers,
+        ("", "", ".0f"),
+        "lie furthest out",
     ),
     "supplementary_correlations": Definition(
         "Supplementary variables",

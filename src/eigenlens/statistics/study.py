@@ -7,11 +7,14 @@ import numpy as np
 
 from eigenlens.blocks.kinds import to_host
 from eigenlens.decomposition.model import PCAModel, Recommendation
+from eigenlens.decomposition.outliers import ALPHA, Outliers, measure
 from eigenlens.files.shard import placeholder
 from eigenlens.solvers.operator import Weights
 from eigenlens.sources.base import Source
 from eigenlens.statistics import choice
 from eigenlens.statistics.cloud import Cloud
+from eigenlens.statistics.robust import can_measure
+from eigenlens.statistics.robust.limits import limits_of
 from eigenlens.statistics.rotation import Rotation, rotate
 from eigenlens.statistics.supplementary import (
     Categories,
@@ -36,6 +39,13 @@ class Observations:
     categories: tuple[Categories, ...] = ()  # The group, and the supplementary ones.
     set_aside: dict[str, str] = field(default_factory=dict)  # Column -> what it was taken for.
     notes: tuple[str, ...] = ()  # What was skipped or assumed in reading.
+    trusted: np.ndarray | None = None  # By a robust fit. The other rows have no weight.
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether rows were given weights, other than by a robust fit."""
+        counts = None if self.weights is None else self.weights.counts
+        return counts is not None and (self.trusted is None or np.ptp(counts[self.trusted]) > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +59,9 @@ class Study:
     data: Observations
     model: PCAModel
     spectrum: PCAModel
+    observed: Source  # The rows before their gaps were filled.
     rotation_method: str | None = None
+    alpha: float = ALPHA
 
     @property
     def k(self) -> int:
@@ -142,13 +154,25 @@ class Study:
     @cached_property
     def row_contributions(self) -> np.ndarray:
         """In percent."""
-        return self.standard_scores**2 * (100 * self.weights / self.model.divisor)[:, None]
+        return (
+            self.standard_scores * np.sqrt(100 * self.weights / self.model.divisor)[:, None]
+        ) ** 2
 
     @cached_property
+    @np.errstate(over="ignore", invalid="ignore")  # A robust fit's outliers may be of any size.
     def row_cos2(self) -> np.ndarray:
         squares = (self.scores / self.cloud.unit) ** 2
         distances = np.maximum(self.cloud.squared_distances(), squares.sum(axis=1))
         return ratio(squares, distances[:, None])
+
+    @cached_property
+    def outliers(self) -> Outliers | None:
+        """None for a sparse matrix whose residuals would take too long."""
+        model, source = self.model, self.observed
+        if not can_measure(source):
+            return None
+        limits = model.limits or limits_of(model, source, self.weights)
+        return measure(model, limits, source, self.alpha)
 
     @cached_property
     def supplementary_correlations(self) -> np.ndarray:

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from eigenlens.errors import InputError, listed
-from eigenlens.report.figures import canvas, loadings, scores, scree, variables
+from eigenlens.report.figures import canvas, loadings, outliers, scores, scree, variables
 from eigenlens.report.figures.canvas import Pair, Plot
+from eigenlens.statistics.robust import can_measure
 from eigenlens.statistics.study import Study
 
 OF_PAIRS: dict[str, Callable[[Study, Pair], Plot]] = {
@@ -17,6 +18,7 @@ OF_PAIRS: dict[str, Callable[[Study, Pair], Plot]] = {
 OF_ALL_COMPONENTS: dict[str, Callable[[Study], Plot]] = {
     "scree": scree.draw,
     "loadings": loadings.draw,
+    "outliers": outliers.draw,
     "rotated": loadings.draw_rotated,
 }
 
@@ -24,6 +26,8 @@ OF_ALL_COMPONENTS: dict[str, Callable[[Study], Plot]] = {
 def available(study: Study) -> list[str]:
     """The figures that can be drawn of this analysis."""
     lacking = [] if study.rotation_method else ["rotated"]
+    if not can_measure(study.data.source):
+        lacking += ["outliers"]
     if len(study.spectrum.singular_values) < 2:
         lacking += ["biplot", "correlations"]
     return [name for name in (*OF_PAIRS, *OF_ALL_COMPONENTS) if name not in lacking]

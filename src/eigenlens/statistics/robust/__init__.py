@@ -1,25 +1,28 @@
-"""Which rows can be trusted. docs/outliers.md describes the method and its limits."""
+"""PCA of the rows that can be trusted. docs/outliers.md describes the method and its limits."""
 
 import numbers
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenlens.decomposition.distances import over_rows
-from eigenlens.decomposition.principal import _request as checked_request
-from eigenlens.decomposition.principal import fit
+from eigenlens.decomposition.factors import as_real
+from eigenlens.decomposition.model import PCAModel
+from eigenlens.decomposition.principal import checked_request, fit
 from eigenlens.errors import InputError
 from eigenlens.machine import threads
 from eigenlens.sources.base import Source
 from eigenlens.sources.memory import MemorySource
 from eigenlens.statistics.choice import recommend
-from eigenlens.statistics.robust.sample import Sample, as_real, draw_sample
+from eigenlens.statistics.robust.limits import ROWS_A_COMPONENT, limits_of
+from eigenlens.statistics.robust.sample import Sample, draw_sample
 from eigenlens.statistics.robust.search import Rule, find_rule, least_widening
 
-ROWS_A_COMPONENT = 3
 _FIRST_GUESS, _RANK_FOR_ALL = 10, 50
 _MOST_SPARSE_CELLS = 2e9
+_PASSES = 4  # To sort the rows, sample them, judge them and set the limits.
 _FEWEST_ROWS = 5  # Among fewer, none can be called an outlier.
 
 
@@ -27,6 +30,14 @@ class Verdict(NamedTuple):
     trusted: np.ndarray  # Whether each row is.
     counts: np.ndarray  # The weights with which an ordinary fit is the robust one.
     spreads: np.ndarray  # A robust standard deviation of each column, over all rows.
+
+    def completed(self, model: PCAModel, source: Source) -> PCAModel:
+        """That fit with its limits."""
+        if model.scaled:  # A column that only outliers vary in still needs a scale to show them.
+            spreads = np.where(model.column_std > 0, model.column_std, self.spreads)
+            model = replace(model, column_std=spreads)
+        accuracy = replace(model.accuracy, passes=model.accuracy.passes + _PASSES)
+        return replace(model, accuracy=accuracy, limits=limits_of(model, source, self.counts))
 
 
 def can_measure(source: Source) -> bool:
@@ -79,7 +90,7 @@ def judge_rows(source: Source, k: Any, scale: bool, counts: np.ndarray | None = 
     checked_request(None if isinstance(k, str) and k == "auto" else k, rows, source.width)
     count = int(k) if isinstance(k, numbers.Integral) else 1
     sample = draw_sample(source, counted, count, scale)
-    trusted = counted
+    trusted = counted = sample.counted
     if len(sample.cells) >= _FEWEST_ROWS:
         with threads.serial_blas():
             judge = partial(_severity, _rule(sample, k), sample.factor)

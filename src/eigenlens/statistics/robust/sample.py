@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.decomposition.distances import over_rows
+from eigenlens.decomposition.factors import as_real
 from eigenlens.errors import InputError
 from eigenlens.machine import memory
 from eigenlens.sources.base import Source
@@ -25,11 +26,7 @@ class Sample(NamedTuple):
     shift: np.ndarray
     factor: np.ndarray
     spreads: np.ndarray  # Of the columns in their own units.
-
-
-def as_real(cells: np.ndarray) -> np.ndarray:
-    """Complex columns as pairs of real ones."""
-    return np.ascontiguousarray(cells).view(float) if cells.dtype.kind == "c" else cells
+    counted: np.ndarray  # Which of all the rows have a weight and a value.
 
 
 def _keys(cells: np.ndarray, _first_row: int) -> np.ndarray:
@@ -49,11 +46,10 @@ def _picked(chosen: np.ndarray, cells: np.ndarray, first_row: int) -> np.ndarray
     return cells[chosen[start:stop] - first_row]
 
 
-def _spaced_rows(source: Source, counted: np.ndarray, rank: int) -> np.ndarray:
+def _spaced_rows(source: Source, keys: np.ndarray, counted: np.ndarray, rank: int) -> np.ndarray:
     """Evenly spaced in the order of their keys, so that every cluster gets its share."""
     wanted = max(min(_ROWS, _MOST_CELLS // source.width), _FEWEST_ROWS, _ROWS_A_COMPONENT * rank)
-    keys = over_rows(source, _keys, None, "sorting")
-    (rows,) = np.nonzero(counted & ~np.isnan(keys))
+    (rows,) = counted.nonzero()
     if not len(rows):
         raise InputError("every cell is missing; pass rows and columns of numbers")
     wanted = min(wanted, len(rows))
@@ -68,7 +64,9 @@ def _spaced_rows(source: Source, counted: np.ndarray, rank: int) -> np.ndarray:
 
 def draw_sample(source: Source, counted: np.ndarray, rank: int, scale: bool) -> Sample:
     """All `counted` rows, or enough of them to find `rank` components."""
-    rows = _spaced_rows(source, counted, rank)
+    keys = over_rows(source, _keys, None, "sorting")
+    counted = counted & ~np.isnan(keys)
+    rows = _spaced_rows(source, keys, counted, rank)
     chosen = np.sort(rows)
     read = partial(over_rows, source, partial(_picked, chosen), label="sampling")
     cells = read(None)
@@ -97,4 +95,6 @@ def draw_sample(source: Source, counted: np.ndarray, rank: int, scale: bool) -> 
         cells = columns.T[np.searchsorted(chosen, rows)] * factor
     np.clip(cells, -_FURTHEST, _FURTHEST, out=cells)
     cells += (np.random.default_rng(0).random(cells.shape) - 0.5) * (blur * 12**0.5)
-    return Sample(cells, shift, factor, np.hypot.reduce(spreads.reshape(-1, parts), axis=1))
+    return Sample(
+        cells, shift, factor, np.hypot.reduce(spreads.reshape(-1, parts), axis=1), counted
+    )

@@ -1,0 +1,149 @@
+"""Limits that are frozen with a model, and rows measured against them."""
+
+import math
+import numbers
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.blocks.kinds import to_host
+from eigenlens.decomposition.distances import Subspace, over_rows
+from eigenlens.decomposition.factors import as_real
+from eigenlens.decomposition.tails import Tail, score_quantile
+from eigenlens.errors import InputError
+from eigenlens.sources.base import Source, is_single
+
+if TYPE_CHECKING:
+    from eigenlens.decomposition.model import PCAModel
+
+ALPHA = 0.025
+# A model without noise still fills gaps with a trace of it, and errs by this share of the spread.
+_EXACT_NOISE, _EXACT_FILL = 1e-6, 1e-5
+
+
+def checked_alpha(alpha: Any) -> float:
+    if not (isinstance(alpha, numbers.Real) and 1e-12 <= float(alpha) < 1):
+        raise InputError(
+            f"alpha must be a share of rows between 1e-12 and 1, such as {ALPHA}; got {alpha!r}"
+        )
+    return float(alpha)
+
+
+class Limits(NamedTuple):
+    """What a robust fit keeps of its trusted rows, to set limits at any false-alarm rate.
+
+    Attributes:
+        n_trusted: How many rows the model was fitted to.
+        rank: How many of its components the distances use.
+        effective_rows: `n_trusted`, or fewer where their weights differ.
+        rounding: The orthogonal distance that rounding alone can cause.
+        tail: Of the squared orthogonal distances. Like `rounding`, it is in the model's `unit`.
+    """
+
+    n_trusted: int
+    rank: int
+    effective_rows: float
+    rounding: float
+    tail: Tail
+
+    def at(self, alpha: float, is_complex: bool) -> tuple[float, float]:
+        """The limits of the two distances, which share `alpha` if normal rows have both."""
+        if self.rank and self.tail.mean:
+            alpha = 1 - math.sqrt(1 - alpha)
+        parts, rows = 1 + is_complex, self.effective_rows
+        along = score_quantile(parts * max(self.rank, 1), parts * rows, alpha) / math.sqrt(parts)
+        return along, max(math.sqrt(self.tail.limit(rows, alpha)), self.rounding)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outliers:
+    """Rows measured against a model's limits.
+
+    Attributes:
+        score_distance: From the centre along the components, in standard deviations.
+        orthogonal_distance: From the components, in the units of the data as it was analysed.
+        alpha: The share of normal rows that are expected beyond one limit or the other.
+    """
+
+    score_distance: np.ndarray
+    orthogonal_distance: np.ndarray
+    score_limit: float
+    orthogonal_limit: float
+    alpha: float
+
+    @property
+    def severity(self) -> np.ndarray:
+        """The greater of each row's distances, in multiples of its limit."""
+        with np.errstate(all="ignore"):
+            across = self.orthogonal_distance / self.orthogonal_limit
+        return np.fmax(self.score_distance / self.score_limit, across)
+
+    @property
+    def flagged(self) -> np.ndarray:
+        """Whether each row is beyond either limit."""
+        return self.severity > 1
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The flagged rows' positions from 0, the most severe first."""
+        (rows,) = self.flagged.nonzero()
+        return rows[np.argsort(-self.severity[rows], kind="stable")]
+
+    def __repr__(self) -> str:
+        rows = self.rows
+        shown = np.array2string(rows, threshold=16, edgeitems=4, separator=", ")
+        return (
+            f"Outliers({len(rows):,} of {len(self.score_distance):,} rows flagged at "
+            f"alpha={self.alpha:g}, rows={shown})"
+        )
+
+
+def unit(model: "PCAModel") -> float:
+    """Of the data as it was analysed. In its multiples, squares neither overflow nor vanish."""
+    return 1.0 if model.scaled else float(model.column_std.max()) or 1.0
+
+
+def subspace(model: "PCAModel", rank: int) -> Subspace:
+    """The first `rank` components, for rows from which `model.mean` has been taken."""
+    basis = to_host(model.components)[:rank]
+    if is_single(basis.dtype):  # Or a residual would hold the rounding of the longest score.
+        basis = np.linalg.qr(basis.T.astype(np.result_type(basis, float)))[0].T
+    factor = 1 / (unit(model) if model.scale is None else model.scale)
+    deviations = model.singular_values[:rank].astype(float) / (unit(model) * model.divisor**0.5)
+    return Subspace(model.mean_remainder, factor, basis, deviations)
+
+
+def _despite_gaps(model: "PCAModel", space: Subspace, rows: np.ndarray, _first: int) -> np.ndarray:
+    """A gap takes its expected value, and adds the noise that is expected around that."""
+    if rows.dtype.kind != model.mean.dtype.kind and rows.dtype.kind == "c":
+        raise InputError("the model is real and the rows are complex; pass real rows")
+    found = space.distances(rows)
+    if np.isfinite(found).all() or not (gaps := np.isnan(rows)).any():
+        return found
+    filler = model.filler
+    found = space.distances(replace(filler, mean=filler.mean - as_real(model.mean)).filled(rows))
+    spreads = filler.spread.reshape(rows.shape[1], -1) * np.reshape(space.factor, (-1, 1))
+    squares = spreads**2 * space.outside[:, None]
+    noise = np.where(filler.noise > _EXACT_NOISE, filler.noise, 0).reshape(squares.shape)
+    across = np.hypot(found[:, 1], np.sqrt(gaps @ (squares * noise).sum(axis=1)))
+    is_exact = gaps.any(axis=1) & (across < _EXACT_FILL * squares.sum() ** 0.5)
+    found[:, 1] = np.where(is_exact, 0, across)
+    return found
+
+
+def distances(model: "PCAModel", source: Source, rank: int, rounding: float) -> np.ndarray:
+    """Of each row: its score distance, and its orthogonal distance in the model's `unit`."""
+    function = partial(_despite_gaps, model, subspace(model, rank))
+    found = over_rows(source, function, model.mean, "measuring")
+    found[found[:, 1] <= rounding, 1] = 0
+    return found
+
+
+def measure(model: "PCAModel", limits: Limits, source: Source, alpha: Any) -> Outliers:
+    alpha = checked_alpha(alpha)
+    along, across = distances(model, source, limits.rank, limits.rounding).T
+    first, second = limits.at(alpha, np.iscomplexobj(model.mean))
+    with np.errstate(over="ignore"):
+        return Outliers(along, across * unit(model), first, second * unit(model), alpha)

@@ -25,6 +25,7 @@ FRAME = pd.DataFrame(X, columns=list("abc"))
         (FRAME[:0], "empty"),
         (sp.csr_array((0, 4)), "empty"),
         ([[1, 2], [3]], "ragged.*row 1 has 1"),
+        ([[1, [2]], [3, 4]], "ragged"),
         ([1.0, 2.0], "two dimensions"),
         ([["a", "b"], ["c", "d"]], "text"),
         (np.array([[1, "2"], [3, 4]], object), "text, such as '2'"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -35,9 +34,8 @@ def _app(verbs: Sequence[str]) -> typer.Typer:
     settings = {"help_option_names": ["-h", "--help"]}
     app = typer.Typer(add_completion=False, context_settings=settings, callback=_common)
     for verb in verbs:
-        if find_spec(f"eigenlens.cli.{verb}"):
-            module = import_module(f"eigenlens.cli.{verb}")
-            app.command(verb, context_settings=getattr(module, "SETTINGS", None))(module.run)
+        module = import_module(f"eigenlens.cli.{verb}")
+        app.command(verb, context_settings=getattr(module, "SETTINGS", None))(module.run)
     return app
 
 

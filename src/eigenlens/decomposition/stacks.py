@@ -11,7 +11,7 @@ from eigenlens.blocks.cells import BadCellError
 from eigenlens.blocks.kinds import to_host
 from eigenlens.errors import InputError
 from eigenlens.machine import threads
-from eigenlens.sources.arrays import _as_array, objects_as_numbers, require_numbers
+from eigenlens.sources.arrays import as_array, objects_as_numbers, require_numbers
 
 _PART_CELLS = 1 << 17  # A part and its results stay in cache.
 _LEAST_SHARED_CELLS = 1 << 14
@@ -31,7 +31,7 @@ def as_numbers(data: Any) -> np.ndarray:
     if hasattr(data, "detach"):
         data = data.detach().resolve_conj()
     try:
-        given = to_host(data) if hasattr(data, "__dlpack__") else _as_array(data)
+        given = to_host(data) if hasattr(data, "__dlpack__") else as_array(data)
     except ValueError as error:
         if dimensions(data) > 2:
             raise InputError("the stack is ragged; give every matrix the same shape") from None

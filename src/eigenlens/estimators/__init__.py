@@ -4,7 +4,7 @@ try:
     from sklearn.utils.validation import validate_data  # noqa: F401 - new in 1.6
 except ImportError as error:
     raise ImportError(
-        "PCA and TruncatedSVD need scikit-learn 1.6 or later: pip install 'eigenlens[sklearn]'"
+        "PCA and TruncatedSVD need scikit-learn 1.7 or later: pip install 'eigenlens[sklearn]'"
     ) from error
 
 from eigenlens.estimators.pca import PCA

@@ -1,5 +1,6 @@
 """Check dense, sparse and device arrays, and make blocks of them."""
 
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -49,13 +50,13 @@ def objects_as_numbers(cells: np.ndarray) -> np.ndarray:
         raise InputError(f"the data holds a cell that is not a number: {error}") from None
 
 
-def _as_array(data: Any) -> np.ndarray:
+def as_array(data: Any) -> np.ndarray:
     try:
         if isinstance(data, list | tuple) and any(hasattr(row, "mask") for row in data):
             return np.ma.array(data)
         return np.asanyarray(data)
     except ValueError:
-        lengths = [np.size(row) for row in data]
+        lengths = [len(row) if isinstance(row, Sized) else 1 for row in data]
         odd = next((i for i, length in enumerate(lengths) if length != lengths[0]), None)
         detail = (
             "" if odd is None else f" (row 0 has {lengths[0]} cells, row {odd} has {lengths[odd]})"
@@ -72,7 +73,7 @@ def _exact_columns(data: Any, array: np.ndarray) -> Block:
 
 
 def dense_block(data: Any) -> Block:
-    given = data if isinstance(data, np.ndarray) else _as_array(data)
+    given = data if isinstance(data, np.ndarray) else as_array(data)
     array = np.asarray(given)
     require_matrix(array.shape)
     if array.dtype.kind == "O":
@@ -99,7 +100,7 @@ def _inspect(csr: Any) -> tuple[bool, bool]:
     return broken, repeated
 
 
-def sparse_block(matrix: Any) -> SparseRows:
+def sparse_source(matrix: Any) -> MemorySource:
     require_matrix(matrix.shape)
     require_numbers(matrix.dtype)
     by_column = matrix.format == "csc"
@@ -110,7 +111,9 @@ def sparse_block(matrix: Any) -> SparseRows:
     if repeated:
         csr = csr.copy()
         csr.sum_duplicates()
-    return SparseRows.of(csr.T.tocsr() if by_column else csr)
+    source = MemorySource(SparseRows.of(csr.T.tocsr() if by_column else csr))
+    source.known_transpose = SparseRows.of(csr) if by_column else None
+    return source
 
 
 def device_source(array: Any) -> MemorySource:

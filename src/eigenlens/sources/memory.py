@@ -43,6 +43,7 @@ class MemorySource(Source):
         self.block, self.dtype, self.width = block, host_dtype(block), block.shape[1]
         self.sparse = isinstance(block, SparseRows)
         self.transposable = not isinstance(block, Columns)
+        self.known_transpose: SparseRows | None = None
 
     def holding(self, block: Block) -> "MemorySource":
         other = copy.copy(self)
@@ -159,7 +160,9 @@ class MemorySource(Source):
 
     def transposed(self) -> "MemorySource":
         if self.sparse:
-            return self.holding(SparseRows.of(self.block.to_scipy().T.tocsr()))
+            return self.holding(
+                self.known_transpose or SparseRows.of(self.block.to_scipy().T.tocsr())
+            )
         return self.holding(self.block.T)
 
     def absorb(self, shift: np.ndarray) -> "MemorySource":

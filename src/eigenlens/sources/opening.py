@@ -23,7 +23,7 @@ def open_in_memory(data: Any) -> MemorySource | None:
     if isinstance(data, np.ndarray):
         return MemorySource(arrays.dense_block(data))
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
-        return MemorySource(arrays.sparse_block(data))
+        return arrays.sparse_source(data)
     library = _library(data)
     if "dask" in library:
         return None

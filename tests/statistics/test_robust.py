@@ -112,6 +112,10 @@ def test_rows_outside_the_sample_are_judged_and_fitted():
     np.testing.assert_allclose(shuffled.variances, model.variances, rtol=1e-10)
 
 
+def test_components_of_noise_do_not_count_against_rows_outside_the_sample():
+    assert el.pca(noise(0, 6000, 400), 50, robust=True).limits.n_trusted > 0.996 * 6000
+
+
 @pytest.mark.parametrize(
     ("rows", "width", "k", "fits"), [(30, 10, 2, 150), (40, 300, 2, 30), (2000, 6, None, 4)]
 )

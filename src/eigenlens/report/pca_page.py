@@ -31,8 +31,8 @@ def full_page(study: Study) -> Page:
         ),
     ]
     if study.outliers is not None:
-        shown, folded = [_figure(study, "outliers")], [tables.pop("outliers")]
-        sections.append(Section("Outliers", figures=shown, folded_tables=folded))
+        shown, beside = [_figure(study, "outliers")], [tables.pop("outliers")]
+        sections.append(Section("Outliers", figures=shown, tables=beside))
     if study.rotation_method is not None:
         rotated = [tables.pop("rotated_loadings")]
         sections.append(Section("Rotation", figures=[_figure(study, "rotated")], tables=rotated))

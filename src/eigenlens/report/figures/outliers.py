@@ -39,7 +39,7 @@ def draw(study: Study) -> Plot:
     distances = np.column_stack([found.score_distance, found.orthogonal_distance])
     points, is_map = np.minimum(distances, _FURTHEST * limits), distances[:, 1].any()
     plot = Plot(
-        "Outliers",
+        "Outlier map",
         "Rows right of the upright line are extreme along the components. Rows above the level "
         "line do not follow the pattern that the components describe."
         if is_map

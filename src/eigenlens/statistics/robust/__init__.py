@@ -23,6 +23,7 @@ from eigenlens.statistics.robust.search import Rule, find_rule, least_widening
 _FIRST_GUESS, _RANK_FOR_ALL = 10, 50
 _MOST_SPARSE_CELLS = 2e9
 _PASSES = 4  # To sort the rows, sample them, judge them and set the limits.
+_FEWEST_UNSEEN, _MOST_OVERFIT = 30, 1.25
 _FEWEST_ROWS = 5  # Among fewer, none can be called an outlier.
 
 
@@ -66,7 +67,7 @@ def _rule(sample: Sample, k: Any) -> Rule:
     rule = find_rule(cells, rank)
     if k is None:
         return rule
-    regular = MemorySource(rule.filled(cells[rule.severity(cells) <= 1]))
+    regular = MemorySource(rule.filled(cells[rule.measures(cells).max(axis=1) <= 1]))
     if k == "auto":
         wanted = max(recommend(regular, False, None).k, 1)
     else:
@@ -74,8 +75,20 @@ def _rule(sample: Sample, k: Any) -> Rule:
     return rule if min(wanted, most) == rank else find_rule(cells, min(wanted, most))
 
 
-def _severity(rule: Rule, factor: np.ndarray, cells: np.ndarray, _first_row: int) -> np.ndarray:
-    return rule.severity(as_real(cells) * factor)
+def _measures(rule: Rule, factor: np.ndarray, cells: np.ndarray, _first_row: int) -> np.ndarray:
+    return rule.measures(as_real(cells) * factor)
+
+
+def _severity(source: Source, sample: Sample, rule: Rule) -> np.ndarray:
+    """At most 1 for a row that can be trusted."""
+    measure = partial(_measures, rule, sample.factor)
+    along, across, apart = over_rows(source, measure, sample.shift, "judging").T
+    unseen = sample.counted.copy()
+    unseen[sample.rows] = False
+    # Components that are mostly noise fit the sample far better than they do the other rows.
+    if np.count_nonzero(unseen) >= _FEWEST_UNSEEN and (own := np.median(across[sample.rows])):
+        across = across / np.clip(np.median(across[unseen]) / own, 1, _MOST_OVERFIT)
+    return np.maximum(np.maximum(along, across), apart)
 
 
 def judge_rows(source: Source, k: Any, scale: bool, counts: np.ndarray | None = None) -> Verdict:
@@ -93,7 +106,7 @@ def judge_rows(source: Source, k: Any, scale: bool, counts: np.ndarray | None = 
     trusted = counted = sample.counted
     if len(sample.cells) >= _FEWEST_ROWS:
         with threads.serial_blas():
-            judge = partial(_severity, _rule(sample, k), sample.factor)
-        severity = over_rows(source, judge, sample.shift, "judging")
+            rule = _rule(sample, k)
+        severity = _severity(source, sample, rule)
         trusted = counted & (severity <= least_widening(severity[counted], count))
     return Verdict(trusted, trusted * (1.0 if counts is None else counts), sample.spreads)

@@ -27,6 +27,7 @@ class Sample(NamedTuple):
     factor: np.ndarray
     spreads: np.ndarray  # Of the columns in their own units.
     counted: np.ndarray  # Which of all the rows have a weight and a value.
+    rows: np.ndarray  # The numbers of those in the sample.
 
 
 def _keys(cells: np.ndarray, _first_row: int) -> np.ndarray:
@@ -96,5 +97,5 @@ def draw_sample(source: Source, counted: np.ndarray, rank: int, scale: bool) -> 
     np.clip(cells, -_FURTHEST, _FURTHEST, out=cells)
     cells += (np.random.default_rng(0).random(cells.shape) - 0.5) * (blur * 12**0.5)
     return Sample(
-        cells, shift, factor, np.hypot.reduce(spreads.reshape(-1, parts), axis=1), counted
+        cells, shift, factor, np.hypot.reduce(spreads.reshape(-1, parts), axis=1), counted, chosen
     )

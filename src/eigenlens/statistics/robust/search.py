@@ -41,12 +41,12 @@ class Rule(NamedTuple):
     def filled(self, cells: np.ndarray) -> np.ndarray:
         return self.factors.filled(cells) if np.isnan(cells.sum()) else cells
 
-    def severity(self, cells: np.ndarray) -> np.ndarray:
-        """At most 1 for a row that can be trusted."""
+    def measures(self, cells: np.ndarray) -> np.ndarray:
+        """Each row's three, in multiples of their limits."""
         cells = self.filled(cells)
         distances = _studentised(self.subspace.distances(cells), False, self.n_fitted)
         measures = [*distances, self.directions.outlyingness(cells)]
-        return np.fmin(np.max(measures / self.limits[:, None], axis=0), np.inf)
+        return np.fmin(measures / self.limits[:, None], np.inf).T
 
 
 def _limits(distances: np.ndarray, rank: int, next_scores: np.ndarray) -> np.ndarray:

@@ -77,6 +77,12 @@ _CALLS = {
     "inv": Call(el.inv, "NumPy inv", np.linalg.inv, _inverse_error),
     "pinv": Call(el.pinv, "NumPy pinv", np.linalg.pinv, _inverse_error),
     "solve": Call(el.solve, "NumPy solve", np.linalg.solve, _solve_error),
+    "solve for many": Call(
+        lambda a: el.solve(a, a).x,
+        "NumPy solve",
+        lambda a: np.linalg.solve(a, a),
+        lambda a, x: np.abs(x - np.eye(len(a))).max(),
+    ),
     "least squares": Call(el.solve, "NumPy lstsq", _lstsq, _solve_error),
     "rank": Call(
         el.rank,
@@ -135,6 +141,10 @@ DUELS = {
     "maps: stack, eigh": _duel("eigh", (500_000, 3, 3), 10),
     "maps: stack, eigh 2 x 2": _duel("eigh", (500_000, 2, 2), 10),
     "maps: stack, solve": _duel("solve", (200_000, 3, 3), _AT_MOST_30_PERCENT_SLOWER),
+    "maps: stack, short solve": _duel("solve", (10_000, 3, 3), _AT_MOST_30_PERCENT_SLOWER),
+    "maps: large, solve for many": _duel(
+        "solve for many", (1000, 1000), _AT_MOST_30_PERCENT_SLOWER
+    ),
     "maps: stack, complex inv": _duel(
         "inv", (8000, 8, 8), _AT_MOST_30_PERCENT_SLOWER, "complex128"
     ),

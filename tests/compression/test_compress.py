@@ -10,6 +10,7 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 import eigenlens as el
 
@@ -123,3 +124,19 @@ def test_figure_shows_the_ranks_and_the_original():
     ]
     assert np.linalg.matrix_rank(panels[2].images[0].get_array()) == 3
     assert_array_equal(panels[-1].images[0].get_array(), matrix)
+
+
+@pytest.mark.parametrize(("name", "factor"), [("error", 1e300), ("energy", -1), ("U", 1e300)])
+def test_impossible_numbers_in_saved_factors(tmp_path, name, factor):
+    el.compress([[4, 0], [0, 3], [0, 0]], 1).save(path := tmp_path / "factors.npz")
+    with np.load(path) as saved:
+        entries = dict(saved)
+    np.savez(path, **entries | {name: entries[name] * factor})
+    with pytest.raises(el.InputError, match="damaged"):
+        el.load(path)
+
+
+def test_a_dropped_transparent_level_is_noticed(tmp_path, capsys):
+    Image.fromarray(np.eye(4, dtype=np.uint16)).save(path := tmp_path / "a.png", transparency=0)
+    el.compress(path, 1)
+    assert "transparent level" in capsys.readouterr().err

@@ -114,3 +114,7 @@ def test_the_last_panel_shows_the_image_of_the_circle():
     labels = [label.get_text() for label in axes[-1].get_xticklabels()]
     ellipse = axes[-1].patches[0].get_xy() * 5 / axes[-1].get_xticks()[labels.index("5")]
     assert_allclose(np.linalg.norm(np.linalg.solve(matrix, ellipse.T), axis=0), 1)
+
+
+def test_small_eigenvalues_beside_a_huge_one_are_told_apart():
+    assert "1: the y axis stays as it is" in repr(el.explain("1e20 0 0; 0 1 0; 0 0 2"))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_allclose
 
-from eigenlens import InputError
+from eigenlens import InputError, explain
 from eigenlens.explanation.typed import parse_matrix
 
 
@@ -84,3 +84,12 @@ def test_numpy_printouts_are_read_back():
 def test_what_is_unclear_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):
         parse_matrix(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("[1 2; 3 4]'", "transpose"), ("cos(30) 1", "not evaluated"), ("~\0", "not a number")],
+)
+def test_nothing_typed_is_passed_over(text, cause):
+    with pytest.raises(InputError, match=cause):
+        explain(text)

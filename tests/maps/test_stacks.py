@@ -145,3 +145,10 @@ def test_small_jobs_load_nothing_heavy():
         sys.exit(", ".join({"numba", "scipy", "flint"} & set(sys.modules)) or None)"""
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_signs_of_components_long_enough_to_share():
+    rows = np.random.default_rng(0).uniform(-1, 1, (420_001, 5)).T
+    rows[np.arange(5), [0, 9, 210_000, 210_001, -1]] = peaks = [-2, 2, -2, 2, -2]
+    assert signs.fix(rows, single=False).tolist() == np.sign(peaks).tolist()
+    assert (rows.max(axis=1) == 2).all()

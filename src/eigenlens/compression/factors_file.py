@@ -127,7 +127,13 @@ def read(archive: Archive) -> Compressed:
     s, energy = (archive.entry(name, "f", (count,)) for name in ("s", "energy"))
     accuracy = Accuracy(*(archive.entry(*entry) for entry in _ACCURACY_ENTRIES.items()))
     error, size = archive.entry("error", "f"), archive.entry("original_bytes", "i")
+    shares = np.concatenate([energy, [error, abs(U).max(), abs(Vh).max()]])
+    is_wide = max(U.real.itemsize, s.itemsize, Vh.real.itemsize, energy.itemsize) > 8
+    if is_wide or shares.min() < 0 or shares.max() > 2 or s.min() < 0:
+        raise ValueError("its numbers are impossible")
     form = _picture_form(archive, rows, width) if is_picture else _table_form(archive, rows, width)
+    if isinstance(form, PictureForm) and form.dtype.itemsize == 1 and s.max() > 1e12:
+        raise ValueError("its pixels are impossible")
     psnr = None
     if is_picture and (noise := archive.entry("noise", "f")) >= 0:
         psnr = -20 * math.log10(noise) if noise else math.inf

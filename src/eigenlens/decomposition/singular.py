@@ -83,7 +83,7 @@ def right_vectors(operator: Operator, spectrum: Spectrum, promise: Promise) -> n
         rows = to_host(long_vectors(operator, spectrum, promise, operator.dtype)).T
     else:
         rows = np.array(spectrum.vectors.conj().T, order="C")
-    rows *= signs.phases(rows, promise.single).conj()[:, None]
+    signs.fix(rows, promise.single)
     return rows
 
 
@@ -93,8 +93,7 @@ def _factors(
     """U and Vh, with their signs fixed."""
     if operator.flipped:  # The operator is Aᵀ = conj(V)·S·Uᵀ.
         right = to_host(long_vectors(operator, spectrum, promise, dtype)).T
-        turns = signs.phases(right, promise.single)
-        right *= turns.conj()[:, None]
+        turns = signs.fix(right, promise.single)
         return (spectrum.vectors.conj() * turns[: len(spectrum.values)]).astype(dtype), right
     turns = signs.phases(spectrum.vectors.conj().T, promise.single)
     if spectrum.long_vectors is not None:

@@ -5,6 +5,7 @@ import math
 import os
 import re
 import unicodedata
+from contextlib import suppress
 
 from eigenlens.errors import InputError, quoted
 
@@ -35,11 +36,10 @@ _REWRITES = [
 
 
 def names_a_file(text: str) -> bool:
-    return (
-        text == "-"
-        or os.path.exists(os.path.expanduser(text))
-        or bool(re.search(r"\.(?![eE]\d)[A-Za-z]\w{1,8}$", text[-12:]))
-    )
+    with suppress(ValueError):  # No path has such characters.
+        if text == "-" or os.path.exists(os.path.expanduser(text)):
+            return True
+    return text.isprintable() and bool(re.search(r"\.(?![eE]\d)[A-Za-z]\w{1,8}$", text[-12:]))
 
 
 def _term(match: re.Match[str]) -> complex:
@@ -84,10 +84,17 @@ def _entry(text: str, row: int) -> complex:
 
 
 def _rows(text: str) -> list[str]:
+    if re.search(r"\] ?['’]\s*$", text) and not re.search("['‘’]", text.partition("[")[0]):
+        raise InputError("a final ' asks for the transpose; type its rows instead")
     text = re.sub(r"\(([\d.e+-]{1,60}[ij])\)", r"\1", text)  # Python's (1+2j) is not a row.
     text = text.translate(_PLAIN).lower()
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
+    if call := re.search(r"([a-z]{3,9}) ?\[", text):
+        raise InputError(
+            f"{quoted(call[1])} and its brackets are not evaluated; type entries such as 0.866, "
+            "1/2 or sqrt(3)/2"
+        )
     if text.count("[") != text.count("]") or re.search(r"[\w.√/] ?\[|\] ?[\w.√/]", text):
         raise InputError(f"brackets must come in pairs, around rows or the matrix; {_EXAMPLE}")
     if re.search(r"\]\]\s*+,?\s*+\[", text):

@@ -91,6 +91,8 @@ def _eigenpairs(ex: Explanation) -> Section:
     at = 0
     while at < order <= _MOST_EIGENVALUES:
         value, copies, found = values[at].item(), pairs.multiplicities[at], pairs.directions[at]
+        if pairs.hermitian:  # Beside a far larger one, different values count as copies.
+            copies = found = sum(number(each) == number(value) for each in values[at:][:copies])
         basis = pairs.vectors[:, at : at + found]
         times = {1: "", 2: " (twice)"}.get(copies, f" ({copies} times)")
         at += copies

@@ -100,6 +100,8 @@ def picture_of(image: Any, title: str = "the image") -> Picture:
     profile = b"" if image.mode in ("CMYK", "LAB") else image.info.get("icc_profile") or b""
     if image.mode[0] in "IF":
         deep = np.asarray(image)[..., None]
+        if "transparency" in image.info:
+            progress.notice(f"{title} has a transparent level, which is not kept at this depth")
         if image.mode != "F" and deep.min() >= 0 and deep.max() < 2**16:
             deep = deep.astype(np.uint16, copy=False)
         return Picture(deep, None, profile)

@@ -59,6 +59,11 @@ def can_settle(rows: int, columns: int) -> bool:
     return columns <= _MOST_RANK_COLUMNS and rows * columns <= _MOST_RANK_CELLS
 
 
+def is_solvable(matrix: np.ndarray, sides: np.ndarray) -> bool:
+    joined = np.hstack([matrix.astype(object), sides.astype(object)])
+    return _integers(joined).rank() == _integers(matrix).rank()
+
+
 class Exact:
     """An integer matrix whose rank is more than float64 can see. It answers as `Factors` does."""
 

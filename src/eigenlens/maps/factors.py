@@ -48,9 +48,7 @@ class Scaled(NamedTuple):
     ) -> "Scaled":
         if rows is not None:
             cells = cells / rows[:, :, None]
-        columns = units(cells)
-        if not rule.scaled:
-            columns[:] = columns.max(axis=1, keepdims=True)
+        columns = rule.units(cells)
         factors = _decomposed(cells / columns[:, None], rule, vectors)
         return cls(np.ones(cells.shape[:2]) if rows is None else rows, *factors, columns)
 
@@ -68,7 +66,12 @@ def _in_best_units(cells: np.ndarray, rule: Rule, vectors: bool) -> Scaled:
     if not rule.scaled or cells.shape[1] > cells.shape[2]:
         return best
     rows, margin = units(cells.mT), best.s[:, -1] / best.s[:, 0]
-    tried = np.flatnonzero((spread(rows) > _UNEVEN) & (margin < max(1e-3, 2 * rule.rtol)))
+    largest = rows.max(axis=1, keepdims=True)
+    # What sin(π) leaves of a row, among rows and columns that are otherwise in one unit.
+    rounding = (rows > 1e-18) & (rows < 1e-14 * np.minimum(largest, 1))
+    rounding &= spread(best.columns)[:, None] == 1
+    uneven = spread(np.where(rounding, largest, rows)) > max(_UNEVEN, rule.alike)
+    tried = np.flatnonzero(uneven & (margin < max(1e-3, 2 * rule.rtol)))
     if len(tried):
         other = Scaled.of(cells[tried], rule, vectors, rows[tried])
         better = other.s[:, -1] / other.s[:, 0] > np.maximum(margin[tried], rule.rtol)
@@ -106,7 +109,8 @@ class Factors:
         self.where, self.rank, self._rule = where, rank, rule
         self._rows, left, values, right, self._columns = scaled
         self._U, self._s, self._Vh = left[:, :, :rank], values[:, :rank], right[:, :rank]
-        self._uneven = bool((spread(self._columns) > _UNEVEN).any())
+        self._spread = float(spread(self._columns).max())
+        self._uneven = self._spread > _UNEVEN
 
     @cached_property
     def _row_space(self) -> tuple[np.ndarray, np.ndarray]:
@@ -126,7 +130,7 @@ class Factors:
     @cached_property
     def _back(self) -> np.ndarray:
         """From coordinates along U to the solution that is shortest in the user's units."""
-        if self.rank in (0, self._Vh.shape[2]):
+        if self.rank in (0, self._Vh.shape[2]) or self._spread == 1:
             return adjoint(self._Vh) / self._s[:, None] / self._columns[:, :, None]
         left, right = self._row_space
         # Combining the rows themselves, and then Newton's steps, keep the digits of tiny entries.

@@ -30,7 +30,8 @@ def ranks_of(cells: np.ndarray, groups: Groups) -> np.ndarray:
     return ranks
 
 
-def _ranks(matrices: Matrices, cells: np.ndarray, rule: Rule) -> np.ndarray:
+def _ranks(matrices: Matrices, rule: Rule) -> np.ndarray:
+    cells = rule.floats(matrices)
     safe = quick.has_full_rank(cells, rule)
     return ranks_of(cells, list(decide(matrices, cells, rule, safe, vectors=False)))
 
@@ -63,7 +64,7 @@ def rank(A: Any, *, rtol: float | None = None) -> Any:
     (1, 2)
     """
     matrices = open_matrices(A)
-    return matrices.shaped(_ranks(matrices, matrices.floats(), Rule.make(matrices, rtol)))
+    return matrices.shaped(_ranks(matrices, Rule.make(matrices, rtol)))
 
 
 @np.errstate(all="ignore")
@@ -75,13 +76,14 @@ def null_space(A: Any, *, rtol: float | None = None) -> np.ndarray:
            [-0.6]])
     """
     matrices = open_matrices(A)
-    cells, rule = matrices.floats(), Rule.make(matrices, rtol)
+    rule = Rule.make(matrices, rtol)
+    cells = rule.floats(matrices)
     groups = list(decide(matrices, cells, rule, quick.has_full_rank(cells, rule)))
     return null_spaces(matrices, cells, groups)
 
 
 def _pseudoinverses(matrices: Matrices, rule: Rule, invertible: bool = False) -> np.ndarray:
-    cells = matrices.floats()
+    cells = rule.floats(matrices)
     inverses, safe = quick.pseudoinvert(cells, rule)
     groups, order = list(decide(matrices, cells, rule, safe)), max(cells.shape[1:])
     if invertible and (singular := [(g.where[0], g.rank) for g in groups if g.rank < order]):
@@ -112,8 +114,7 @@ def inv(A: Any, *, rtol: float | None = None) -> np.ndarray:
 
 
 def _filtered(matrices: Matrices, rule: Rule, request: Request, damping: float) -> np.ndarray:
-    cells = matrices.floats()
-    ranks = _ranks(matrices, cells, rule)
+    cells, ranks = rule.floats(matrices), _ranks(matrices, rule)
     result = svd(cells if len(cells) > 1 else cells[0], tol=0)
     count = needed(request, result.energy)
     left, values, right = result.U[..., :count], result.s[..., :count], result.Vh[..., :count, :]

@@ -1,4 +1,4 @@
-"""Elimination on a long stack of small square matrices, by the kernel."""
+"""Elimination on a long stack of small square matrices, by the kernel or in NumPy's lanes."""
 
 import math
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.decomposition import stacks
+from eigenlens.maps.sizes import column_lengths
 
 _LARGEST_ORDER = 12
 
@@ -20,6 +21,16 @@ class Eliminated(NamedTuple):
 
 def suit(cells: np.ndarray) -> bool:
     return cells.shape[1] == cells.shape[2] <= _LARGEST_ORDER and stacks.repays_kernels(cells)
+
+
+def suit_lanes(sides: np.ndarray) -> bool:
+    """Whether the systems are many and small, though too few to repay the kernel's loading."""
+    return len(sides) >= 500 and sides.shape[1] <= 6 and sides.shape[2] <= 2
+
+
+def _condition(order: int, volumes: np.ndarray) -> np.ndarray:
+    """With unit columns s₁ ≤ √n, and all but the smallest value multiply to less than √e."""
+    return np.sqrt(math.e * order / volumes)
 
 
 def mapped(function: Callable[..., tuple[Any, ...]], cells: np.ndarray, *others: np.ndarray) -> Any:
@@ -47,5 +58,28 @@ def eliminate(cells: np.ndarray, sides: np.ndarray | None) -> Eliminated:
         )
 
     stacks.in_parts(run, cells)
-    # With unit columns s₁ ≤ √n, and all but the smallest value multiply to less than √e.
-    return Eliminated(x, determinants, np.sqrt(math.e * order / volumes), residuals)
+    return Eliminated(x, determinants, _condition(order, volumes), residuals)
+
+
+def solve_in_lanes(cells: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Solutions, conditions and residuals by modified Gram-Schmidt, which needs no pivots.
+
+    The stack's axis is last, so that each step is one long loop of NumPy's.
+    """
+    count, order, wanted = sides.shape
+    given = np.empty((order + wanted, order, count), np.result_type(cells, sides))
+    given[:order], given[order:] = cells.T, sides.T
+    work, volumes, rows = given.copy(), np.ones(count), []
+    for at, column in enumerate(work[:order]):
+        products = np.einsum("ik,jik->jk", column.conj(), work[at:])
+        whole = np.einsum("ik,ik->k", given[at].conj(), given[at]).real
+        volumes *= products[0].real / whole * ((whole > 1e-24) & (whole < 1e24))
+        rows.append(products[1:] / products[0].real)
+        work[at + 1 :] -= rows[at][:, None] * column
+    x = np.stack([row[-wanted:] for row in rows], axis=1)
+    for at in reversed(range(order - 1)):
+        x[:, at] -= np.einsum("ik,jik->jk", rows[at][:-wanted], x[:, at + 1 :])
+    rest = given[order:] - np.einsum("pik,jpk->jik", given[:order], x)
+    residuals = column_lengths(rest).T
+    volumes *= np.isfinite(residuals).all(axis=1)
+    return np.ascontiguousarray(x.T), _condition(order, volumes), residuals

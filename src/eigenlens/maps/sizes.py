@@ -3,6 +3,7 @@
 import numpy as np
 
 SAFE_SQUARES = (1e-280, 1e280)
+_LEAST_UNIT = 2.0**-1022  # Complex division takes the reciprocal.
 
 
 def column_squares(cells: np.ndarray) -> np.ndarray:
@@ -30,10 +31,10 @@ def column_lengths(cells: np.ndarray) -> np.ndarray:
 def units(cells: np.ndarray) -> np.ndarray:
     """What to divide each column by. A column of zeros takes the largest unit of its matrix."""
     sizes = column_sizes(cells)
-    if sizes.all():
-        return sizes
-    largest = sizes.max(axis=1, keepdims=True)
-    return np.where(sizes > 0, sizes, np.where(largest > 0, largest, 1))
+    if not sizes.all():
+        largest = sizes.max(axis=1, keepdims=True)
+        sizes = np.where(sizes > 0, sizes, np.where(largest > 0, largest, 1))
+    return np.maximum(sizes, _LEAST_UNIT)
 
 
 def spread(sizes: np.ndarray) -> np.ndarray:

@@ -1,15 +1,18 @@
 """Systems of linear equations, with one solution, infinitely many or none."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from eigenlens.blocks.results import EPSILON
 from eigenlens.decomposition import stacks
 from eigenlens.errors import InputError
 from eigenlens.machine import memory
-from eigenlens.maps import quick
+from eigenlens.maps import exact, quick
 from eigenlens.maps.factors import decide
 from eigenlens.maps.inputs import Matrices, open_matrices
 from eigenlens.maps.inverses import null_spaces, ranks_of
@@ -27,15 +30,22 @@ class Solution:
         kind: "unique", "infinite" or "none". It is "none" if any column of b has no solution.
         x: The shortest of the vectors that bring A·x nearest to b.
         null_space: Orthonormal columns. Adding any mix of them to x changes nothing in A·x.
-        residual: The length of b − A·x, for each column of b.
         rank: A's rank.
     """
 
     kind: Any
     x: np.ndarray
     null_space: np.ndarray
-    residual: Any
     rank: Any
+    _residuals: np.ndarray | Callable[[], np.ndarray]
+
+    @cached_property
+    def residual(self) -> Any:
+        """The length of b − A·x, for each column of b."""
+        lengths = self._residuals() if callable(self._residuals) else self._residuals
+        stack = np.shape(self.rank)
+        lengths = lengths.reshape(stack + self.x.shape[len(stack) + 1 :])
+        return lengths if lengths.ndim else lengths.item()
 
     def __repr__(self) -> str:
         if not isinstance(self.kind, str):
@@ -46,6 +56,12 @@ class Solution:
         return (
             f"{start}{x}, residual={np.max(self.residual):.3g}, rank {self.rank} of {len(self.x)})"
         )
+
+
+def _aligned(A: Any, b: Any) -> Any:
+    """Where both are of pandas and b has A's row labels in another order, the labels decide."""
+    labelled = hasattr(A, "loc") and hasattr(b, "loc") and len(A) == len(b) and A.index.is_unique
+    return b.loc[A.index] if labelled and A.index.isin(b.index).all() else b
 
 
 def _open_sides(b: Any, rows: int) -> tuple[Matrices, bool]:
@@ -115,10 +131,11 @@ def solve(A: Any, b: Any, *, rtol: float | None = None) -> Solution:
     ('infinite', array([1., 1.]))
     """
     matrices = open_matrices(A)
-    wanted, vector = _open_sides(b, matrices.given.shape[1])
+    wanted, vector = _open_sides(_aligned(A, b), matrices.given.shape[1])
     if matrices.stack != wanted.stack:
         matrices, wanted = _broadcast(matrices, wanted)
-    rule, cells, sides = Rule.make(matrices, rtol), matrices.floats(), wanted.floats()
+    rule = Rule.make(matrices, rtol)
+    cells, sides = rule.floats(matrices), wanted.floats()
     epsilon, solved = max(matrices.epsilon, wanted.epsilon), np.ones(len(cells), bool)
     x, safe, residuals = quick.solve(cells, sides, rule)
     if cells.shape[1] > cells.shape[2]:
@@ -129,14 +146,21 @@ def solve(A: Any, b: Any, *, rtol: float | None = None) -> Solution:
         at = group.where
         own = cells if len(at) == len(cells) else cells[at]
         x[at], solved[at] = group.solve(own, sides[at], _allowed(sides[at], rule, epsilon))
-        residuals[at] = column_lengths(sides[at] - own @ x[at])
-    if vector:
-        x, residuals = x[:, :, 0], residuals[:, 0]
-    ranks = ranks_of(cells, groups)
+        residuals[at] = quick.residual_lengths(own, sides[at], x[at])
+    ranks, (_, rows, columns) = ranks_of(cells, groups), cells.shape
+    if matrices.integer and wanted.integer and rule.scaled and exact.can_settle(rows, columns):
+        # Integers have no rounding of their own to excuse a residual.
+        doubtful = solved & (ranks < rows)
+        if doubtful.any():
+            doubtful &= (residuals > np.minimum(8 * EPSILON * column_lengths(sides), 1e-3)).any(1)
+        for at in np.flatnonzero(doubtful):
+            solved[at] = exact.is_solvable(matrices.given[at], wanted.given[at])
     return Solution(
-        kind=matrices.shaped(_KINDS[np.where(solved, ranks < cells.shape[2], 2)]),
-        x=(wanted if matrices.single else matrices).finished(x + 0, "the solution"),
+        kind=matrices.shaped(_KINDS[np.where(solved, ranks < columns, 2)]),
+        x=(wanted if matrices.single else matrices).finished(
+            (x[:, :, 0] if vector else x) + 0, "the solution"
+        ),
         null_space=null_spaces(matrices, cells, groups),
-        residual=matrices.shaped(residuals),
         rank=matrices.shaped(ranks),
+        _residuals=residuals,
     )

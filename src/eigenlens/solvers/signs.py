@@ -2,14 +2,26 @@
 
 import numpy as np
 
+from eigenlens.machine import threads
+
+_LEAST_SHARED_CELLS = 1 << 21
+
+
+def _shares(array: np.ndarray) -> list[np.ndarray]:
+    """Its rows, in one piece for each worker if they are many."""
+    if array.size < _LEAST_SHARED_CELLS:
+        return [array]
+    return np.array_split(array, min(threads.cores(), len(array)))
+
 
 def _extremes(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The maximum of each column and of its negation. Folding the rows makes NumPy's loops long."""
     rows, width = columns.shape
     fold = max(min(4096 // width, rows), 1)
     folded, rest = columns[: rows // fold * fold].reshape(-1, fold * width), columns[-fold:]
-    highest = np.maximum(folded.max(axis=0).reshape(fold, width), rest).max(axis=0)
-    return highest, -np.minimum(folded.min(axis=0).reshape(fold, width), rest).min(axis=0)
+    # Unlike max and min, these spend no time on passing NaN along.
+    highest = np.maximum(np.fmax.reduce(folded).reshape(fold, width), rest).max(axis=0)
+    return highest, -np.minimum(np.fmin.reduce(folded).reshape(fold, width), rest).min(axis=0)
 
 
 def near(single: bool) -> float:
@@ -25,12 +37,20 @@ def phases(components: np.ndarray, single: bool) -> np.ndarray:
     tie = near(single)
     if components.dtype.kind == "f" and components.size > 1 << 14 and components.flags.f_contiguous:
         # Unless the two signs nearly tie, the extremes decide, and they need no copy.
-        highest, lowest = _extremes(components.T)
+        highest, lowest = np.max(list(threads.run_in_order(_extremes, _shares(components.T))), 0)
         if (np.minimum(highest, lowest) < tie * np.maximum(highest, lowest)).all():
             return np.sign(highest - lowest)
     sizes = np.abs(components)
     leading = sizes >= np.maximum.reduce(sizes, 1, keepdims=True) * tie
     return np.sign(components[np.arange(len(components)), leading.argmax(1)])
+
+
+def fix(components: np.ndarray, single: bool) -> np.ndarray:
+    """Divide the rows by their `phases` in place, and return those."""
+    turns = phases(components, single)
+    shares = _shares(components.T)
+    list(threads.run_in_order(lambda share: np.multiply(share, turns.conj(), out=share), shares))
+    return turns
 
 
 def stack_phases(components: np.ndarray, single: bool) -> np.ndarray:

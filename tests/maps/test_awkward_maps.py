@@ -123,3 +123,9 @@ def test_a_large_float32_matrix_near_the_threshold(least, rank):
     basis = np.linalg.qr(_noise(200, 200)).Q
     a = (basis * np.append(np.ones(199), least) @ basis.T).astype(np.float32)
     assert el.rank(a) == el.solve(a, a[0]).rank == rank
+
+
+def test_copies_are_counted_where_lapacks_vectors_are_exactly_parallel():
+    pairs = el.eig([[-1, 0, 1, 1], [2, 1, -1, -1], [-4, 0, 3, 2], [0, 0, 0, 2]])
+    assert pairs.multiplicities.tolist() == [1, 3, 3, 3]
+    assert pairs.directions.tolist() == [1, 2, 2, 2]

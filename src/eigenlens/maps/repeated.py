@@ -80,11 +80,15 @@ def merge_repeated(
     given, (matrix, units) = matrix, _balanced(matrix)
     norm = np.linalg.norm(matrix)
     limit = 10 * noise * norm
-    for members in groups:
+    for members in groups:  # It grows on the way.
         own, count = values[members], len(members)
         centre = own[0] if (own == own[0]).all() else own.mean()
         # The trace of (A − λ)² is well conditioned, so a true ring's squares cancel.
         if abs(((own - centre) ** 2).sum()) > 10 * limit * norm:
+            # Parallel eigenvectors make every error look huge, so it may hold smaller groups.
+            apart = abs(own - own[:, None])
+            parts = _groups(apart <= apart.max() / 100)
+            groups += [members[part] for part in parts if len(part) < count]
             continue
         if whole and abs(np.round(centre) - centre) <= limit / 10:
             centre = np.round(centre)  # The rational eigenvalues of integers are integers.

@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import os
 import re
 import shutil
@@ -10,6 +11,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
+
+import eigenlens as el
+from eigenlens.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,8 +39,31 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings}
+
+
+def test_the_api_reference_matches_the_code():
+    text = (ROOT / "docs" / "api.md").read_text()
+    assert all(re.search(f"`{name}[`(]", text) for name in el.__all__)
+    for name, arguments in re.findall(r"`(\w+)\((.*?)\)`", text):
+        signature = inspect.signature(getattr(el, name))
+        bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+        assert str(inspect.Signature(bare)).startswith(f"({arguments}".removesuffix("...")), name
+    for name, members in re.findall(r"^\| `([A-Z]\w+)` \| (`.*)", text, re.MULTILINE):
+        kind = getattr(el, name)
+        assert set(re.findall(r"`(\w+)`", members)) <= {*dir(kind), *kind.__annotations__}, name
+
+
+def test_every_option_of_the_command_is_documented():
+    text = "".join(page.read_text() for page in PAGES)
+    for verb in typer.main.get_command(app.build(app.VERBS)).commands.values():
+        for option in verb.params:
+            assert not option.opts[0].startswith("-") or any(o in text for o in option.opts)
 
 
 def test_docstring_examples():

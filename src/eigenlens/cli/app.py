@@ -12,7 +12,7 @@ from eigenlens.cli.terminal import show, tell
 # Typer has moved from Click's exceptions to its own, and exports their base in neither case.
 _UsageError: type[Exception] = typer.BadParameter.__bases__[0]
 
-_VERBS = ("pca", "apply", "svd", "monitor", "modes", "explain")
+VERBS = ("pca", "apply", "svd", "monitor", "modes", "explain")
 
 
 def _show_version(wanted: bool) -> None:
@@ -30,7 +30,7 @@ def _common(
     """Fast PCA and SVD that are right by default."""
 
 
-def _app(verbs: Sequence[str]) -> typer.Typer:
+def build(verbs: Sequence[str]) -> typer.Typer:
     settings = {"help_option_names": ["-h", "--help"]}
     app = typer.Typer(add_completion=False, context_settings=settings, callback=_common)
     for verb in verbs:
@@ -42,7 +42,7 @@ def _app(verbs: Sequence[str]) -> typer.Typer:
 def run(arguments: Sequence[str]) -> int:
     """Run the verb that `arguments` name. Unlike Typer's own runner, let exceptions through."""
     # A verb starts sooner without the others' imports.
-    command = typer.main.get_command(_app([v for v in _VERBS if v in arguments[:1]] or _VERBS))
+    command = typer.main.get_command(build([v for v in VERBS if v in arguments[:1]] or VERBS))
     try:
         with command.make_context("eigenlens", list(arguments) or ["--help"]) as context:
             command.invoke(context)

@@ -117,7 +117,9 @@ class Plot(Figure):
         engine = self.get_layout_engine()
         assert engine is not None
         engine.execute(self)
-        self.set_layout_engine("none")
+        # "none" would leave a stand-in, for which savefig draws everything twice.
+        with _using({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+            self.set_layout_engine(None)
         for axes in self.axes:
             axes.apply_aspect()
             axes.set_autoscale_on(False)
@@ -156,11 +158,12 @@ def thinned(places: np.ndarray, most: int) -> np.ndarray:
     kept, cells = np.arange(len(places)), 256
     if len(places) <= most:
         return kept
-    shares = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-300)
+    x, y = ((axis - axis.min()) / max(np.ptp(axis), 1e-300) for axis in places.T.copy())
     while len(kept) > most:
-        x, y = (shares[kept] * cells).astype(int).T
-        kept = kept[np.unique(x * (cells + 1) + y, return_index=True)[1]]
-        cells = cells * 3 // 4
+        first = np.full((cells + 1) ** 2, len(places))
+        numbers = (x[kept] * cells).astype(int) * (cells + 1) + (y[kept] * cells).astype(int)
+        np.minimum.at(first, numbers, kept)
+        kept, cells = first[first < len(places)], cells * 3 // 4
     return np.sort(kept)
 
 

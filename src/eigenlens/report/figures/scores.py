@@ -28,9 +28,11 @@ def row_labels(study: Study, pair: Pair, points: np.ndarray, most: int) -> list[
     """Names for the rows furthest out: up to `most` in a short table, and otherwise a few."""
     reach = np.hypot(*study.standard_scores[:, pair].T)
     is_short = len(reach) <= _MOST_NAMED_ROWS
-    rows = np.argsort(-reach, kind="stable")[: most if is_short and study.data.ids else FEW_ROWS]
-    if not is_short:  # The furthest of n normal rows lies at about this many standard deviations.
-        rows = rows[reach[rows] > np.sqrt(2 * np.log(len(reach))) + (len(reach) > CROWD) - 0.5]
+    # The furthest of n normal rows lies at about this many standard deviations.
+    least = -1 if is_short else np.sqrt(2 * np.log(len(reach))) + (len(reach) > CROWD) - 0.5
+    (far,) = np.nonzero(reach > least)
+    count = most if is_short and study.data.ids else FEW_ROWS
+    rows = far[np.argsort(-reach[far], kind="stable")[:count]]
     names = study.row_names
     return [Label(names[row], points[row], MUTED, 7, optional=True) for row in rows if names[row]]
 

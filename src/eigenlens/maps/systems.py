@@ -153,8 +153,8 @@ def solve(A: Any, b: Any, *, rtol: float | None = None) -> Solution:
         doubtful = solved & (ranks < rows)
         if doubtful.any():
             doubtful &= (residuals > np.minimum(8 * EPSILON * column_lengths(sides), 1e-3)).any(1)
-        for at in np.flatnonzero(doubtful):
-            solved[at] = exact.is_solvable(matrices.given[at], wanted.given[at])
+        for index in np.flatnonzero(doubtful):
+            solved[index] = exact.is_solvable(matrices.given[index], wanted.given[index])
     return Solution(
         kind=matrices.shaped(_KINDS[np.where(solved, ranks < columns, 2)]),
         x=(wanted if matrices.single else matrices).finished(

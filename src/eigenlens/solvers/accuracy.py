@@ -1,5 +1,6 @@
 """The accuracy promise, and what a solver hands back to show that it kept it."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -49,6 +50,7 @@ class Promise(NamedTuple):
     rounding: float  # What a backward-stable method loses.
 
     @classmethod
+    @functools.lru_cache(64)
     def make(cls, single: bool, long: int, short: int, tol: float | None) -> "Promise":
         value, residual = (1e-5, 3.5e-4) if single else (1e-10, 1.5e-8)
         if tol is not None:

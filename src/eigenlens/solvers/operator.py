@@ -234,10 +234,14 @@ class Operator:
         """M itself, for a source that is in memory."""
         source, columns = self.source, self.columns
         assert isinstance(source, MemorySource)
-        centre = Adjustment(columns.centre.high if self.center else None)
-        matrix = to_host(adjusted(computable(source.block), centre, self.dtype))
+        block, shift = source.block, columns.centre.high if self.center else None
         # In LAPACK's column order, which also makes these loops long when the rows are short.
-        matrix = np.array(matrix, order="C" if self._flips_late else "F")
+        order: Any = "C" if self._flips_late else "F"
+        if shift is not None and isinstance(block, np.ndarray) and block.dtype is self.dtype:
+            matrix = np.subtract(block, shift, order=order)
+        else:
+            cells = adjusted(computable(block), Adjustment(shift), self.dtype)
+            matrix = np.array(to_host(cells), order=order)
         if self.center:
             matrix -= columns.centre.low
         matrix *= columns.factor

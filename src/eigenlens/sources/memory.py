@@ -60,8 +60,9 @@ class MemorySource(Source):
 
     @property
     def compiled(self) -> bool:
-        work = self.stored * min(self.rows, self.width)
-        return super().compiled and (self.sparse or work >= self._least_compiled_work)
+        return super().compiled and (
+            self.sparse or self.stored * min(self.block.shape) >= self._least_compiled_work
+        )
 
     @property
     def epsilon(self) -> float | np.ndarray:

@@ -109,12 +109,12 @@ def test_the_residuals_of_many_right_hand_sides(rank):
 
 @pytest.mark.parametrize(("order", "unit"), [(1, 1), (2, 1), (3, 1j), (6, 1), (3, 1e-200)])
 def test_a_stack_too_short_for_the_kernels(order, unit):
-    a, x = _noise(600, order, order) * unit + _noise(order, order) * abs(unit), _noise(order, 2)
+    a, x = _noise(2100, order, order) * unit + _noise(order, order) * abs(unit), _noise(order, 2)
     a[7], a[8, 0] = 0, a[8, 0] * 1e-12
     solution = el.solve(a, a @ x)
     assert np.flatnonzero(solution.kind != "unique").tolist() == [7]
     assert abs(np.delete(solution.x, 7, axis=0) - x).max() < 1e-9
-    assert solution.residual.shape == (600, 2)
+    assert solution.residual.shape == (2100, 2)
     assert solution.residual.max() < 1e-13 * abs(unit)
 
 

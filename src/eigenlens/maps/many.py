@@ -10,6 +10,7 @@ from eigenlens.decomposition import stacks
 from eigenlens.maps.sizes import column_lengths
 
 _LARGEST_ORDER = 12
+_LANES = 2048
 
 
 class Eliminated(NamedTuple):
@@ -62,6 +63,13 @@ def eliminate(cells: np.ndarray, sides: np.ndarray | None) -> Eliminated:
 
 
 def solve_in_lanes(cells: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, ...]:
+    """A part at a time, because fresh memory costs more than the arithmetic."""
+    parts = [slice(start, start + _LANES) for start in range(0, len(cells), _LANES)]
+    results = [_by_gram_schmidt(cells[part], sides[part]) for part in parts]
+    return tuple(np.concatenate(pieces) for pieces in zip(*results, strict=True))
+
+
+def _by_gram_schmidt(cells: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, ...]:
     """Solutions, conditions and residuals by modified Gram-Schmidt, which needs no pivots.
 
     The stack's axis is last, so that each step is one long loop of NumPy's.

@@ -48,6 +48,9 @@ def phases(components: np.ndarray, single: bool) -> np.ndarray:
 def fix(components: np.ndarray, single: bool) -> np.ndarray:
     """Divide the rows by their `phases` in place, and return those."""
     turns = phases(components, single)
+    if components.size < _LEAST_SHARED_CELLS:
+        components *= turns.conj()[:, None]
+        return turns
     shares = _shares(components.T)
     list(threads.run_in_order(lambda share: np.multiply(share, turns.conj(), out=share), shares))
     return turns

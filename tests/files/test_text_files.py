@@ -313,3 +313,11 @@ def test_separators_and_percentages_take_the_quick_way(tmp_path, monkeypatch, se
     path.write_text("\n".join(map(separator.join, [["name", "a", "b", "c"], *rows])), "utf-8")
     with pytest.raises(InputError, match="line 252"):
         open_dataset(path).load()
+
+
+@pytest.mark.parametrize("grouper", ".,")
+def test_counts_show_which_mark_groups_thousands(tmp_path, grouper):
+    counts = [612, 6228, 87, 1250, 930, 14005]
+    rows = [f"{count:,};7".replace(",", grouper) for count in counts]
+    (path := tmp_path / "counts.csv").write_text("\n".join(["cars;lane", *rows]))
+    assert open_dataset(path).load()[:, 0].tolist() == counts

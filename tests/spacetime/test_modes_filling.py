@@ -112,3 +112,36 @@ def test_nearly_empty_places_stay_within_reason():
     ours = filled(table, hidden)
     assert ours.iloc[:, :19].min().min() >= 0
     assert (ours.max() <= 1.3 * table.max()).all()
+
+
+def test_each_place_keeps_its_own_opening_hours(tmp_path):
+    table = counts(0, traffic(0, days=42, places=6))
+    hour, weekday = table.index.hour, table.index.day_of_week
+    closed = np.zeros(table.shape, bool)
+    closed[:, 0], closed[:, 1] = (hour < 6) | (hour > 19), weekday == 6
+    closed[:, 2] = (weekday == 5) & (hour > 12)
+    gaps = scattered(1, table.shape, 0.03)
+    gaps[48:72, :2] = gaps[::2, 3] = True  # A whole day, and a counter that reports less often.
+    md = el.modes(table.mask(closed | gaps), 1)
+    assert np.array_equal(md.filled.isna(), closed)
+    assert md.n_missing == np.sum(gaps & ~closed)
+    assert np.isfinite(md.reconstruct()).all().all()
+    md.write_filled(tmp_path / "filled.csv")
+    written = pd.read_csv(tmp_path / "filled.csv")
+    assert (written["value"].count(), len(written)) == (np.sum(~closed),) * 2
+    assert written["filled"].sum() == md.n_missing
+
+
+def test_one_late_reading_does_not_open_the_other_places():
+    table = counts(0, traffic(0, days=14, places=4))
+    late = table.index == "2024-01-03 22:00"
+    table.loc[late, table.columns[1:]] = np.nan
+    md = el.modes(table[late | (table.index.hour < 18)], 1)
+    assert (md.n_missing, md.filled.isna().sum().tolist()) == (0, [0, 1, 1, 1])
+
+
+def test_a_sample_of_a_long_grid_fills_as_well_as_all_of_it(monkeypatch):
+    monkeypatch.setattr("eigenlens.spacetime.filling._ALWAYS_USED", 0)
+    matrix = low_rank(0, 6000, 60, [9000])[0] + drifting(1, (6000, 60), 0)
+    hidden = scattered(2, matrix.shape, 0.05)
+    assert rmse(filled(matrix, hidden), matrix, hidden) < 1.03

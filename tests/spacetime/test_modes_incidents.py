@@ -49,3 +49,27 @@ def test_scattered_spikes_leave_the_modes_alone():
     np.testing.assert_allclose(md.strengths, [300, 200], rtol=0.005)
     assert spikes[md.fit.incidents.peak, md.fit.incidents.place].all()
     assert spikes.sum() <= md.anomalies["readings"].sum() < 1.1 * spikes.sum()
+
+
+def test_a_rush_hour_of_one_place_alone_is_regular():
+    means = traffic(0, days=14, places=8)
+    means.loc[(means.index.hour == 11) & (means.index.day_of_week < 5), "site 5"] *= 3
+    assert len(el.modes(counts(0, means), robust=True).anomalies) == 0
+
+
+def test_a_steady_count_that_is_once_off_by_one_is_no_incident():
+    table = counts(0, traffic(0, days=14, places=8))
+    table["timetabled"] = 2.0
+    table.iloc[100, -1], table.iloc[200, -1] = 1, 30
+    assert el.modes(table, robust=True).anomalies["value"].tolist() == [30]
+
+
+def test_what_strikes_all_places_is_judged_by_its_season():
+    means = traffic(0, days=112, places=5) * 0
+    days = np.arange(len(means))[:, None] / 24
+    means += 50 - 25 * np.cos(days * 2 * np.pi / 112) + 5 * np.sin(days * 2 * np.pi)
+    table = means + drifting(1, means.shape, 0)
+    table.iloc[240:246] -= 40
+    found = el.modes(table, robust=True).anomalies
+    assert len(found) == 5
+    assert np.abs(found["expected"] - means.iloc[243, 0]).max() < 6

@@ -228,3 +228,11 @@ def test_an_analysis_describes_the_completed_table():
     assert_allclose(analysis.covariance, np.cov(analysis.model.impute(X).T), atol=1e-10)
     assert f"{np.isnan(X).sum()} missing cells" in analysis.methods
     assert any("rank 3 (chosen by cross-validation)" in line for line in analysis.findings)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_counts_of_very_different_sizes_get_their_true_rank(seed):
+    rng = np.random.default_rng(seed)
+    means = rng.gamma(1, size=(600, 3)) @ rng.uniform(0.2, 1, (3, 20)) * np.geomspace(3, 3000, 20)
+    cells = np.where(rng.random(means.shape) < 0.1, np.nan, rng.poisson(means))
+    assert el.pca(cells).gaps.rank == 3

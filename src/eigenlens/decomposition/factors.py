@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from eigenlens.blocks import stacks
+from eigenlens.blocks import symmetric
 from eigenlens.blocks.gaps import alike_in_gaps
 from eigenlens.errors import InputError
 
@@ -46,12 +46,13 @@ class Factors:
 
     def expected(self, rows: np.ndarray) -> np.ndarray:
         """The model's value of every cell, from the cells of its row that are not NaN."""
-        return self._expected(rows, np.isnan(rows))
+        gaps = np.isnan(rows)
+        return self._expected(rows, gaps, np.flatnonzero(gaps))
 
-    def _expected(self, rows: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    def _expected(self, rows: np.ndarray, gaps: np.ndarray, places: np.ndarray) -> np.ndarray:
         cells = rows - self.mean
         cells *= self._whitening
-        cells.put(np.flatnonzero(gaps), 0)
+        cells.put(places, 0)
         scores = self._scores(cells, gaps)
         np.matmul(scores, self.loadings * self.spread, out=cells)
         cells += self.mean
@@ -65,12 +66,16 @@ class Factors:
             )
         if rows.dtype.kind == "c":
             return self.filled(as_real(rows)).view(complex)
-        out, step = np.array(rows, float, order="C"), piece_rows(len(self.mean), self.rank)
+        return self.fill(np.array(rows, float, order="C"))
+
+    def fill(self, out: np.ndarray) -> np.ndarray:
+        """The same in place, for contiguous rows of float64."""
+        step = piece_rows(len(self.mean), self.rank)
         for start in range(0, len(out), step):
             piece = out[start : start + step]
             gaps = np.isnan(piece)
             places = np.flatnonzero(gaps)  # Quicker than a mask, whose branches are unpredictable.
-            piece.put(places, self._expected(piece, gaps).take(places))
+            piece.put(places, self._expected(piece, gaps, places).take(places))
         return out
 
     @cached_property
@@ -84,7 +89,7 @@ class Factors:
 
     @cached_property
     def _outer(self) -> np.ndarray:
-        return stacks.outer(self._white)
+        return symmetric.outer(self._white)
 
     @cached_property
     def _balanced(self) -> tuple[np.ndarray, np.ndarray]:
@@ -95,8 +100,8 @@ class Factors:
     def _scores(self, cells: np.ndarray, gaps: np.ndarray) -> np.ndarray:
         if self.rank <= _MOST_STACKED:
             precisions = self._outer @ (~gaps).astype(float).T
-            precisions[stacks.diagonal(self.rank)] += 1
-            return stacks.Cholesky(precisions, np.ones(self.rank)).solve(self._white @ cells.T).T
+            precisions[symmetric.diagonal(self.rank)] += 1
+            return symmetric.Cholesky(precisions, np.ones(self.rank)).solve(self._white @ cells.T).T
         basis, back = self._balanced
         scores = cells @ basis
         for rows, columns in alike_in_gaps(gaps, self.rank):

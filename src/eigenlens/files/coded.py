@@ -37,7 +37,7 @@ def encode(column: pl.Series) -> Coded:
         runs = column.to_physical().rle().struct.field("len").to_numpy()  # As in a sorted table.
         if len(runs) < len(column) / 4:
             levels, codes = encode(column.gather(np.cumsum(runs, dtype=np.int64) - 1))
-            return Coded(levels, np.repeat(codes, runs))
+            return Coded(levels, np.repeat(codes.astype(np.min_scalar_type(len(levels))), runs))
     rows = column.alias("key").to_frame().lazy()
     engine: Literal["streaming", "in-memory"] = "streaming" if len(column) > _LONG else "in-memory"
     distinct = rows.unique().collect(engine=engine).to_series().sort(nulls_last=True)
@@ -56,8 +56,12 @@ def _encode_own(column: pl.Series, kind: pl.Categorical) -> Coded:
     names = kind.categories.to_series().alias(column.name)
     if column.dtype != kind or column.has_nulls() or names.has_nulls():
         return encode(column)
-    ranks = names.rank("ordinal") - 1  # Threads number the categories in no fixed order.
-    return Coded(names.sort().to_frame(), ranks.gather(column.to_physical()).to_numpy())
+    # Threads number the categories in no fixed order.
+    ranks = (names.rank("ordinal") - 1).to_numpy().astype(np.min_scalar_type(len(names)))
+    chunks = column.to_physical().get_chunks()
+    return Coded(
+        names.sort().to_frame(), np.concatenate([ranks.take(c.to_numpy()) for c in chunks])
+    )
 
 
 def _lookup(keys: pl.Series, n_rows: int) -> pl.Expr | None:

@@ -5,11 +5,13 @@ import hashlib
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 from markupsafe import Markup
 
+from eigenlens.files.atomic import write_atomically
 from eigenlens.report.page_figures import PageFigure
 from eigenlens.report.page_tables import PageTable
 
@@ -57,6 +59,12 @@ def render(page: Page) -> str:
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     assets: dict[str, Any] = {"style": _asset("page.css"), "script": script, "digest": digest}
     return _templates().get_template("page.html").render(page=page, **assets)
+
+
+def write_page(page: Page, target: Path) -> Path:
+    with write_atomically(target) as handle:
+        handle.write(render(page).encode(errors="replace"))
+    return target
 
 
 def render_for_notebook(page: Page) -> str:

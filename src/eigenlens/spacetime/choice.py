@@ -4,7 +4,7 @@ import numpy as np
 
 from eigenlens.decomposition.factors import Factors
 from eigenlens.decomposition.singular import SVD, svd
-from eigenlens.sources.opening import open_source
+from eigenlens.sources.memory import MemorySource
 from eigenlens.statistics.choice import recommend
 from eigenlens.statistics.choice.edge import Variances, threshold
 from eigenlens.statistics.choice.evidence import Evidence
@@ -12,23 +12,28 @@ from eigenlens.statistics.choice.rule import judge
 
 _ABOVE_NOISE, _ROUNDING = 1.2, 1e-12
 _NOTABLE_RISE, _SAMPLED_ROWS = 0.1, 1000
+_LEAST_COMPILED_WORK = 2e9  # Below this, the decomposition is too small a part of the whole fit.
+
+
+def as_source(matrix: np.ndarray) -> MemorySource:
+    return MemorySource(matrix, least_compiled_work=_LEAST_COMPILED_WORK)
 
 
 def recommended_modes(
     matrix: np.ndarray, centred: bool, most: int, filling_rank: int | None
 ) -> tuple[SVD, int]:
     """Those modes, with at least one more if there is one, and their number."""
-    evidence = Evidence(open_source(matrix), False, None)
+    evidence = Evidence(as_source(matrix), False, None)
     # Beyond the rank of the filling, a pattern may be no more than that of the gaps.
     count = min(judge(evidence).k, most, most if filling_rank is None else max(filling_rank, 1))
-    parts, allowed_for = svd(matrix, min(count + 2, most)), 0.0
+    parts, allowed_for = svd(as_source(matrix), min(count + 2, most)), 0.0
     # Noise that drifts makes patterns by chance, so judge again with the drift taken out.
     while (
         1 < count < most
         and (drift := _drift(matrix, parts.Vh[: count + 1])) > allowed_for + _NOTABLE_RISE
     ):
         shocks, allowed_for = matrix[1:] - drift * matrix[:-1], drift
-        count = min(count, max(recommend(open_source(shocks), False, None).k, 1))
+        count = min(count, max(recommend(as_source(shocks), False, None).k, 1))
     # The rule judges centred data. The means add a mode, unless they are a mix of the others.
     if not centred and count < most:
         noise = np.r_[evidence.fitted.singular_values, 0][count]

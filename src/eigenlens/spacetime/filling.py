@@ -15,6 +15,8 @@ _ALWAYS_TRIED = 8  # Factors.
 _OVERSHOOT = 0.25  # Of the range of the readings.
 _GLITCH = 0.01  # Of the greatest reading: how far below zero a faulty counter goes.
 _AMPLE = 50  # With this many readings for each factor, a row's own are within 1% of the best.
+# More readings of a place would lower its error by under 1%, unless there are over 50 factors.
+_ENOUGH_READINGS, _ALWAYS_USED = 2500, 1 << 21
 _SAMPLED_PAIRS, _BEYOND_CHANCE, _WORTHWHILE = 400, 4.5, 0.05
 
 
@@ -26,12 +28,12 @@ class Filling(NamedTuple):
 
 def fill(values: np.ndarray, timeline: Timeline) -> Filling:
     most = max(min(values.shape) // 2, _ALWAYS_TRIED)  # More factors cannot be told from noise.
-    factors = fit_factors(values, most=most)
-    step = piece_rows(values.shape[1], factors.rank)
+    step = piece_rows(values.shape[1], 1)
     pieces = [slice(start, start + step) for start in range(0, len(values), step)]
     surveys = threads.run_in_order(lambda rows: _survey(values[rows]), pieces)
     lows, highs, counts, fewest = map(np.array, zip(*surveys, strict=True))
     low, high = _limits(np.fmin.reduce(lows), np.fmax.reduce(highs), counts.sum(axis=0))
+    factors = fit_factors(_enough(values, counts.sum(axis=0).min()), most=most)
     ample = fewest.min() >= _AMPLE * max(factors.rank, 1)
     if not ample or _remembers(values, timeline, factors):
         filled = refined(values, timeline, factors, 1 if ample else _MOST_ROUNDS).filled
@@ -39,10 +41,19 @@ def fill(values: np.ndarray, timeline: Timeline) -> Filling:
     filled = np.empty(values.shape)
 
     def guess(rows: slice) -> None:
-        np.clip(factors.filled(values[rows]), low, high, out=filled[rows])
+        filled[rows] = values[rows]
+        np.clip(factors.fill(filled[rows]), low, high, out=filled[rows])
 
     list(threads.run_in_order(guess, pieces))
     return Filling(filled, factors, True)
+
+
+def _enough(values: np.ndarray, fewest: int) -> np.ndarray:
+    """The rows to learn the factors from, given the fewest readings that a place has."""
+    share = max(_ENOUGH_READINGS / fewest, _ALWAYS_USED / values.size)
+    if share > 0.5:
+        return values
+    return values[np.random.default_rng(0).random(len(values)) < share]
 
 
 def _survey(rows: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -59,7 +59,7 @@ def cautions(fit: Fit) -> list[str]:
             f"{subject} too close in strength to a neighbour to tell apart; for mode {fit.k}, "
             "that is the first one left out."
         )
-    shares = 1 - np.isnan(fit.grid.values).mean(axis=0)
+    shares = 1 - fit.grid.gap_shares()
     if thin := [fit.grid.places.labels[place] for place in np.flatnonzero(shares < _THIN)]:
         said.append(
             f"{joined(thin)} {'has' if len(thin) == 1 else 'have'} readings at under a quarter of "
@@ -181,4 +181,6 @@ def methods(fit: Fit) -> list[str]:
             "and the rhythm give, judged by that place's own noise. The modes were fitted with "
             "those readings treated as gaps."
         )
+    if fit.grid.closed is not None:
+        said.append("Where a place is closed, the modes have estimates; the filled table has none.")
     return said

@@ -28,7 +28,7 @@ class Fit:
 
     grid: Grid
     filled: np.ndarray
-    regular: np.ndarray  # `filled`, with the incidents replaced as though they were gaps.
+    regular: np.ndarray  # `filled`, with estimates for incidents and for closed cells too.
     mean: np.ndarray | None
     time_profiles: np.ndarray
     place_profiles: np.ndarray
@@ -78,13 +78,16 @@ def fit_modes(grid: Grid, k: Any, center: bool, robust: bool) -> Fit:
     copies = _COPIES_IF_ROBUST if robust else _COPIES
     memory.require(copies * values.nbytes, purpose, "use longer steps, as with every='1h'")
 
-    incidents, kept, n_missing = None, values, int(np.count_nonzero(np.isnan(values)))
+    incidents, kept, n_missing = None, values, int(np.count_nonzero(grid.gaps()))
+    is_whole = not n_missing and grid.closed is None
     if robust:
         incidents, flagged = find_incidents(values, grid.timeline)
-        kept = np.where(flagged, np.nan, values)
-    filling = fill(kept, grid.timeline) if n_missing or (robust and flagged.any()) else None
+        kept, is_whole = np.where(flagged, np.nan, values), is_whole and not flagged.any()
+    filling = None if is_whole else fill(kept, grid.timeline)
     regular = filling.filled if filling else values.copy()
     filled = np.where(np.isnan(values), regular, values) if robust else regular
+    if grid.closed is not None:
+        filled = np.where(grid.closed, np.nan, filled)
 
     mean = regular.mean(axis=0) if center else None
     analysed = regular if mean is None else regular - mean
@@ -113,7 +116,7 @@ def _decomposed(
     matrix: np.ndarray, request: Request | None, centred: bool, filling: Filling | None
 ) -> tuple[SVD, int]:
     """The wanted modes, or the recommended ones, and their number. The next may come with them."""
-    most = min(len(matrix) - centred, matrix.shape[1])
+    most, source = min(len(matrix) - centred, matrix.shape[1]), choice.as_source(matrix)
     if filling and filling.plain:
         clear, is_far_clear = choice.from_factors(filling.factors, len(matrix), centred)
     elif request is None:
@@ -125,10 +128,10 @@ def _decomposed(
     if request is None:
         count = min(clear, most)
     else:
-        count = request.most if request.share is None else len(svd(matrix, request.share).s)
+        count = request.most if request.share is None else len(svd(source, request.share).s)
     # The next shows whether the last is distinct, but within the noise it is slow to find.
     needs_next = not (is_far_clear and count == clear)
-    return svd(matrix, min(count + needs_next, most)), count
+    return svd(source, min(count + needs_next, most)), count
 
 
 def _natural_signs(place_profiles: np.ndarray) -> np.ndarray:

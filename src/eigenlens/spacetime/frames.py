@@ -132,7 +132,7 @@ def write_by_place(
 
 
 def write_filled(path: str | os.PathLike[str], grid: Grid, filled: np.ndarray) -> None:
-    """The long table of every time and place, with a column that marks the filled cells."""
+    """The long table of every time and place that is open, with the filled cells marked."""
     times, places = _written_times(path, grid), place_columns(grid)
     names = _distinct([times.name, *places.columns, grid.value_name, "filled"])
 
@@ -145,7 +145,8 @@ def write_filled(path: str | os.PathLike[str], grid: Grid, filled: np.ndarray) -
                 pl.Series(filled[part].ravel()),
                 pl.Series(np.isnan(grid.values[part]).ravel()),
             ]
-            yield pl.DataFrame(list(map(pl.Series.alias, columns, names)))
+            piece = pl.DataFrame(list(map(pl.Series.alias, columns, names)))
+            yield piece if grid.closed is None else piece.filter(~grid.closed[part].ravel())
 
     write_frames(path, pieces())
 
@@ -181,7 +182,7 @@ def _beside(grid: Grid, labels: pl.DataFrame, values: np.ndarray, columns: Seque
     names = _distinct([*columns, *labels.columns])
     labels.columns = names[len(columns) :]
     numbers = pl.from_numpy(np.array(values, order="F"), names[: len(columns)], orient="row")
-    return as_table(grid, labels.hstack(numbers))
+    return as_table(grid, labels.hstack(numbers if grid.closed is None else numbers.fill_nan(None)))
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

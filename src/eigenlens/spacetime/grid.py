@@ -63,3 +63,14 @@ class Grid:
     notes: tuple[str, ...] = ()  # What was merged, skipped or assumed, as clauses.
     library: Any = field(default=None, repr=False)  # The input's narwhals Implementation.
     paths: tuple[Path, ...] = field(default=(), repr=False)  # Files read: never overwrite them.
+    # NaN cells that are no gaps, since their place is closed while others are open.
+    closed: np.ndarray | None = field(default=None, repr=False)
+
+    def gaps(self) -> np.ndarray:
+        absent = np.isnan(self.values)
+        return absent if self.closed is None else absent & ~self.closed
+
+    def gap_shares(self) -> np.ndarray:
+        """Of each place's open times."""
+        shut = 0 if self.closed is None else self.closed.sum(axis=0)
+        return self.gaps().sum(axis=0) / (len(self.values) - shut)

@@ -88,7 +88,7 @@ def _places(fit: Fit) -> PageTable:
     columns = {
         "place": [Cell(shortened(labels[place], 60)) for place in shown],
         "mean": number_cells(np.nanmean(fit.grid.values[:, shown], axis=0)),
-        "gaps (%)": number_cells(100 * np.isnan(fit.grid.values[:, shown]).mean(axis=0), ".1f"),
+        "gaps (%)": number_cells(100 * fit.grid.gap_shares()[shown], ".1f"),
     }
     for mode, profile in enumerate(weights[shown].T, 1):
         columns[f"mode {mode}"] = number_cells(profile, ".3f")

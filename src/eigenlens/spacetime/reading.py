@@ -17,9 +17,12 @@ from eigenlens.spacetime.intake.cells import AGGREGATES, Index
 from eigenlens.spacetime.intake.dates import ORDERS
 from eigenlens.spacetime.intake.inputs import of_matrix, open_table
 from eigenlens.spacetime.intake.layout import Layout, find_axes, find_layout
+from eigenlens.spacetime.intake.opening import closed_cells
 from eigenlens.spacetime.intake.readings import Readings, gather, require_told_apart, unused
 from eigenlens.spacetime.intake.stamps import read_stamps
 from eigenlens.spacetime.intake.timeline import Usage, lay_out
+
+_GLANCE = 31  # A look at one reading in so many usually shows that no time or place is empty.
 
 
 def read_grid(
@@ -80,7 +83,7 @@ def read_grid(
         )
     name = layout.value[0] if len(layout.value) == 1 else "value"
     grid = Grid(dataset.title, values, rows.timeline, found, name, n_merged, tuple(notes), library)
-    return _without_empty_places(replace(grid, paths=tuple(dataset.paths)))
+    return _with_closed_cells(_without_empty_places(replace(grid, paths=tuple(dataset.paths))))
 
 
 def _require_among(name: str, choice: Any, choices: tuple[str, ...]) -> None:
@@ -96,14 +99,14 @@ def _names(given: Any) -> list[str]:
 
 
 def _usage(title: str, readings: Readings, columns: Index, is_wide: bool) -> Usage:
-    times = readings.times.codes
-    has_reading = np.ones(len(readings.times.levels), bool)
-    if (is_gap := np.isnan(readings.values)).all():
+    times, has_reading = readings.times.codes, np.zeros(len(readings.times.levels), bool)
+    for some in (slice(None, None, _GLANCE), slice(None)):
+        if not has_reading.all():
+            has_reading[times[some][~np.isnan(readings.values[some])]] = True
+    if not has_reading.any():
         raise InputError(
             f"{title} has no readings: every value is missing; check {option('value')}"
         )
-    if is_gap.any():
-        has_reading = np.bincount(times[is_gap], minlength=len(has_reading)) < np.bincount(times)
 
     def of_busiest() -> np.ndarray:
         owners = columns.take()
@@ -140,8 +143,21 @@ def _layout_notes(dataset: Dataset, layout: Layout, given: Layout) -> list[str]:
     return notes
 
 
+def _with_closed_cells(grid: Grid) -> Grid:
+    calendar, is_seen = grid.timeline.calendar, grid.values == grid.values
+    if calendar is None or is_seen.all() or (closed := closed_cells(calendar, is_seen)) is None:
+        return grid
+    names = [grid.places.labels[place] for place in np.flatnonzero(closed.any(axis=0))]
+    note = (
+        f"took {listed(names)} for closed at times that regularly have no reading there, and left "
+        f"{counted(int(closed.sum()), 'such cell')} empty"
+    )
+    return replace(grid, closed=closed, notes=(*grid.notes, note))
+
+
 def _without_empty_places(grid: Grid) -> Grid:
-    is_empty = np.isnan(grid.values).all(axis=0)
+    is_empty = np.isnan(grid.values[::_GLANCE]).all(axis=0)
+    is_empty[is_empty] = np.isnan(grid.values[:, is_empty]).all(axis=0)
     if not is_empty.any():
         return grid
     if is_empty.all():

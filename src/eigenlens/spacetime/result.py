@@ -13,7 +13,6 @@ import polars as pl
 from eigenlens import progress
 from eigenlens.decomposition.options import checked_flag
 from eigenlens.errors import InputError
-from eigenlens.files.atomic import write_atomically
 from eigenlens.report import destinations
 from eigenlens.report.destinations import Destination
 from eigenlens.report.wording import counted, numbered, percent
@@ -100,7 +99,10 @@ class Modes:
 
     @cached_property
     def filled(self) -> Any:
-        """Times x places: the readings as they were, incidents too, and estimates in the gaps."""
+        """Times x places: the readings as they were, incidents too, and estimates in the gaps.
+
+        A place that is closed while others are open has NaN.
+        """
         return frames.by_time(self.grid, self.fit.filled, self.grid.places.labels)
 
     @cached_property
@@ -127,13 +129,11 @@ class Modes:
     def report(self, path: Destination) -> Path:
         """Write the findings, figures and tables as one HTML page."""
         target = destinations.of_report(self._spared(path))
-        from eigenlens.report.page import render
+        from eigenlens.report.page import write_page
         from eigenlens.spacetime.page import full_page
 
         progress.report("drawing the report", None)
-        with write_atomically(target) as handle:
-            handle.write(render(full_page(self.fit)).encode(errors="replace"))
-        return target
+        return write_page(full_page(self.fit), target)
 
     def write_filled(self, path: Destination) -> None:
         """Write a long table of every time and place, with the filled cells marked."""

@@ -5,6 +5,7 @@ import numpy as np
 from eigenlens.spacetime.grid import Timeline
 
 _SATURDAY, _WEEK = 5, 7
+_HABIT = 3  # Times.
 _FEWEST_CYCLES, _LEAST_ECHO = 4, 0.3
 
 
@@ -54,6 +55,15 @@ class Rhythm:
             between = ratio(np.maximum(excess, 0), cells) * (cells > groups)
             means += (offsets * ratio(count * between, count * between + within))[level]
         return means.astype(series.dtype)[self.group]
+
+    def habitual(self, marked: np.ndarray, seen: np.ndarray) -> np.ndarray:
+        """The cells at whose time of the day or week most of a place's readings are `marked`."""
+        hits, counts = _totals(marked, self.group), _totals(seen, self.group)
+        found = np.zeros(hits.shape, bool)
+        for level in self._levels[1:]:
+            total = _totals(hits, level)
+            found |= ((total >= _HABIT) & (2 * total > _totals(counts, level)))[level]
+        return found[self.group]
 
 
 def _openings(timeline: Timeline) -> np.ndarray:

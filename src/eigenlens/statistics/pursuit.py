@@ -179,6 +179,11 @@ def split_outliers(A: Any) -> Split:
     >>> np.argwhere(sparse).tolist(), round(float(sparse[3, 4]), 4)
     ([[3, 4]], 100.0)
     """
+    return split_roughly(A, 0)
+
+
+def split_roughly(A: Any, loosest: float) -> Split:
+    """The same, stopped once the steps are as small as `loosest` of a typical cell."""
     source = open_source(A)
     cells, single = _read(source), is_single(source.dtype)
     gaps = np.isnan(cells)
@@ -192,6 +197,7 @@ def split_outliers(A: Any) -> Split:
         # The rounding of a large offset is noise, and chasing it would fill both parts.
         rounding = np.max(source.epsilon * np.abs(centre)) / unit
         tolerance = np.clip(rounding, _SINGLE_TOLERANCE if single else _TOLERANCE, 1e-3)
+        tolerance = max(tolerance, loosest)
         with np.errstate(over="ignore"):
             typical = np.clip(cells / unit, -_LARGEST_CELL, _LARGEST_CELL)
         low_rank, bad, rank, steps = _pursue(typical, gaps if n_missing else None, tolerance)

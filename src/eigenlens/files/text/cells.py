@@ -59,12 +59,12 @@ class Cells:
                 percentages.add(name)
             if all(map(_is_int64, filled)) and any(abs(int(cell)) > 2**53 for cell in filled):
                 long_integers.add(name)
-        mark = mark or self._find_mark(list(self.columns))
+        mark = mark or self._implied_mark(list(self.columns))
         return Spelling(mark, gap, frozenset(percentages), frozenset(long_integers))
 
     def check_mark(self, columns: Sequence[str], separator: str) -> list[str]:
         """Where no cell shows the decimal mark, refuse "1,234" or say how it is read."""
-        for name in () if self._find_mark(columns) else columns:
+        for name in () if self._implied_mark(columns) else columns:
             for row, cell in enumerate(self.columns[name]):
                 doubtful = "," in cell or (separator == ";" and "." in cell)
                 if not doubtful or not numbers.is_number(cell):
@@ -112,6 +112,10 @@ class Cells:
                 for name in columns
             ]
         )
+
+    def _implied_mark(self, columns: Sequence[str]) -> str | None:
+        by_thousands = (numbers.mark_beside_thousands(self.columns[name]) for name in columns)
+        return self._find_mark(columns) or next(filter(None, by_thousands), None)
 
     def _find_mark(self, columns: Sequence[str]) -> str | None:
         # Row by row, so that no single column outvotes the rest.

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 GAPS = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "none", "nil", "missing"}
@@ -24,6 +24,7 @@ def _spelling(mark: str, groupers: str) -> re.Pattern[str]:
 
 
 _SPELLINGS = {".": _spelling(".", ", '"), ",": _spelling(",", ". '")}
+_IN_NO_NUMBER = re.compile("[:/a-df-zA-DF-Z]")
 _CENSORED = re.compile(r"[<>≤≥~≈]=? ?")
 
 
@@ -46,7 +47,7 @@ def parse(cell: str, mark: str) -> float | None:
             pass
     if is_gap(cell):
         return math.nan
-    if len(cell) > _LONGEST:
+    if len(cell) > _LONGEST or _IN_NO_NUMBER.search(cell):
         return None
     text = cell.translate(_PLAIN_FORMS).strip()
     if text.startswith("(") and text.endswith(")"):  # Accountants' negatives.
@@ -76,6 +77,21 @@ def is_meant_as_number(cell: str) -> bool:
 def is_percentage(cell: str) -> bool:
     """Whether the cell carries a percent sign."""
     return "%" in cell or "％" in cell
+
+
+def mark_beside_thousands(cells: Sequence[str]) -> str | None:
+    """The decimal mark that a column of counts such as "612" and "6.220" implies, if it is one.
+
+    What writes whole numbers without decimals would not keep a decimal's last zero.
+    """
+    plain = {cell for cell in cells if cell.isdigit()}
+    if len(plain) > 2 and max(map(len, plain)) <= 3:
+        for grouper, mark in (".,", ",."):
+            if any(
+                cell[-4:-3] == grouper and cell[-1] == "0" and is_number(cell) for cell in cells
+            ):
+                return mark
+    return None
 
 
 def find_mark(cells: Iterable[str]) -> str | None:

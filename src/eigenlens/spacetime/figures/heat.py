@@ -77,7 +77,8 @@ def draw_layers(fit: Fit, modes: list[int]) -> Plot:
     parts = "the modes" if fit.mean is None else "each place's mean, the modes"
     caption = f"The data is the sum of {parts} and the residual. Mind the scales, which differ."
     caption += f" Shown are {len(modes)} of {fit.k:,} modes." * (len(modes) < fit.k)
-    caption += " Grey cells are gaps." * bool(fit.n_missing)
+    absent = "gaps" if fit.grid.closed is None else "gaps or closed"
+    caption += f" Grey cells are {absent}." * bool(np.isnan(data).any())
     if data.shape != values.shape:
         caption += " A pixel is the mean of several cells, or for the residual the largest."
     first = min(places_height(fit), 3.8)
@@ -99,7 +100,7 @@ def draw_layers(fit: Fit, modes: list[int]) -> Plot:
 
 
 def draw_gaps(fit: Fit) -> Plot:
-    gaps = np.isnan(fit.grid.values)
+    gaps = fit.grid.gaps()
     shares = _pooled(gaps) / _pooled(np.ones_like(gaps))
     caption = f"Red cells had no reading and were filled: {percent(gaps.mean())} of all."
     caption += " A paler pixel has readings in some of its cells." * (shares.shape != gaps.shape)

@@ -9,9 +9,11 @@ from eigenlens.spacetime.grid import Calendar
 from eigenlens.spacetime.intake.dates import DAY
 
 # A time that has readings on no more than this share of its days is closed on the others.
-_STRAY_SHARE = 0.15
+_STRAY_SHARE, _STRAY_AT_ONE_PLACE = 0.15, 0.05
 # How unlikely it must be that chance left one weekday without a time of day.
 _CHANCE = 0.001
+_LEAST_MISSED = 0.02  # Outages come in runs, so even a faultless place may miss a few in a row.
+_MOST_CHANGES = 4  # Between open and closed in a day. More are a place with a longer step.
 _WEEKEND = slice(5, 7)
 
 
@@ -52,6 +54,39 @@ def closed_rows(rows: Calendar, is_seen: np.ndarray) -> tuple[np.ndarray, list[s
     uneven = np.flatnonzero((shorter_days & ~hours).any(axis=1) & ~days)
     what += [f"some hours on {calendar.day_name[day]}s" for day in uneven.tolist()]
     return closed, [f"took {joined(what)} for closed, and left out those without readings"]
+
+
+def closed_cells(rows: Calendar, is_seen: np.ndarray) -> np.ndarray | None:
+    """The cells without readings at times when their own place regularly has none, if any."""
+    weeks, week = np.unique_inverse((rows.days.astype(np.int64) + 3) // 7)
+    seen = np.zeros((len(weeks), 7, len(rows.slots), is_seen.shape[1]), bool)
+    seen[week[rows.day], rows.weekday, rows.slot] = is_seen
+    # Only the days on which a place has readings tell its hours, and only such weeks its days.
+    read, is_active = seen.sum(0, np.uint32), np.asarray(seen.any(axis=2, keepdims=True))
+    days = is_active.sum(0)
+    hours = _regularly_absent(read.sum(0, keepdims=True), days.sum(0, keepdims=True))
+    hours = hours | _regularly_absent(read, days, hours)
+    hours &= np.diff(hours, axis=1).sum(1, keepdims=True) <= _MOST_CHANGES
+    closed = hours | _regularly_absent(days, is_active.any(axis=1).sum(0))
+    if not closed.any():
+        return None
+    cells = closed[rows.weekday, rows.slot] & ~is_seen
+    return cells if cells.any() else None
+
+
+def _regularly_absent(
+    read: np.ndarray, chances: np.ndarray, known: np.ndarray | bool = False
+) -> np.ndarray:
+    """Weekdays x times of day x places: where there are too few readings for a place's luck."""
+    is_rare = (read <= _STRAY_AT_ONE_PLACE * chances) | known
+    if not is_rare.any():
+        return is_rare
+    taken, offered = ((each * ~is_rare).sum(axis=(0, 1)) for each in (read, chances))
+    missed = np.clip(1 - taken / np.maximum(offered, 1), _LEAST_MISSED, 1 - _LEAST_MISSED)
+    # A bound on the binomial chance of so few, in its logarithm.
+    ways = read * np.log(np.e * np.maximum(chances, 1) / np.maximum(read, 1))
+    luck = ways + read * np.log1p(-missed) + (chances - read) * np.log(missed)
+    return is_rare & (missed < 0.5) & (luck < np.log(_CHANCE / read.size))
 
 
 def _closed_hours(slots: np.ndarray, is_closed: np.ndarray) -> str:

@@ -32,7 +32,7 @@ def gather(dataset: Dataset, layout: Layout, is_place_named: bool) -> Readings:
     axes = [name for name in layout.coordinates if name not in layout.place]
     numbers, coded = read_coded(dataset, [*layout.value, *axes], [*layout.time, *layout.place])
     height, width = numbers.height, len(layout.value)
-    values = numbers[:, :width].cast(pl.Float64).to_numpy(order="c").ravel()
+    values = _by_rows(numbers[:, :width].cast(pl.Float64))
     if (infinite := np.isinf(values)).any():
         row, column = divmod(int(infinite.argmax()), width)
         raise InputError(
@@ -57,6 +57,13 @@ def gather(dataset: Dataset, layout: Layout, is_place_named: bool) -> Readings:
         place = place or [Coded(pl.DataFrame({"place": np.arange(height)}), rows)]
     readings = Readings(values, combine(time), combine(place), points, [])
     return _labelled(readings, dataset.title, width)
+
+
+def _by_rows(numbers: pl.DataFrame) -> np.ndarray:
+    if numbers.width > 1:
+        return numbers.to_numpy(order="c").ravel()
+    # NumPy gets fresh memory several times as quickly as polars does.
+    return np.concatenate([chunk.to_numpy() for chunk in numbers.to_series().get_chunks()])
 
 
 def require_told_apart(dataset: Dataset, layout: Layout, readings: Readings) -> None:

@@ -44,7 +44,8 @@ def standardised(
     def shift(span: slice) -> tuple[np.ndarray, ...]:
         piece = np.subtract(rows[span], origin, out=values[span])
         piece.put(np.flatnonzero(~seen[span]), 0)
-        return np.abs(piece).max(axis=0), own[span] @ seen[span], own[span] @ piece
+        peaks = np.maximum(piece.max(axis=0), -piece.min(axis=0))
+        return peaks, own[span] @ seen[span], own[span] @ piece
 
     peaks, counts, sums = each(shift).swapaxes(0, 1)
     peaks, counts = peaks.max(axis=0), np.maximum(counts.sum(axis=0), 1e-300)
@@ -55,10 +56,11 @@ def standardised(
         piece -= centre
         piece *= seen[span]
         piece /= np.where(varies, peaks, 1)  # Squares must neither overflow nor vanish.
-        return own[span] @ (piece * piece)
+        return np.einsum("i,ij,ij->j", own[span], piece, piece)
 
     deviations = np.sqrt(each(squares).sum(axis=0) / counts)
-    values *= 1 / np.where(varies, deviations, 1)
+    factors = 1 / np.where(varies, deviations, 1)
+    each(lambda span: np.multiply(values[span], factors, out=values[span]).size)
     if not varies.all():
         values, seen = values.compress(varies, axis=1), seen.compress(varies, axis=1)
     spread = peaks * deviations

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens import progress
-from eigenlens.blocks import stacks
+from eigenlens.blocks import symmetric
 from eigenlens.decomposition.factors import LEAST_NOISE, piece_rows
 from eigenlens.machine import threads
 from eigenlens.statistics.gaps.cells import Cells
@@ -45,27 +45,31 @@ def first_state(cells: Cells, rank: int) -> State:
     return State.of(np.zeros(rows.shape[1]), loadings, np.full(rows.shape[1], 0.1))
 
 
-def settle(cells: Cells, state: State, tolerance: float, most_sweeps: int) -> State:
-    """Sweep until the fitted cells' mean squared change is under `tolerance` of their noise."""
+def settle(cells: Cells, state: State, tolerance: float, most_sweeps: int) -> tuple[State, float]:
+    """Sweep until the fitted cells' mean squared change is under `tolerance` of their noise.
+
+    With the state comes the pace: the last change as a share of the one before, at most 1.
+    """
     squares = np.einsum("i,ij,ij->j", cells.weights, cells.values, cells.values)
+    change = before = 0.0
     for _ in range(most_sweeps):
         progress.report("filling gaps", None)
-        state, change = _sweep(cells, squares, state)
+        before, (state, change) = change, _sweep(cells, squares, state)
         # Without noise, the error that is left is all the iteration's own.
         if change < tolerance * (1e-2 if state.noise.min() < 2 * LEAST_NOISE else 1):
             break
-    return state
+    return state, change / before if change < before else 1.0
 
 
 def _sums(table: np.ndarray, white: np.ndarray, cells: Cells) -> tuple[np.ndarray, ...]:
     """The moments of (1, z): over each column's observed rows, over all rows, and with cells."""
     rank, seen = len(white), cells.seen.astype(float)
     systems = table @ seen.T
-    systems[stacks.diagonal(rank)] += 1
-    precisions = stacks.Cholesky(systems[:-rank], np.ones(rank))
+    systems[symmetric.diagonal(rank)] += 1
+    precisions = symmetric.Cholesky(systems[:-rank], np.ones(rank))
     scores = np.ones((rank + 1, len(seen)))
     scores[1:] = precisions.solve(white @ cells.values.T - systems[-rank:])
-    moments = stacks.outer(scores)
+    moments = symmetric.outer(scores)
     moments[rank + 1 :] += precisions.inverse()
     moments *= cells.weights
     return moments @ seen, moments.sum(axis=1), moments[: rank + 1] @ cells.values
@@ -74,7 +78,7 @@ def _sums(table: np.ndarray, white: np.ndarray, cells: Cells) -> tuple[np.ndarra
 def _sweep(cells: Cells, squares: np.ndarray, state: State) -> tuple[State, float]:
     offsets, loadings, noise, prior, doubt = state
     rank, width = loadings.shape
-    table = np.vstack([stacks.outer(loadings) + doubt, loadings * offsets]) / noise
+    table = np.vstack([symmetric.outer(loadings) + doubt, loadings * offsets]) / noise
     step = piece_rows(width, rank)
     pieces = [cells.take(slice(at, at + step)) for at in range(0, len(cells.values), step)]
     sums = threads.run_in_order(partial(_sums, table, loadings / noise), pieces)
@@ -82,17 +86,17 @@ def _sweep(cells: Cells, squares: np.ndarray, state: State) -> tuple[State, floa
     for more in sums:
         moments, overall, products = moments + more[0], overall + more[1], products + more[2]
 
-    counts, diagonal = moments[0] + 1e-9, stacks.diagonal(rank + 1)
+    counts, diagonal = moments[0] + 1e-9, symmetric.diagonal(rank + 1)
     ridge = np.vstack([counts * 1e-15, noise / prior[:, None]])
     moments[diagonal] += ridge
-    systems = stacks.Cholesky(moments, ridge)
+    systems = symmetric.Cholesky(moments, ridge)
     solution, inverse = systems.solve(products), systems.inverse()
     freedom = rank + 1 - (inverse[diagonal] * ridge).sum(axis=0)
     freedom *= 1 - (freedom - 1) / width  # Mixing the factors changes no cell, so it is free.
     errors = squares - (solution * (products + ridge * solution)).sum(axis=0)
     update = _pooled((errors + freedom * noise) / counts, counts, cells.units)
 
-    overall = stacks.unpacked(overall / overall[0], rank + 1)
+    overall = symmetric.unpacked(overall / overall[0], rank + 1)
     moved = solution - np.vstack([offsets, loadings])
     change = (moved * (overall @ moved)).sum(axis=0) / update + np.log(update / noise) ** 2
     return _rebased(solution, inverse[rank + 1 :] * noise, update, overall), float(change.mean())
@@ -118,9 +122,9 @@ def _rebased(
     loadings, centre = solution[1:], moments[0, 1:]
     rank, width = loadings.shape
     root = np.linalg.cholesky(moments[1:, 1:] - np.outer(centre, centre) + 1e-12 * np.eye(rank))
-    doubts = stacks.unpacked(doubt, rank)
+    doubts = symmetric.unpacked(doubt, rank)
     sizes, axes = np.linalg.eigh(root.T @ (loadings @ loadings.T + doubts.sum(0)) @ root / width)
     turn = (root @ axes)[:, ::-1].T
     prior = np.maximum(sizes[::-1], _LEAST_PRIOR * np.median(noise))
-    doubt = (turn @ doubts @ turn.T).T[stacks.triangle(rank)]
+    doubt = (turn @ doubts @ turn.T).T[symmetric.triangle(rank)]
     return State(solution[0] + centre @ loadings, turn @ loadings, noise, prior, doubt)

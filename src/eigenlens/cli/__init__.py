@@ -27,6 +27,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # imported and again at exit, would be a tenth of a small job.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # Closed by the caller, as with 2>&-.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     try:
         with _signals_as_exceptions():
             from eigenlens.cli.app import run

@@ -1,6 +1,8 @@
 """What every saved result is: one NumPy .npz file without pickles, with a format and a version."""
 
 import os
+import sys
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -21,6 +23,11 @@ _DAMAGE = (
     KeyError,
     MemoryError,
     RuntimeError,
+    # NumPy parses an entry's header as Python, and lets these through.
+    tokenize.TokenError,
+    SyntaxError,
+    TypeError,
+    OverflowError,
 )
 
 
@@ -40,10 +47,15 @@ class Archive:
     def entry(self, name: str, kinds: str, shape: tuple[int, ...] = ()) -> Any:
         """A finite array with one of these kinds of dtype, or a Python scalar without a shape."""
         value = np.asarray(self._entries[name])
-        if value.dtype.kind not in kinds or value.shape != shape:
+        is_extended = value.dtype.char in "gG" and np.finfo(value.dtype).bits > 64
+        if value.dtype.kind not in kinds or is_extended or value.shape != shape:
             raise ValueError(f"{name} has the wrong type or shape")
         if value.dtype.kind in "fc" and not np.isfinite(value).all():
             raise ValueError(f"{name} is not finite")
+        if value.dtype.kind == "U":
+            codes = np.frombuffer(value.tobytes(), f"{value.dtype.byteorder}u4")
+            if codes.max(initial=0) > sys.maxunicode:
+                raise ValueError(f"{name} is not text")
         return value if shape else value.item()
 
     def version(self, newest: int) -> int:

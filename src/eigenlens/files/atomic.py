@@ -19,6 +19,10 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         raise InputError(f"cannot write {target}: create the folder {target.parent} first")
     if target.exists() and not target.is_file():
         raise InputError(f"{target} is a device or a pipe; give the name of an ordinary file")
+    # Renaming would replace even a file that its owner has made read-only.
+    for needed in (Path(os.path.realpath(target)).parent, target):
+        if needed.exists() and not os.access(needed, os.W_OK):
+            raise InputError(f"cannot write {target}: {needed} is read-only; write elsewhere")
 
 
 @contextmanager

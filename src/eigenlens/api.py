@@ -2,12 +2,15 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from eigenlens.decomposition import options
 from eigenlens.decomposition.model import PCAModel, Recommendation
 from eigenlens.decomposition.principal import fit
 from eigenlens.errors import listed
+from eigenlens.solvers.operator import Weights
 from eigenlens.solvers.request import Request
 from eigenlens.sources.base import Source
 from eigenlens.sources.opening import open_source
@@ -43,62 +46,73 @@ def pca(
     >>> model.variances.round(6)
     array([5.])
     """
-    fitting = fit_robust if options.checked_flag("robust", robust) else fit_completed
-    model = fitting(X, k, scale=scale, whiten=whiten, weights=weights, tol=tol)[0]
+    model = fit_pca(X, k, scale=scale, whiten=whiten, weights=weights, robust=robust, tol=tol).model
     warn_if_empty(model)
     return model
 
 
-def fit_completed(
+class Fit(NamedTuple):
+    """`model` is the ordinary PCA of `rows` with `counts` for weights."""
+
+    model: PCAModel
+    rows: Source  # With their gaps filled.
+    counts: np.ndarray | None  # 0 for an empty row, and for one that is not trusted.
+    verdict: Verdict | None  # Of a robust fit.
+
+    @property
+    def weights(self) -> Weights | None:
+        return _relative(self.counts)
+
+
+def _relative(counts: np.ndarray | None) -> Weights | None:
+    return None if counts is None else options.relative_weights(counts, None)
+
+
+def fit_pca(
     X: Any,
     k: Any,
     *,
     scale: bool = False,
     whiten: bool | str = False,
     weights: Any = None,
+    robust: bool = False,
     tol: float | None = None,
-) -> tuple[PCAModel, Source]:
-    """What `pca` gives, without its warning, and the rows with their gaps filled."""
+) -> Fit:
+    """What `pca` gives, without its warning, and what it was fitted to."""
     scale, whiten = options.checked_flag("scale", scale), options.checked_whiten(whiten)
-    tol, source = options.checked_tol(tol), open_source(X)
+    robust, tol = options.checked_flag("robust", robust), options.checked_tol(tol)
+    source = rereadable(open_source(X)) if robust else open_source(X)
     if weights is not None:
         weights = options.relative_weights(weights, source.rows if source.replayable else None)
+    given = weights and weights.counts
+    verdict = judge_rows(source, k, scale, given) if robust else None
     is_auto = isinstance(k, str) and k == "auto"
     if not (is_auto or source.replayable):
         Request.make(k, source.width)  # A bad k must not cost the user the stream.
 
-    def fit_rows(rows: Source) -> PCAModel:
+    def fit_rows(rows: Source, counts: np.ndarray | None) -> PCAModel:
+        own = weights if counts is given else _relative(counts)
         if is_auto:
-            return fit_recommended(rows, scale, whiten, weights, tol)
-        return fit(rows, k, scale, whiten, weights, tol)
+            return fit_recommended(rows, scale, whiten, own, tol)
+        return fit(rows, k, scale, whiten, own, tol)
 
-    model, source, gaps = despite_gaps(fit_rows, source, k, weights and weights.counts)
-    if gaps and model.recommendation and model.recommendation.k > gaps.rank:
+    counts = verdict.counts if verdict else given
+    model, (rows, counts, gaps) = despite_gaps(fit_rows, source, k, counts, relative=True)
+    if gaps and gaps.n_filled and model.recommendation and model.recommendation.k > gaps.rank:
         # Filled cells have no noise, which can make the noise of the others look like a pattern.
         reason = f"Components beyond {gaps.rank} do not help to predict cells that are held out."
         advice = Recommendation(gaps.rank, reason)
         model = replace(model.leading(max(gaps.rank, 1)), recommendation=advice)
-    return model.with_gaps(gaps), source
-
-
-def fit_robust(
-    X: Any, k: Any, *, scale: bool, weights: Any, **others: Any
-) -> tuple[PCAModel, Source, Verdict]:
-    """The same for the rows that can be trusted, and which those are."""
-    scale, source = options.checked_flag("scale", scale), rereadable(open_source(X))
-    counts = None if weights is None else options.relative_weights(weights, source.rows).counts
-    verdict = judge_rows(source, k, scale, counts)
-    model, filled = fit_completed(source, k, scale=scale, weights=verdict.counts, **others)
-    return verdict.completed(model, source), filled, verdict
+    model = model.with_gaps(gaps)
+    return Fit(verdict.completed(model, source) if verdict else model, rows, counts, verdict)
 
 
 def warn_if_empty(model: PCAModel) -> None:
     if (gaps := model.gaps) is None:
         return
-    if names := [model._column_names[index] for index in gaps.empty_columns]:
+    if names := [model.column_names[index] for index in gaps.empty_columns]:
         warnings.warn(
             f"empty columns count as all 0: {listed(names)}; leave them out", stacklevel=3
         )
     if gaps.n_empty_rows:
-        message = f"empty rows are put at the centre: {gaps.n_empty_rows:,}; leave them out"
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(f"empty rows are left out of the fit: {gaps.n_empty_rows:,}", stacklevel=3)

@@ -45,6 +45,15 @@ def test_a_saved_monitor_takes_one_row_with_its_columns_in_any_order(command):
     assert el.load("plant.npz").check("one.csv").q == pytest.approx(fresh.check("new.csv").q[125])
 
 
+def test_apply_scores_rows_with_the_components_of_a_saved_monitor(command):
+    command.text("monitor normal.csv --scale --save plant.npz")
+    command.text("apply plant.npz new.csv -o scores.csv")
+    monitor, scores = el.load("plant.npz"), pd.read_csv("scores.csv").filter(like="PC")
+    t2 = (scores**2 / monitor.model.variances).sum(axis=1)
+    np.testing.assert_allclose(t2, monitor.check("new.csv").t2)
+    assert "eigenlens monitor" in command.refusal("apply plant.npz new.csv -o s.csv --alpha 0.1")
+
+
 def test_a_dead_sensor_is_named_and_is_no_alarm(command):
     pd.read_csv("calm.csv").assign(flow=None).to_csv("dead.csv", index=False)
     result = command.json("monitor normal.csv dead.csv --scale --robust")
@@ -66,6 +75,7 @@ def test_names_stay_text_in_the_report_and_the_table():
     ("line", "message"),
     [
         ("model.npz new.csv", "holds components but no limits"),
+        ("cut.npz new.csv", "cut.npz is truncated or damaged"),
         ("plant.npz", "name a file of new rows"),
         ("plant.npz new.csv --alpha 0.1", "frozen; give --alpha"),
         ("plant.npz new.csv --save plant.npz", "also an input"),
@@ -77,4 +87,5 @@ def test_names_stay_text_in_the_report_and_the_table():
 def test_refusals(command, line, message):
     el.pca("normal.csv").save("model.npz")
     el.monitor("normal.csv").save("plant.npz")
+    Path("cut.npz").write_bytes(Path("plant.npz").read_bytes()[:2000])
     assert message in command.refusal(f"monitor {line}")

@@ -78,7 +78,8 @@ def test_filling_keeps_observed_cells_and_cannot_run_away(rows, width, share, se
     filled = model.impute(X)
     assert_array_equal(filled[seen], X[seen])
     assert np.abs(filled - model.mean).max() < 25
-    assert_allclose(model.transform(X).var(axis=0, ddof=1), model.variances, atol=1e-8)
+    scores = model.transform(X[seen.any(axis=1)])
+    assert_allclose(scores.var(axis=0, ddof=1), model.variances, atol=1e-8)
 
 
 @pytest.mark.parametrize("options", [{}, {"scale": True, "whiten": "zca"}, {"whiten": True}])
@@ -189,6 +190,25 @@ def test_empty_rows_and_columns_are_reported():
     assert_allclose(model.transform(X)[4], 0, atol=1e-2)
     with pytest.raises(el.InputError, match="every cell is missing"):
         el.pca(X * np.nan)
+
+
+@pytest.mark.filterwarnings("ignore:empty")
+@pytest.mark.parametrize("share", [0, 0.15])
+def test_empty_rows_change_nothing_that_a_model_gives(share):
+    X, _ = planted(noise=0.3, share=share)
+    padded, new = np.insert(X, [0] * 60, np.nan, axis=0), planted(noise=0.3, seed=1)[0]
+    model, expected = (el.pca(each, "auto", scale=True) for each in (padded, X))
+    assert (model.n_rows, model.n_present, model.gaps.n_filled) == (180, 120, np.isnan(X).sum())
+    assert model.recommendation == expected.recommendation
+    assert_allclose(model.scale, expected.scale)
+    assert_allclose(model.transform(new), expected.transform(new), atol=1e-8)
+    assert el.PCA(3).partial_fit(padded).n_samples_seen_ == 120
+    analysis = el.analyze(padded)
+    assert (
+        analysis.methods.split("relative error")[0]
+        == el.analyze(X).methods.split("relative error")[0]
+    )
+    assert any("60 rows have no values and are left out" in line for line in analysis.findings)
 
 
 def test_an_infinity_after_a_gap_is_named():

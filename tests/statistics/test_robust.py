@@ -183,6 +183,17 @@ def test_an_exact_fit_flags_only_the_rows_off_it(dtype):
     assert np.array_equal(found.orthogonal_distance > found.orthogonal_limit, np.arange(300) < 60)
 
 
+@pytest.mark.parametrize("k", [2, None])
+@pytest.mark.parametrize("lost", ["a column's cells", "cells anywhere"])
+def test_many_gaps_in_the_fit_do_not_make_outliers_of_complete_rows(lost, k):
+    x = dirty(rows=2400, bad=0)
+    fitted, new = x[:400].copy(), x[400:]
+    fitted[np.s_[:320, 0] if lost == "a column's cells" else noise(1, 400, 8) > 0.6] = np.nan
+    model = el.pca(fitted, k, scale=True, robust=True)
+    assert model.limits.n_trusted >= 396
+    assert 0.025 < model.outliers(new, alpha=0.05).flagged.mean() < 0.08
+
+
 def test_gaps_neither_hide_outliers_nor_make_them():
     x = dirty(rows=3000, width=20, bad=100)
     holed = np.where(noise(1, 3000, 20) > 1.2, np.nan, x)

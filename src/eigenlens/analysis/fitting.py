@@ -1,11 +1,9 @@
 """Fitting the components that an analysis keeps, and those that it shows to have left out."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-from eigenlens.api import fit_completed, fit_robust
-from eigenlens.decomposition.options import relative_weights
+from eigenlens.api import fit_pca
 from eigenlens.decomposition.outliers import ALPHA
 from eigenlens.errors import InputError
 from eigenlens.statistics.study import Observations, Study
@@ -25,14 +23,13 @@ def study(
     alpha: float = ALPHA,
 ) -> Study:
     observed, counts = data.source, None if data.weights is None else data.weights.counts
-    fit = partial(fit_completed, scale=scale, tol=tol)
-    if robust:
-        model, source, verdict = fit_robust(observed, k, scale=scale, weights=counts, tol=tol)
-        counts = verdict.counts
-        data = replace(data, weights=relative_weights(counts, None), trusted=verdict.trusted)
-    else:
-        model, source = fit(observed, k, weights=counts)
-    data = replace(data, source=source)
+    fit = fit_pca(observed, k, scale=scale, weights=counts, robust=robust, tol=tol)
+    model, source, counts, verdict = fit
+    trusted = None if verdict is None else verdict.trusted
+    is_weighted = data.weights is not None
+    data = replace(
+        data, source=source, weights=fit.weights, trusted=trusted, is_weighted=is_weighted
+    )
     if not model.column_std.any():
         where = " apart from its outliers" * robust
         raise InputError(
@@ -42,9 +39,11 @@ def study(
     most, kept = min(rows - 1, width), len(model.singular_values)
     is_cheap = most <= _MOST_COMPLETE and most * width <= _MOST_COMPLETE_CELLS
     shown = most if is_cheap else min(most, kept + _FURTHER)
-    spectrum = model if kept == shown else fit(source, shown, weights=counts)[0]
-    spectrum = spectrum.with_gaps(model.gaps)
+    spectrum = model
+    if kept != shown:
+        spectrum = fit_pca(source, shown, scale=scale, weights=counts, tol=tol).model
+        spectrum = spectrum.with_gaps(model.gaps)
     if model.recommendation is not None and kept < _FEWEST_KEPT:
         model = replace(spectrum.leading(_FEWEST_KEPT), recommendation=model.recommendation)
-        model = verdict.completed(model, observed) if robust else model
+        model = verdict.completed(model, observed) if verdict else model
     return Study(data, model, spectrum, observed, rotation, alpha)

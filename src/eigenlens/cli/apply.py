@@ -88,7 +88,7 @@ def run(
         show([f"Wrote {summary.shape(tally.n_rows, len(given))} of {what} to {output}"])
         if tally.n_missing:
             show([f"Filled {counted(tally.n_missing, 'missing cell')} from the model"])
-        show([f"Wrote the distances to {distances}"] if distances else [])
+        show(summary.written_lines({"distances": distances}))
         show([flags.sentence()] if flags else [])
         show(summary.set_aside_lines(dataset, hints=False))
 

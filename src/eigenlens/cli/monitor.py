@@ -1,6 +1,5 @@
 """`eigenlens monitor`."""
 
-import zipfile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -37,9 +36,6 @@ K = Annotated[
     str | None,
     typer.Option("-k", metavar="K", help="A count of components, or a share. Default: auto."),
 ]
-Scale = Annotated[
-    bool, typer.Option("--scale", help="Give each column unit variance; use it for mixed units.")
-]
 Robust = Annotated[bool, typer.Option("--robust", help="Leave outliers out of the normal rows.")]
 Alpha = Annotated[
     float | None,
@@ -68,7 +64,7 @@ def run(
     normal: Normal,
     new: New = None,
     k: K = None,
-    scale: Scale = False,
+    scale: options.Scale = False,
     robust: Robust = False,
     alpha: Alpha = None,
     strict: Strict = False,
@@ -128,18 +124,20 @@ def run(
     else:
         show(_summary(monitor, check))
         written = {"results": output, "report": report, "monitor": save}
-        show(f"Wrote the {what} to {path}" for what, path in written.items() if path is not None)
+        show(summary.written_lines(written))
     if new is not None and (check.flagged.any() if strict else check.alarm):
         raise typer.Exit(ALARM_STATUS)
 
 
 def _saved(file: str) -> Monitor | None:
     """The monitor in a file, or None where the file may hold rows, as a sparse .npz does."""
-    if not (Path(file).is_file() and zipfile.is_zipfile(file)):
+    if not Path(file).is_file():
         return None
-    with zipfile.ZipFile(file) as archive:
-        if "version.npy" not in archive.namelist():
-            return None
+    with open(file, "rb") as handle:
+        head = handle.read(40)
+    # The name of the first entry tells them apart even where the end of the file is lost.
+    if not (head.startswith(b"PK") and head.endswith(b"format.npy")):
+        return None
     if not isinstance(loaded := eigenlens.load(file), Monitor):
         raise InputError(
             f"{file} holds components but no limits, which come from the normal rows; give those "

@@ -36,6 +36,9 @@ K = Annotated[
         help="How many components: a count such as 3, or a share such as 0.95. Default: all.",
     ),
 ]
+Scale = Annotated[
+    bool, typer.Option("--scale", help="Give each column unit variance; use it for mixed units.")
+]
 Tol = Annotated[
     float | None, typer.Option("--tol", metavar="TOL", help="Tighten or loosen the residuals.")
 ]

@@ -45,7 +45,10 @@ Distances = Annotated[
 def checked_options(alpha: float | None, path: Path | None, has_limits: bool) -> float:
     if not has_limits and (alpha is not None or path is not None):
         option = "--alpha" if path is None else "--outliers"
-        raise InputError(f"{option} needs a robust model; fit it with 'pca --robust'")
+        raise InputError(
+            f"{option} needs a robust model; fit it with 'pca --robust', or check rows against a "
+            "monitor with 'eigenlens monitor'"
+        )
     return checked_alpha(ALPHA if alpha is None else alpha)
 
 

@@ -38,9 +38,6 @@ K = Annotated[
         "Default: all, or auto in a full analysis.",
     ),
 ]
-Scale = Annotated[
-    bool, typer.Option("--scale", help="Give each column unit variance; use it for mixed units.")
-]
 Whiten = Annotated[bool, typer.Option("--whiten", help="Give the scores unit variance.")]
 Zca = Annotated[bool, typer.Option("--zca", help="Whiten, then turn back to the original columns.")]
 Weights = Annotated[
@@ -79,7 +76,7 @@ Rotate = Annotated[str | None, _analysis_option("--rotate", "METHOD", "varimax o
 def run(
     file: options.File,
     k: K = None,
-    scale: Scale = False,
+    scale: options.Scale = False,
     whiten: Whiten = False,
     zca: Zca = False,
     weights: Weights = None,
@@ -146,7 +143,7 @@ def run(
         written = outcome.written | {"scores": scores, "filled table": filled}
         written |= {"distances": distances, "model": save}
         show(_summary(model, dataset, outcome, flags))
-        show(f"Wrote the {what} to {path}" for what, path in written.items() if path is not None)
+        show(summary.written_lines(written))
 
 
 def _placed(dataset: Dataset, scheduler: str | None) -> AbstractContextManager[Any]:

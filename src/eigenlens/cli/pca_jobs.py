@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import eigenlens
 from eigenlens.analysis.columns import Parts, read_weights
-from eigenlens.api import fit_completed, fit_robust
+from eigenlens.api import fit_pca
 from eigenlens.cli import summary
-from eigenlens.decomposition.options import relative_weights
 from eigenlens.decomposition.outliers import Outliers
 from eigenlens.files.dataset import Dataset
 from eigenlens.sources.opening import open_source
@@ -58,18 +57,13 @@ class Outcome(NamedTuple):
 
 
 def decompose(dataset: Dataset, data: Any, parts: Parts, settings: Settings) -> Outcome:
-    rows, weights, found = open_source(data), read_weights(dataset, parts), None
-    k, scale, tol = settings.k, settings.scale, settings.tol
-    if settings.robust:
-        model, filled, verdict = fit_robust(rows, k, scale=scale, weights=weights, tol=tol)
-        weights, found = verdict.counts, model.outliers(rows, settings.alpha)
-    else:
-        model, filled = fit_completed(rows, k, scale=scale, weights=weights, tol=tol)
+    k, scale, _, tol, robust, alpha = settings
+    rows, weights = open_source(data), read_weights(dataset, parts)
+    fit = fit_pca(rows, k, scale=scale, weights=weights, robust=robust, tol=tol)
+    model, found = fit.model, fit.model.outliers(rows, alpha) if robust else None
     if model.recommendation is None:
         return Outcome(model, [], {}, {}, found)
-    rules = compare_rules(
-        filled, scale, None if weights is None else relative_weights(weights, None)
-    )
+    rules = compare_rules(fit.rows, scale, fit.weights)
     return _advised(model, model.recommendation, rules)._replace(outliers=found)
 
 

@@ -1,6 +1,6 @@
 """The lines of the summary for people. They stay few, however large the result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -106,6 +106,11 @@ def accuracy_line(accuracy: Any) -> str:
     """Who solved it, at what cost and how well."""
     passes = f"{accuracy.passes:,} pass{'' if accuracy.passes == 1 else 'es'}"
     return f"Solver: {accuracy.solver}, {passes} over the data, relative error {accuracy.error:.1e}"
+
+
+def written_lines(paths: Mapping[str, object]) -> list[str]:
+    """For each output that was asked for."""
+    return [f"Wrote the {what} to {path}" for what, path in paths.items() if path is not None]
 
 
 def _bar(share: float) -> str:

@@ -18,6 +18,8 @@ from eigenlens.sources.memory import MemorySource
 if TYPE_CHECKING:
     from eigenlens.decomposition.model import PCAModel
 
+_EXACT_NOISE = 1e-6  # A model without noise still fills gaps with a trace of it.
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Gaps:
@@ -26,7 +28,7 @@ class Gaps:
     Attributes:
         by_column: How many each column had.
         empty_columns: The places of those without any value. They are filled with 0.
-        n_empty_rows: How many rows had no value. They are filled with the centre.
+        n_empty_rows: How many rows had no value. They take no part in the fit.
         cross_validated: Whether cross-validation chose `rank`, and not `k`.
     """
 
@@ -35,6 +37,11 @@ class Gaps:
     n_empty_rows: int
     cross_validated: bool
     factors: Factors
+
+    @property
+    def n_filled(self) -> int:
+        """The gaps outside the empty rows."""
+        return int((self.by_column - self.n_empty_rows).sum())
 
     @property
     def rank(self) -> int:
@@ -46,7 +53,7 @@ class Gaps:
         empty = f", n_empty_rows={self.n_empty_rows}" * bool(self.n_empty_rows)
         empty += f", empty_columns={self.empty_columns}" * bool(self.empty_columns)
         how = ", cross-validated" * self.cross_validated
-        return f"Gaps({self.by_column.sum()} filled at rank {self.rank}{how}{empty})"
+        return f"Gaps({self.n_filled} filled at rank {self.rank}{how}{empty})"
 
 
 def _loadings(
@@ -70,7 +77,7 @@ def _standard_loadings(model: PCAModel) -> np.ndarray:
     deviations = model.singular_values[real].astype(float) / model.divisor**0.5
     factor = deviations[:, None] * to_host(model.components)[real] * varies
     factor = factor if model.scaled else factor / spread
-    freedom, columns = model.n_rows - 1, int(varies.sum())
+    freedom, columns = model.n_present - 1, int(varies.sum())
     if not (real.all() and columns):  # There is no noise.
         return factor
     if len(real) < min(freedom, columns):
@@ -95,6 +102,35 @@ def implied_factors(model: PCAModel) -> Factors:
         return Factors(model.mean.astype(float), spread.astype(float), loadings, noise)
     loadings = as_real(np.vstack([loadings, 1j * loadings])) / 2**0.5
     return Factors(as_real(model.mean), np.repeat(spread, 2), loadings, np.repeat(noise / 2, 2))
+
+
+def missing_shares(model: PCAModel) -> np.ndarray:
+    """Of each column's cells in the fit."""
+    if (gaps := model.gaps) is None:
+        return np.zeros(len(model.mean))
+    return (gaps.by_column - gaps.n_empty_rows) / model.n_present
+
+
+def filling_errors(model: PCAModel) -> np.ndarray:
+    """Each column's noise, and the doubt that a row's other cells leave of its factors."""
+    filler, width = model.filler, len(model.mean)
+    seen = np.repeat(1 - missing_shares(model), len(filler.mean) // width)
+    white = filler.loadings * np.sqrt(seen / filler.noise)
+    basis = np.linalg.qr(np.vstack([white.T, np.eye(filler.rank)]))[0][: len(seen)]
+    leverage = np.minimum(np.vecdot(basis, basis), 1 - 1e-12)
+    variances = filler.noise * (1 + leverage / (1 - leverage) / np.maximum(seen, 1e-12))
+    errors = np.sqrt(np.minimum(variances, 1)) * filler.spread * (filler.noise > _EXACT_NOISE)
+    return np.hypot.reduce(errors.reshape(width, -1), axis=1)
+
+
+def complete_deviations(model: PCAModel) -> np.ndarray:
+    """Of the scores of complete rows, which have the noise that filled cells lack."""
+    deviations = model.singular_values.astype(float) / model.divisor**0.5
+    if not (model.gaps and model.gaps.n_filled):
+        return deviations
+    lost = model.filling_errors * np.sqrt(missing_shares(model))
+    lost /= 1 if model.scale is None else model.scale
+    return np.hypot(deviations, np.hypot.reduce(np.abs(to_host(model.components)) * lost, axis=1))
 
 
 def imputed(source: Source, matching: Source, fill: Fill, names: tuple[str, ...]) -> Any:

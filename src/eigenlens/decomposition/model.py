@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenlens.blocks.kinds import to_host
 from eigenlens.decomposition.factors import Factors
-from eigenlens.decomposition.filling import Gaps, implied_factors, imputed
+from eigenlens.decomposition.filling import Gaps, filling_errors, implied_factors, imputed
 from eigenlens.decomposition.outliers import ALPHA, Limits, Outliers, measure
 from eigenlens.decomposition.projection import Affine, apply
 from eigenlens.errors import InputError
@@ -76,6 +76,11 @@ class PCAModel:
         return np.where(self.column_std > 0, self.column_std, 1.0) if self.scaled else None
 
     @property
+    def n_present(self) -> int:
+        """`n_rows` less the empty ones."""
+        return self.n_rows - (self.gaps.n_empty_rows if self.gaps else 0)
+
+    @property
     def _deviations(self) -> np.ndarray:
         return self.singular_values / self.divisor**0.5
 
@@ -83,11 +88,12 @@ class PCAModel:
     def score_names(self) -> tuple[str, ...]:
         """The columns that `transform` returns."""
         if self.whiten == "zca":
-            return self._column_names
+            return self.column_names
         return tuple(f"PC{number + 1}" for number in range(len(self.singular_values)))
 
     @property
-    def _column_names(self) -> tuple[str, ...]:
+    def column_names(self) -> tuple[str, ...]:
+        """`columns`, or else x0, x1 and so on."""
         return self.columns or tuple(f"x{index}" for index in range(len(self.mean)))
 
     @cached_property
@@ -121,7 +127,12 @@ class PCAModel:
     @cached_property
     def filler(self) -> Factors:
         """What fills gaps: what filled those of the fit, or else a model of the components."""
-        return implied_factors(self) if self.gaps is None else self.gaps.factors
+        return self.gaps.factors if self.gaps and self.gaps.n_filled else implied_factors(self)
+
+    @cached_property
+    def filling_errors(self) -> np.ndarray:
+        """How far a lost cell of each column usually is from its filling."""
+        return filling_errors(self)
 
     def _filled(self, rows: np.ndarray) -> np.ndarray:
         return self.filler.filled(rows)
@@ -157,7 +168,7 @@ class PCAModel:
         """A copy of X with each gap's expected value, given the rest of its row."""
         source = open_source(X)
         matching = matched(source, self.columns, len(self.mean))
-        return imputed(source, matching, self._filled, matching.columns or self._column_names)
+        return imputed(source, matching, self._filled, matching.columns or self.column_names)
 
     def inverse_transform(self, Z: Any) -> Any:
         """The rows, in the original units, that have these scores."""
@@ -165,7 +176,7 @@ class PCAModel:
         # Scores under names of the user's own are taken in order.
         named = source.columns is not None and not set(names).isdisjoint(source.columns)
         source = matched(source, names if named else None, len(names))
-        return source.labelled(apply(self._backward, source), lambda: self._column_names)
+        return source.labelled(apply(self._backward, source), lambda: self.column_names)
 
     def outliers(self, X: Any, alpha: float = ALPHA) -> Outliers:
         """Measure rows against limits that a share `alpha` of normal rows would pass."""

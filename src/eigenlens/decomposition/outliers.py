@@ -11,6 +11,7 @@ import numpy as np
 from eigenlens.blocks.kinds import to_host
 from eigenlens.decomposition.distances import Subspace, over_rows
 from eigenlens.decomposition.factors import as_real
+from eigenlens.decomposition.filling import complete_deviations
 from eigenlens.decomposition.tails import Tail, score_quantile
 from eigenlens.errors import InputError
 from eigenlens.sources.base import Source, is_single
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
     from eigenlens.decomposition.model import PCAModel
 
 ALPHA = 0.025
-# A model without noise still fills gaps with a trace of it, and errs by this share of the spread.
-_EXACT_NOISE, _EXACT_FILL = 1e-6, 1e-5
+_EXACT_FILL = 1e-5  # Of the spread: the error of a filling, where the data has no noise.
 
 
 def checked_alpha(alpha: Any) -> float:
@@ -111,7 +111,7 @@ def subspace(model: "PCAModel", rank: int) -> Subspace:
     if is_single(basis.dtype):  # Or a residual would hold the rounding of the longest score.
         basis = np.linalg.qr(basis.T.astype(np.result_type(basis, float)))[0].T
     factor = 1 / (unit(model) if model.scale is None else model.scale)
-    deviations = model.singular_values[:rank].astype(float) / (unit(model) * model.divisor**0.5)
+    deviations = complete_deviations(model)[:rank] / unit(model)
     return Subspace(model.mean_remainder, factor, basis, deviations)
 
 
@@ -119,22 +119,28 @@ def _despite_gaps(model: "PCAModel", space: Subspace, rows: np.ndarray, _first: 
     """A gap takes its expected value, and adds the noise that is expected around that."""
     if rows.dtype.kind != model.mean.dtype.kind and rows.dtype.kind == "c":
         raise InputError("the model is real and the rows are complex; pass real rows")
-    found = space.distances(rows)
+    found = np.zeros((len(rows), 3))
+    found[:, :2] = space.distances(rows)
     if np.isfinite(found).all() or not (gaps := np.isnan(rows)).any():
         return found
-    filler = model.filler
-    found = space.distances(replace(filler, mean=filler.mean - as_real(model.mean)).filled(rows))
-    spreads = filler.spread.reshape(rows.shape[1], -1) * np.reshape(space.factor, (-1, 1))
-    squares = spreads**2 * space.outside[:, None]
-    noise = np.where(filler.noise > _EXACT_NOISE, filler.noise, 0).reshape(squares.shape)
-    across = np.hypot(found[:, 1], np.sqrt(gaps @ (squares * noise).sum(axis=1)))
-    is_exact = gaps.any(axis=1) & (across < _EXACT_FILL * squares.sum() ** 0.5)
+    filler = replace(model.filler, mean=model.filler.mean - as_real(model.mean))
+    found[:, :2] = space.distances(filler.filled(rows))
+    expected = (model.filling_errors * space.factor) ** 2 * space.outside
+    across, found[:, 2] = (
+        np.hypot(found[:, 1], np.sqrt(gaps @ expected)),
+        np.sqrt(gaps @ expected**2),
+    )
+    whole = np.sqrt((model.column_std * space.factor) ** 2 @ space.outside)
+    is_exact = gaps.any(axis=1) & (across < _EXACT_FILL * whole)
     found[:, 1] = np.where(is_exact, 0, across)
     return found
 
 
 def distances(model: "PCAModel", source: Source, rank: int, rounding: float) -> np.ndarray:
-    """Of each row: its score distance, and its orthogonal distance in the model's `unit`."""
+    """Of each row: its score distance, and its orthogonal distance in the model's `unit`.
+
+    A third column has the size of the chance term in Q that the row's gaps have taken away.
+    """
     function = partial(_despite_gaps, model, subspace(model, rank))
     found = over_rows(source, function, model.mean, "measuring")
     found[found[:, 1] <= rounding, 1] = 0
@@ -143,7 +149,7 @@ def distances(model: "PCAModel", source: Source, rank: int, rounding: float) -> 
 
 def measure(model: "PCAModel", limits: Limits, source: Source, alpha: Any) -> Outliers:
     alpha = checked_alpha(alpha)
-    along, across = distances(model, source, limits.rank, limits.rounding).T
+    along, across, _ = distances(model, source, limits.rank, limits.rounding).T
     first, second = limits.at(alpha, np.iscomplexobj(model.mean))
     with np.errstate(over="ignore"):
         return Outliers(along, across * unit(model), first, second * unit(model), alpha)

@@ -8,13 +8,13 @@ import copy
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenlens.blocks.adjustment import Adjustment
 from eigenlens.blocks.cells import BadCellError
-from eigenlens.blocks.gaps import gappy_rows, on_host
+from eigenlens.blocks.gaps import dense_pieces, gappy_rows, on_host
 from eigenlens.blocks.kinds import Block
 from eigenlens.errors import InputError
 from eigenlens.machine import memory
@@ -31,7 +31,13 @@ from eigenlens.sources.streams import StreamSource
 _BATCH_TOLERANCE = 2e-11
 _ROWS_PER_COLUMN = 4  # The most that are kept, before QR makes them one.
 
-Held = tuple[MemorySource, np.ndarray | None]  # A batch with gaps, and its rows' weights.
+
+class Held(NamedTuple):
+    """A batch with gaps."""
+
+    batch: MemorySource
+    counts: np.ndarray  # Its rows' weights, with 0 for an empty row.
+    start: int  # The number of its first row in its stream.
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,11 @@ class Summary:
             self.columns,
         )
 
+    def weighing(self, weight: float) -> "Summary":
+        """The same rows, with weights that add up to this."""
+        ratio = weight / (self.weight or 1)
+        return replace(self, factor=self.factor * math.sqrt(ratio), weight=weight)
+
     def solve(
         self, request: Request, scale: bool, divisor: float, tol: float | None
     ) -> tuple[Operator, Spectrum, Promise]:
@@ -113,17 +124,18 @@ class Summarised(Source):
         raise TypeError("its rows are gone")
 
 
-def _cells(block: Block, _: Adjustment) -> np.ndarray:
-    return MemorySource(block).cells()
+def _cells(block: Block, _: Adjustment) -> list[np.ndarray]:
+    return [MemorySource(block).cells()]
+
+
+def _gathered(source: Source) -> np.ndarray:
+    return np.vstack(source.reduce(Pass(_cells, Adjustment()), list.__add__))
 
 
 def _factor(source: Source, weights: Weights) -> tuple[np.ndarray, Centre, float]:
     if source.rows <= max(_ROWS_PER_COLUMN * source.width, 256):
         if not source.in_memory:  # It is no larger than its summary would be.
-            work = Pass(_cells, Adjustment())
-            source = MemorySource(
-                source.reduce(work, lambda first, second: np.vstack([first, second]))
-            )
+            source = MemorySource(_gathered(source))
         operator = Operator(source, center=True, weights=weights)
         rows = operator.dense() / operator.columns.gain
         return rows.T if operator.flipped else rows, operator.columns.centre, 0.0
@@ -139,38 +151,41 @@ def _factor(source: Source, weights: Weights) -> tuple[np.ndarray, Centre, float
 
 
 def summarise(
-    source: Source, counts: np.ndarray | None = None, held: list[Held] | None = None
+    source: Source, counts: np.ndarray | None = None, held: list[Held] | None = None, start: int = 0
 ) -> Summary:
     """Read a source once. `counts` weights its rows.
 
     Batches with gaps are left out and added to `held`. Without that, a gap is an error.
     """
     if isinstance(source, Summarised):
-        return source.summary
+        return source.summary if counts is None else source.summary.weighing(counts.sum())
     if isinstance(source, StreamSource):
         return _summarise_stream(source, counts, held)
     try:
         return _summarise_whole(source, counts)
     except BadCellError as error:
-        if held is None or error.infinite or not isinstance(source, MemorySource):
+        if held is None or error.infinite:
             raise
     assert held is not None
-    assert isinstance(source, MemorySource)
-    held.append((_kept(source), counts))
+    held.append(_kept(source, counts, start))
     return replace(_summarise_whole(source, np.zeros(0)), rows=0)
 
 
-def _kept(batch: MemorySource) -> MemorySource:
+def _kept(batch: Source, counts: np.ndarray | None, start: int) -> Held:
     """A copy, since its owner may refill it."""
-    gappy_rows(on_host(batch.block), 0)  # An infinity is refused now, while its row is known.
     memory.require(
         4 * batch.stored * batch.dtype.itemsize,
         "keeping the batches with gaps until their filling is known",
         "pass a list of blocks or a path, which can be read again",
     )
-    kept = MemorySource(copy.deepcopy(on_host(batch.block)))
+    block = on_host(batch.block) if isinstance(batch, MemorySource) else _gathered(batch)
+    gappy = gappy_rows(block, 0)  # An infinity is refused now, while its row is known.
+    kept = MemorySource(copy.deepcopy(block))
     kept.columns = batch.columns
-    return kept
+    counts = np.ones(batch.rows) if counts is None else counts.copy()
+    for numbers, cells in dense_pieces(block, gappy):
+        counts[numbers[np.isnan(cells).all(axis=1)]] = 0
+    return Held(kept, counts, start)
 
 
 def _summarise_whole(source: Source, counts: np.ndarray | None) -> Summary:
@@ -210,7 +225,7 @@ def _summarise_stream(
         if own is not None and len(own) < part.rows:
             raise InputError(f"the stream has more rows than the {start + len(own):,} weights")
         try:
-            summary = summarise(part, own, held)
+            summary = summarise(part, own, held, start)
         except BadCellError as error:
             raise BadCellError(start + error.row, error.column, error.infinite) from None
         total = summary if total is None else total + summary

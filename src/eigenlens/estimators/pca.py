@@ -125,7 +125,7 @@ class PCA(Projector):
         if not all(summary.single for summary in seen):
             self._dtype = np.dtype(np.float64)
         weight = sum(summary.weight for summary in seen)
-        weight += sum(part.rows if counts is None else counts.sum() for part, counts in held)
+        weight += sum(each.counts.sum() for each in held)
         self._remember(settings, seen, None, weight, tuple(held))
         for name in _SOLVED:
             self.__dict__.pop(name, None)
@@ -179,8 +179,8 @@ class PCA(Projector):
         if robust:
             verdict = fitting.judged(source, counts, settings)
             counts = verdict.counts
-        fit = partial(fitting.from_source, counts=counts, settings=settings)
-        (gaussian, whole), _, gaps = despite_gaps(fit, source, settings.wanted, counts)
+        fit = partial(fitting.from_source, settings=settings)
+        (gaussian, whole), (_, _, gaps) = despite_gaps(fit, source, settings.wanted, counts)
         model = gaussian.model.with_gaps(gaps)
         model = verdict.completed(model, source) if verdict else model
         self._start_from(source)

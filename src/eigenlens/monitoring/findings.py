@@ -73,8 +73,11 @@ def cautions(check: Check) -> list[str]:
         lines.append(
             f"Gaps: {counted(check.n_missing, 'cell')}. Rows are judged by the cells they have."
         )
-    if model.n_missing and not check.limits.fitted:
-        lines.append(f"Gaps filled in the normal rows: {counted(model.n_missing, 'cell')}.")
+    if model.gaps and model.gaps.n_filled and not check.limits.fitted:
+        lines.append(f"Gaps filled in the normal rows: {counted(model.gaps.n_filled, 'cell')}.")
+    if model.gaps and model.gaps.n_empty_rows:
+        empty = counted(model.gaps.n_empty_rows, "empty row")
+        lines.append(f"Left out of the normal rows: {empty}.")
     if len(dead := np.flatnonzero(gaps == len(check.q))):
         lines.append(f"No values at all, so not checked: {named(dead)}.")
     if blind := int(np.isnan(check.readings.q).sum()):

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens.api import fit_completed
+from eigenlens.api import fit_pca
 from eigenlens.decomposition.model import PCAModel
 from eigenlens.errors import InputError, listed
 from eigenlens.files.shard import placeholder
 from eigenlens.monitoring.gauge import Gauge, Readings
 from eigenlens.monitoring.limits import Limits, t2_limit, t2_rate
 from eigenlens.sources.base import Source
+from eigenlens.statistics.robust import judge_rows
 
 _LEAST_ROWS = 5
 _FOLDS = 5
@@ -36,12 +37,10 @@ def fit(source: Source, k: Any, scale: bool, robust: bool, alpha: float) -> Fit:
             f"{source.rows:,} x {source.width:,}; give it more"
         )
     _check_count(k, min(source.estimated_rows - 2, source.width - 1))
-    kept = None
-    if robust:
-        from eigenlens.statistics.robust import judge_rows
-
-        kept = judge_rows(source, k, scale).trusted
-    return _calibrated(source, _model(source, k, scale, kept), kept, alpha)
+    trusted = judge_rows(source, k, scale).trusted if robust else None
+    model, _, counts, _ = fit_pca(source, k, scale=scale, weights=trusted)
+    kept = None if counts is None else counts > 0
+    return _calibrated(source, _usable(model, kept), kept, alpha)
 
 
 def _check_count(k: Any, most: int) -> None:
@@ -52,15 +51,14 @@ def _check_count(k: Any, most: int) -> None:
         )
 
 
-def _model(source: Source, k: Any, scale: bool, kept: np.ndarray | None) -> PCAModel:
-    """A PCA that leaves Q a direction, and gives T² none that is only rounding."""
-    model, _ = fit_completed(source, k, scale=scale, weights=kept)
+def _usable(model: PCAModel, kept: np.ndarray | None) -> PCAModel:
+    """So as to leave Q a direction, and give T² none that is only rounding."""
     if model.gaps is not None and (empty := model.gaps.empty_columns):
         names = [model.columns[j] if model.columns else placeholder(j) for j in empty]
         raise InputError(f"the normal rows have no values in {listed(names)}; leave that out")
     if not (varying := int(np.count_nonzero(model.column_std))):
         raise InputError("every column is constant in the normal rows; give rows that vary")
-    if not (scale or 1 / _WIDEST_UNITS < model.column_std.max() < _WIDEST_UNITS):
+    if not (model.scaled or 1 / _WIDEST_UNITS < model.column_std.max() < _WIDEST_UNITS):
         raise InputError("Q is a square, which would not fit a float in these units; scale them")
     rank = int(np.count_nonzero(~model.is_null))
     rows = model.n_rows if kept is None else int(kept.sum())
@@ -72,7 +70,7 @@ def _calibrated(source: Source, model: PCAModel, kept: np.ndarray | None, alpha:
     rows, k = len(readings.q), len(model.variances)
     used = np.ones(rows, bool) if kept is None else kept
     n = int(used.sum())
-    noise = readings.squares / np.maximum(rows - readings.gaps, 1) * (rows / n)
+    noise = readings.squares / np.maximum(rows - readings.gaps, 1) * (model.n_present / n)
     if readings.gaps.any():
         readings = Gauge(model, noise).read(source, weights=kept)
     counted = used & ~np.isnan(readings.q)
@@ -86,7 +84,8 @@ def _calibrated(source: Source, model: PCAModel, kept: np.ndarray | None, alpha:
     new = Limits.of(unseen_q, floor, k, n, alpha, alpha - t2_used, fitted=False)
     own = Limits.of(fitted_q, floor, k, n, alpha, alpha / 2, fitted=True)
     optimism = unseen_q.mean() / fitted_q.mean() if fitted_q.mean() > floor else 1
-    return Fit(Gauge(model, noise * optimism, new), Gauge(model, noise, own), readings, rows - n)
+    gauges = Gauge(model, noise * optimism, new), Gauge(model, noise, own)
+    return Fit(*gauges, readings, model.n_present - n)
 
 
 def _folds(used: np.ndarray) -> Iterator[range]:
@@ -118,7 +117,7 @@ def _cross_validate(
         span, others = slice(rows.start, rows.stop), used.copy()
         others[span], held[span] = False, counted[span]
         m = int(others.sum())
-        without, _ = fit_completed(source, min(k, m - 1), scale=model.scaled, weights=others)
+        without = fit_pca(source, min(k, m - 1), scale=model.scaled, weights=others).model
         unseen = Gauge(without, noise).read(source, rows)
         q[span] = np.where(np.isnan(unseen.q), q[span], unseen.q)
         t2[span] = unseen.t2 * m * max(m - k - 2, 1) / (m * m - 1) * (n - 1) / n

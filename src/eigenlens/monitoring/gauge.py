@@ -8,6 +8,7 @@ import numpy as np
 from eigenlens.blocks.adjustment import Adjustment, adjusted, pieces
 from eigenlens.blocks.cells import BadCellError
 from eigenlens.blocks.kinds import Block, beside, computable, take_rows, to_host
+from eigenlens.decomposition.filling import complete_deviations
 from eigenlens.decomposition.model import PCAModel
 from eigenlens.monitoring.limits import MOST_EXCESS, Limits
 from eigenlens.sources.base import Pass, Source
@@ -47,7 +48,7 @@ class Gauge:
         self.model, self.noise, self.limits = model, noise, limits
         self._components = np.ascontiguousarray(to_host(model.components), _FLOAT)
         self._axes = np.ascontiguousarray(self._components.T)
-        self._whitening = 1 / np.where(model.is_null, np.inf, model.variances**0.5)
+        self._whitening = 1 / np.where(model.is_null, np.inf, complete_deviations(model))
         self._factor = None if model.scale is None else 1 / model.scale
         self._stuck = np.flatnonzero(model.column_std == 0)
         # Only beside a huge mean does the part of it that float64 drops matter.

@@ -90,7 +90,9 @@ def _spelled_alike(levels: tuple[str, ...]) -> list[str]:
 def _overview(study: Study) -> str:
     limits = study.model.limits
     rows = (
-        counted(limits.n_trusted, "trusted row") if limits else counted(study.model.n_rows, "row")
+        counted(limits.n_trusted, "trusted row")
+        if limits
+        else counted(study.model.n_present, "row")
     )
     subject = "One component holds" if study.k == 1 else f"The first {study.k} components hold"
     return (

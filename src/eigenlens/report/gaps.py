@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from eigenlens.decomposition.filling import missing_shares
 from eigenlens.decomposition.model import PCAModel
 from eigenlens.report.wording import counted, joined, percent
 
@@ -12,26 +13,26 @@ _MANY = 0.2  # Of the cells.
 
 def filling(model: PCAModel) -> list[str]:
     """How many and how, if there were any."""
-    if (gaps := model.gaps) is None:
+    if (gaps := model.gaps) is None or not gaps.n_filled:
         return []
     how = f"from a model of rank {gaps.rank}" if gaps.rank else "with the columns' means"
     how += " (chosen by cross-validation)" * gaps.cross_validated
-    verb = "was" if model.n_missing == 1 else "were"
-    cells = counted(model.n_missing, "missing cell")
+    verb = "was" if gaps.n_filled == 1 else "were"
+    cells = counted(gaps.n_filled, "missing cell")
     return [f"{cells} ({percent(_share(model))}) {verb} filled {how}."]
 
 
 def gap_cautions(model: PCAModel, names: Sequence[str]) -> list[str]:
     if (gaps := model.gaps) is None:
         return []
-    found, sparse = [], 2 * gaps.by_column > model.n_rows
+    found, sparse = [], missing_shares(model) > 0.5
     sparse[list(gaps.empty_columns)] = False
     if empty := [names[index] for index in gaps.empty_columns]:
         verb = "has no values and plays" if len(empty) == 1 else "have no values and play"
         found.append(f"{joined(empty)} {verb} no part.")
     if gaps.n_empty_rows:
-        verb = "has no values and lies" if gaps.n_empty_rows == 1 else "have no values and lie"
-        found.append(f"{counted(gaps.n_empty_rows, 'row')} {verb} at the centre.")
+        verb = "has no values and is" if gaps.n_empty_rows == 1 else "have no values and are"
+        found.append(f"{counted(gaps.n_empty_rows, 'row')} {verb} left out of the fit.")
     if mostly := [names[index] for index in np.flatnonzero(sparse).tolist()]:
         found.append(f"More than half of the values are missing in {joined(mostly)}.")
     if _share(model) > _MANY:
@@ -42,4 +43,4 @@ def gap_cautions(model: PCAModel, names: Sequence[str]) -> list[str]:
 
 
 def _share(model: PCAModel) -> float:
-    return model.n_missing / (model.n_rows * len(model.mean))
+    return float(missing_shares(model).mean())

@@ -18,7 +18,7 @@ def methods(study: Study) -> str:
     extra = [*data.numbers, *(column.name for column in data.categories)]
     sentences = [
         f"Principal component analysis was carried out with eigenlens {version('eigenlens')} on "
-        f"{counted(model.n_rows, 'observation')} of {counted(len(study.variables), 'variable')}.",
+        f"{counted(model.n_present, 'observation')} of {counted(len(model.mean), 'variable')}.",
         f"Variables were centred and {scaling(model.scaled)}, so the components are the "
         f"eigenvectors of the {'correlation' if model.scaled else 'covariance'} matrix.",
         "Variances have the divisor n − 1."
@@ -29,9 +29,9 @@ def methods(study: Study) -> str:
         f"the recommended number was {study.recommendation.k}.",
         "Loadings are unit eigenvectors, signed so that the largest entry of each is positive.",
     ]
-    if model.gaps is not None:
+    if filled := filling(model):
         sentences[1:1] = [
-            *filling(model),
+            *filled,
             "The filling is the expected value under a factor model, fitted to the observed cells "
             "by variational Bayes; all results are those of the completed table.",
         ]

@@ -44,7 +44,7 @@ def flagged_sentence(found: Outliers, ids: Mapping[int, str]) -> str:
 
 def trust_sentence(model: PCAModel) -> str:
     assert model.limits is not None
-    n_trusted, n_rows = model.limits.n_trusted, model.n_rows
+    n_trusted, n_rows = model.limits.n_trusted, model.n_present
     if n_trusted == n_rows:
         return "The robust fit trusted every row, so it equals the ordinary one."
     return f"The robust fit used {n_trusted:,} rows and left out {n_rows - n_trusted:,}."

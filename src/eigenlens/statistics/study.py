@@ -40,12 +40,7 @@ class Observations:
     set_aside: dict[str, str] = field(default_factory=dict)  # Column -> what it was taken for.
     notes: tuple[str, ...] = ()  # What was skipped or assumed in reading.
     trusted: np.ndarray | None = None  # By a robust fit. The other rows have no weight.
-
-    @property
-    def is_weighted(self) -> bool:
-        """Whether rows were given weights, other than by a robust fit."""
-        counts = None if self.weights is None else self.weights.counts
-        return counts is not None and (self.trusted is None or np.ptp(counts[self.trusted]) > 0)
+    is_weighted: bool = False  # By the user, and not only to leave rows out of the fit.
 
 
 @dataclass(frozen=True, eq=False)

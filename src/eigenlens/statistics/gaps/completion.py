@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,52 +24,80 @@ _MOST_TRUSTED_RANK = 32
 _STAND_INS = 2000
 
 
+class Completed(NamedTuple):
+    rows: Source  # With their gaps filled.
+    counts: np.ndarray | None  # Their weights: as they were given, but 0 for an empty row.
+    gaps: Gaps | None
+
+
 def despite_gaps(
-    fit: Callable[[Source], Fitted], source: Source, k: Any, counts: np.ndarray | None
-) -> tuple[Fitted, Source, Gaps | None]:
-    """What `fit` makes of the completed rows, those rows, and their gaps if they had any.
+    fit: Callable[[Source, np.ndarray | None], Fitted],
+    source: Source,
+    k: Any,
+    counts: np.ndarray | None,
+    relative: bool = False,
+) -> tuple[Fitted, Completed]:
+    """What `fit` makes of the completed rows and their weights, and those.
 
     Complete data pays nothing: the fit's own first pass is what finds a gap.
+    `counts` are numbers of rows, unless they are only `relative`.
     """
-    if not source.replayable:
-        held: list[Held] = []
-        summary, gaps = completed_summary(summarise(source, counts, held), held, k)
-        return fit(Summarised(summary, source)), source, gaps
-    try:
-        return fit(source), source, None
-    except BadCellError as error:
-        if error.infinite:
-            raise
-    source, gaps = completed(source, k, counts)
-    return fit(source), source, gaps
+    if source.replayable:
+        try:
+            return fit(source, counts), Completed(source, counts, None)
+        except BadCellError as error:
+            if error.infinite:
+                raise
+    found = (_completed if source.replayable else _completed_stream)(source, k, counts, relative)
+    return fit(found.rows, found.counts), found
 
 
-def completed(source: Source, k: Any, counts: np.ndarray | None) -> tuple[Source, Gaps]:
-    """A source that can be read again, with its gaps filled. `counts` weight its rows."""
+def _completed(source: Source, k: Any, counts: np.ndarray | None, relative: bool) -> Completed:
     if isinstance(source, StreamSource):
         source = source.held()
     try:
-        gaps = _learn(survey(source, counts), k)
+        found = survey(source, counts)
     except BadCellError as error:
         raise error.named(source.columns) from None
-    return filled_source(source, gaps.factors.filled), gaps
+    if found.n_empty_rows:
+        counts = np.ones(found.n_rows) if counts is None else counts.copy()
+        counts[np.concatenate(found.empty_rows)] = 0
+    gaps = _learn(found, k, _usual(counts) if relative else 1)
+    return Completed(filled_source(source, gaps.factors.filled), counts, gaps)
+
+
+def _completed_stream(
+    source: Source, k: Any, counts: np.ndarray | None, relative: bool
+) -> Completed:
+    held: list[Held] = []
+    summary = summarise(source, counts, held)
+    if not all(each.counts.all() for each in held):
+        counts = np.ones(source.rows) if counts is None else counts.copy()
+        for batch, own, start in held:
+            counts[start : start + batch.rows] = own
+    summary, gaps = completed_summary(summary, held, k, _usual(counts) if relative else 1)
+    return Completed(Summarised(summary, source), counts, gaps)
+
+
+def _usual(counts: np.ndarray | None) -> float:
+    return float(counts[counts > 0].mean()) if counts is not None and counts.any() else 1
 
 
 def completed_summary(
-    summary: Summary, held: Sequence[Held], k: Any
+    summary: Summary, held: Sequence[Held], k: Any, one_row: float = 1
 ) -> tuple[Summary, Gaps | None]:
     """The summary of complete batches, with those added that were held for their gaps."""
     if not held:
         return summary, None
-    total = sum(part.rows for part, _ in held)
-    found = reduce(joined, (survey(part, counts, total) for part, counts in held))
+    total = sum(each.batch.rows for each in held)
+    found = reduce(joined, (survey(each.batch, each.counts, total) for each in held))
     if summary.weight:
         rows = _stand_ins(summary)
         weights = np.full(len(rows), summary.weight / len(rows))
-        found = joined(found, Survey(summary.positive, 0 * found.by_column, 0, [rows], [weights]))
-    gaps = _learn(found, k)
-    for part, counts in held:
-        summary += summarise(filled_source(part, gaps.factors.filled), counts)
+        found = joined(found, Survey(summary.positive, 0 * found.by_column, [], [rows], [weights]))
+    gaps = _learn(found, k, one_row)
+    for batch, counts, _ in held:
+        summary += summarise(filled_source(batch, gaps.factors.filled), counts)
     return summary, gaps
 
 
@@ -83,16 +111,22 @@ def _stand_ins(summary: Summary) -> np.ndarray:
     return summary.centre.high + mixture @ factor * (count / summary.weight) ** 0.5
 
 
-def _learn(found: Survey, k: Any) -> Gaps:
+def _learn(found: Survey, k: Any, one_row: float) -> Gaps:
+    """`one_row` is the weight that counts as one row's evidence."""
     empty = np.flatnonzero(found.by_column == found.n_rows)
     if len(empty) == len(found.by_column):
         raise InputError("every cell is missing; pass data that has values")
-    rows, weights = np.concatenate(found.rows), np.concatenate(found.weights)
+    rows, weights = np.concatenate(found.rows), np.concatenate(found.weights) / one_row
+    if found.n_empty_rows:
+        weights = weights * ~np.isnan(rows).all(axis=1)
     size = min(int(np.count_nonzero(weights)), rows.shape[1])
     parts, rows = (2, as_real(rows)) if rows.dtype.kind == "c" else (1, rows)
     count = int(k) if isinstance(k, numbers.Integral) and k else None
     # Near full rank there is nothing to tell signal from noise by, so k is only a limit.
-    if trusted := count is not None and count <= min(size // 2, _MOST_TRUSTED_RANK):
+    trusted = count is not None and count <= min(size // 2, _MOST_TRUSTED_RANK)
+    if (found.by_column == found.n_empty_rows).all():  # No row that counts has a gap.
+        factors, trusted = fit_factors(rows, 0, weights), True
+    elif trusted:
         factors = fit_factors(rows, parts * int(k), weights)
     else:
         factors = fit_factors(rows, None, weights, most=parts * (count or size))

@@ -14,15 +14,24 @@ from eigenlens.sources.base import Pass, Source
 
 # More rows than this would change the filling far less than its own uncertainty.
 _MOST_CELLS, _MOST_COMPLETE_CELLS, _LEAST_ROWS = 1 << 23, 1 << 18, 2000
-_GOLDEN = (5**0.5 - 1) / 2  # Its multiples spread evenly, and fall in with no period of the rows.
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 class Survey(NamedTuple):
     n_rows: int
     by_column: np.ndarray
-    n_empty_rows: int
+    empty_rows: list[np.ndarray]  # Their numbers.
     rows: list[np.ndarray]
     weights: list[np.ndarray]
+
+    @property
+    def n_empty_rows(self) -> int:
+        return sum(map(len, self.empty_rows))
+
+
+def even_shares(start: int, count: int) -> np.ndarray:
+    """A number under 1 for each of some rows. They spread evenly, and fall in with no period."""
+    return np.modf(np.arange(start, start + count) * _GOLDEN)[0]
 
 
 def joined(first: Survey, second: Survey) -> Survey:
@@ -31,15 +40,15 @@ def joined(first: Survey, second: Survey) -> Survey:
 
 def _survey(block: Block, adjustment: Adjustment, *, share: float, complete_share: float) -> Survey:
     block, (height, width), start = on_host(block), block.shape, adjustment.first_row
-    by_column, empty = np.zeros(width, int), 0
+    by_column, empty = np.zeros(width, int), []
     gappy = gappy_rows(block, start)
     chances = np.full(height, complete_share)
     chances[gappy] = share
-    drawn = np.modf(np.arange(start, start + height) * _GOLDEN)[0] < chances
+    drawn = even_shares(start, height) < chances
     for numbers, cells in dense_pieces(block, gappy):
         gaps = np.isnan(cells)
         by_column += gaps.sum(axis=0)
-        empty += int(gaps.all(axis=1).sum())
+        empty.append(start + numbers[gaps.all(axis=1)])
         if share < 1:  # A column with few values must not be missed.
             rare = gaps[drawn[numbers]].all(axis=0) & ~gaps.all(axis=0) & (by_column > 100)
             drawn[numbers[gaps[:, rare].argmin(axis=0)]] = True

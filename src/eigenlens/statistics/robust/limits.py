@@ -8,6 +8,7 @@ from eigenlens.decomposition.model import PCAModel
 from eigenlens.decomposition.outliers import Limits, distances, subspace
 from eigenlens.decomposition.tails import Tail
 from eigenlens.sources.base import Source
+from eigenlens.statistics.gaps.survey import even_shares
 
 ROWS_A_COMPONENT = 3  # With fewer, distances along the components say nothing.
 _ARITHMETIC = 1e-13  # Of the largest spread: the error of a residual that should be 0.
@@ -22,9 +23,20 @@ def _rounding(model: PCAModel, space: Subspace, epsilon: float | np.ndarray) -> 
     return float(np.sqrt(space.outside @ stored**2) + _ARITHMETIC * np.linalg.norm(reach))
 
 
+def _as_if_complete(q: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    """A gap adds only its mean to Q. This gives back its scatter, dealt out evenly by rank."""
+    from scipy.special import ndtri
+
+    order, draws = np.argsort(q, kind="stable"), np.empty(len(q))
+    draws[order] = ndtri(even_shares(1, len(q))) ** 2
+    return np.maximum(q + lost * (draws - 1), 0)
+
+
 def _as_if_new(found: np.ndarray, shares: np.ndarray, deviations: np.ndarray) -> np.ndarray:
     """Rows pull a fit towards themselves. This undoes that in their Q, to first order."""
-    along, across = squared(found.T)
+    (along, across), lost = squared(found.T[:2]), found[:, 2]
+    if lost.any():
+        across = _as_if_complete(across, lost)
     rest = np.maximum(1 - shares * (1 + along), 0.1)
     # In wide data a component may be no more than single rows' noise, which no new row shares.
     noise = np.minimum(np.mean(shares * across) / deviations**2, 1)

@@ -11,7 +11,7 @@ from eigenlens.decomposition.principal import fit
 from eigenlens.decomposition.tails import normal_quantile, score_quantile
 from eigenlens.sources.memory import MemorySource
 from eigenlens.statistics.robust.directions import Directions, cut, telling_directions
-from eigenlens.statistics.robust.spread import centre_and_spread
+from eigenlens.statistics.robust.spread import centre_and_spread, observed_spreads
 
 # Of normal rows, by each distance. So few that the variances need no correction for them.
 _LOST = 0.001
@@ -43,8 +43,12 @@ class Rule(NamedTuple):
 
     def measures(self, cells: np.ndarray) -> np.ndarray:
         """Each row's three, in multiples of their limits."""
-        cells = self.filled(cells)
-        distances = _studentised(self.subspace.distances(cells), False, self.n_fitted)
+        observed, cells = cells, self.filled(cells)
+        distances = self.subspace.distances(cells)
+        if cells is not observed:  # The limits are for rows with noise in every cell.
+            lost = np.isnan(observed) @ (self.factors.noise * self.subspace.outside)
+            distances[:, 1] = np.hypot(distances[:, 1], np.sqrt(lost))
+        distances = _studentised(distances, False, self.n_fitted)
         measures = [*distances, self.directions.outlyingness(cells)]
         return np.fmin(measures / self.limits[:, None], np.inf).T
 
@@ -73,6 +77,22 @@ def _factors(model: PCAModel) -> Factors:
     return Factors(model.mean, np.ones(width), loadings, np.full(width, noise))
 
 
+def _drawn(factors: Factors, observed: np.ndarray) -> np.ndarray:
+    """Gaps at their expected values would make the rows that have those cells look far out."""
+    random = np.random.default_rng(0)
+    chance = random.standard_normal(observed.shape) * np.sqrt(factors.noise)
+    chance += random.standard_normal((len(observed), factors.rank)) @ factors.loadings
+    chance *= factors.spread
+    return np.where(np.isnan(observed), factors.filled(observed - chance) + chance, observed)
+
+
+def _independent(observed: np.ndarray) -> Factors:
+    """A model of columns that are centred and have nothing in common."""
+    width = observed.shape[1]
+    spreads, _ = observed_spreads(observed.T, np.count_nonzero(~np.isnan(observed), axis=0))
+    return Factors(np.zeros(width), spreads, np.zeros((1, width)), np.ones(width))
+
+
 def least_widening(severity: np.ndarray, k: int) -> float:
     """What the limits must be multiplied by to pass a majority, and enough for `k` components."""
     last = min((len(severity) + k) // 2, len(severity) - 1)
@@ -81,8 +101,8 @@ def least_widening(severity: np.ndarray, k: int) -> float:
 
 def find_rule(observed: np.ndarray, rank: int) -> Rule:
     """Fit the trusted rows and judge all anew, until that settles."""
-    (rows, width), gaps = observed.shape, np.isnan(observed)
-    cells = np.where(gaps, 0, observed) if (has_gaps := gaps.any()) else observed
+    (rows, width), has_gaps = observed.shape, np.isnan(observed).any()
+    cells = _drawn(_independent(observed), observed) if has_gaps else observed
     sizes = lengths(cells)
     trusted = sizes <= _PLAINLY_OUT * np.partition(sizes, rows // 2)[rows // 2]
     directions = Directions(np.empty((0, width)), np.empty(0))
@@ -93,7 +113,7 @@ def find_rule(observed: np.ndarray, rank: int) -> Rule:
         model = model.leading(max(int(np.count_nonzero(~model.is_null)), 1))
         factors = _factors(model)
         if has_gaps:
-            cells = factors.filled(observed)
+            cells = _drawn(factors, observed)
         directions = directions.joined(telling_directions(cells, trusted, model, rank))
 
         subspace = Subspace(model.mean, 1.0, model.components[:rank], model.variances[:rank] ** 0.5)

@@ -68,14 +68,18 @@ class Factors:
             return self.filled(as_real(rows)).view(complex)
         return self.fill(np.array(rows, float, order="C"))
 
-    def fill(self, out: np.ndarray) -> np.ndarray:
-        """The same in place, for contiguous rows of float64."""
+    def fill(self, out: np.ndarray, limits: tuple[np.ndarray, ...] = ()) -> np.ndarray:
+        """The same in place, for contiguous rows of float64. `limits` are each column's."""
         step = piece_rows(len(self.mean), self.rank)
         for start in range(0, len(out), step):
             piece = out[start : start + step]
             gaps = np.isnan(piece)
             places = np.flatnonzero(gaps)  # Quicker than a mask, whose branches are unpredictable.
-            piece.put(places, self._expected(piece, gaps, places).take(places))
+            guesses = self._expected(piece, gaps, places).take(places)
+            if limits:
+                columns = places % len(self.mean)
+                guesses = guesses.clip(*(limit.take(columns) for limit in limits))
+            piece.put(places, guesses)
         return out
 
     @cached_property

@@ -12,6 +12,7 @@ from eigenlens.errors import InputError, quoted
 from eigenlens.files import roles
 from eigenlens.files.dataset import Dataset
 from eigenlens.files.typed import TypedTable, own_categories
+from eigenlens.machine.pieces import joined
 
 _LONG = 200_000  # Rows that repay starting the threads.
 
@@ -59,9 +60,8 @@ def _encode_own(column: pl.Series, kind: pl.Categorical) -> Coded:
     # Threads number the categories in no fixed order.
     ranks = (names.rank("ordinal") - 1).to_numpy().astype(np.min_scalar_type(len(names)))
     chunks = column.to_physical().get_chunks()
-    return Coded(
-        names.sort().to_frame(), np.concatenate([ranks.take(c.to_numpy()) for c in chunks])
-    )
+    codes = joined(chunks, lambda chunk: ranks.take(chunk.to_numpy()), ranks.dtype)
+    return Coded(names.sort().to_frame(), codes)
 
 
 def _lookup(keys: pl.Series, n_rows: int) -> pl.Expr | None:
@@ -119,12 +119,12 @@ def read_coded(
         for column in () if batch.labels is None else batch.labels:
             pieces[column.name].append(column.cast(kinds[column.name]))
     coded = {
-        name: _encode_own(_joined(dataset, name, pieces[name]), kinds[name]) for name in labels
+        name: _encode_own(_stacked(dataset, name, pieces[name]), kinds[name]) for name in labels
     }
     return pl.concat(values, how="vertical_relaxed"), coded
 
 
-def _joined(dataset: Dataset, name: str, parts: list[pl.Series]) -> pl.Series:
+def _stacked(dataset: Dataset, name: str, parts: list[pl.Series]) -> pl.Series:
     kinds = {part.dtype for part in parts}
     if not any(kind.is_nested() or kind in (pl.Binary, pl.Object) for kind in kinds):
         try:

@@ -41,15 +41,21 @@ def recommended_modes(
     return parts, int(count)
 
 
-def from_factors(factors: Factors, times: int, centred: bool) -> tuple[int, bool]:
-    """That number, from a model that leaves independent noise, and if the last is far clear."""
+def from_factors(
+    factors: Factors, times: int, centred: bool, is_independent: bool
+) -> tuple[int | None, bool]:
+    """That number, if a model of the grid settles it, and whether the last mode is far clear.
+
+    Noise that is not independent can make a mode as large as all its variance, but no larger.
+    """
     unit = max(factors.spread.max(), np.abs(factors.mean).max() * _ROUNDING) or 1
     spread, means = factors.spread / unit, factors.mean / unit * (not centred)
     variances = np.linalg.svd(np.vstack([factors.loadings * spread, means]), compute_uv=False) ** 2
-    noise = Variances(factors.noise * spread**2 + _ROUNDING**2)
-    edge = max(threshold(Variances.equal(times), noise), _ROUNDING**2 * variances[0])
-    count = int(np.count_nonzero(variances > edge))
-    return count, bool(count and variances[count - 1] > 2 * edge)
+    noise = factors.noise * spread**2 + _ROUNDING**2
+    edge = max(threshold(Variances.equal(times), Variances(noise)), _ROUNDING**2 * variances[0])
+    count, reach = int(np.count_nonzero(variances > edge)), 0 if is_independent else noise.sum()
+    is_far_clear = bool(count and variances[count - 1] > 2 * max(edge, reach))
+    return count if is_independent or is_far_clear else None, is_far_clear
 
 
 def _drift(matrix: np.ndarray, place_profiles: np.ndarray) -> float:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.decomposition.factors import Factors, piece_rows
+from eigenlens.decomposition.factors import Factors
 from eigenlens.machine import threads
+from eigenlens.machine.pieces import in_pieces
 from eigenlens.spacetime.grid import Timeline
 from eigenlens.spacetime.series import refined
 from eigenlens.statistics.gaps import fit_factors
@@ -28,9 +29,7 @@ class Filling(NamedTuple):
 
 def fill(values: np.ndarray, timeline: Timeline) -> Filling:
     most = max(min(values.shape) // 2, _ALWAYS_TRIED)  # More factors cannot be told from noise.
-    step = piece_rows(values.shape[1], 1)
-    pieces = [slice(start, start + step) for start in range(0, len(values), step)]
-    surveys = threads.run_in_order(lambda rows: _survey(values[rows]), pieces)
+    surveys = in_pieces(lambda rows: _survey(values[rows]), values)
     lows, highs, counts, fewest = map(np.array, zip(*surveys, strict=True))
     low, high = _limits(np.fmin.reduce(lows), np.fmax.reduce(highs), counts.sum(axis=0))
     factors = fit_factors(_enough(values, counts.sum(axis=0).min()), most=most)
@@ -42,9 +41,9 @@ def fill(values: np.ndarray, timeline: Timeline) -> Filling:
 
     def guess(rows: slice) -> None:
         filled[rows] = values[rows]
-        np.clip(factors.fill(filled[rows]), low, high, out=filled[rows])
+        factors.fill(filled[rows], (low, high))
 
-    list(threads.run_in_order(guess, pieces))
+    in_pieces(guess, values)
     return Filling(filled, factors, True)
 
 
@@ -59,8 +58,8 @@ def _enough(values: np.ndarray, fewest: int) -> np.ndarray:
 def _survey(rows: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each place's least and greatest reading and their number, and the fewest at one time."""
     seen = (rows == rows).view(np.uint8)
-    by_place, by_time = (seen.sum(axis, np.uint32) for axis in (0, 1))
-    return np.fmin.reduce(rows), np.fmax.reduce(rows), by_place, by_time.min()
+    by_place, by_time = (seen.sum(axis, np.min_scalar_type(seen.shape[axis])) for axis in (0, 1))
+    return np.fmin.reduce(rows), np.fmax.reduce(rows), by_place.astype(int), int(by_time.min())
 
 
 def _limits(low: np.ndarray, high: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]:

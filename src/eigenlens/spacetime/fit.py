@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenlens.decomposition.singular import SVD, svd
 from eigenlens.errors import InputError
-from eigenlens.machine import memory
+from eigenlens.machine import memory, threads
 from eigenlens.solvers.accuracy import Accuracy
 from eigenlens.solvers.request import Request
 from eigenlens.spacetime import choice
@@ -83,7 +83,8 @@ def fit_modes(grid: Grid, k: Any, center: bool, robust: bool) -> Fit:
     if robust:
         incidents, flagged = find_incidents(values, grid.timeline)
         kept, is_whole = np.where(flagged, np.nan, values), is_whole and not flagged.any()
-    filling = None if is_whole else fill(kept, grid.timeline)
+    with threads.serial_blas():
+        filling = None if is_whole else fill(kept, grid.timeline)
     regular = filling.filled if filling else values.copy()
     filled = np.where(np.isnan(values), regular, values) if robust else regular
     if grid.closed is not None:
@@ -117,18 +118,18 @@ def _decomposed(
 ) -> tuple[SVD, int]:
     """The wanted modes, or the recommended ones, and their number. The next may come with them."""
     most, source = min(len(matrix) - centred, matrix.shape[1]), choice.as_source(matrix)
-    if filling and filling.plain:
-        clear, is_far_clear = choice.from_factors(filling.factors, len(matrix), centred)
-    elif request is None:
-        return choice.recommended_modes(
-            matrix, centred, most, filling.factors.rank if filling else None
+    clear, is_far_clear = None, False
+    if filling:
+        clear, is_far_clear = choice.from_factors(
+            filling.factors, len(matrix), centred, filling.plain
         )
-    else:
-        clear, is_far_clear = 0, False
-    if request is None:
+    if request is not None:
+        count = request.most if request.share is None else len(svd(source, request.share).s)
+    elif clear is not None:
         count = min(clear, most)
     else:
-        count = request.most if request.share is None else len(svd(source, request.share).s)
+        rank = filling.factors.rank if filling else None
+        return choice.recommended_modes(matrix, centred, most, rank)
     # The next shows whether the last is distinct, but within the noise it is slow to find.
     needs_next = not (is_far_clear and count == clear)
     return svd(source, min(count + needs_next, most)), count

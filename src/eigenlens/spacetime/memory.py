@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenlens.machine import threads
+from eigenlens.machine.pieces import in_pieces
 from eigenlens.spacetime.rhythm import Rhythm
 
 _ORDER = 2
@@ -11,7 +11,6 @@ _ENOUGH_ROWS, _MOST_CELLS = 20, 1 << 19
 # Twice the log-likelihood that memory must gain in some series, which chance does not reach.
 _LEAST_EVIDENCE = 40
 _LEAST_VARIANCE = 1e-8  # Of series of about unit size, in float32.
-_PIECE_CELLS = 1 << 16
 
 
 class Memory:
@@ -40,6 +39,8 @@ class Memory:
         if len(rows) < _ENOUGH_ROWS:  # Borrow the later rows, and look back no further than these.
             rows, usable = np.flatnonzero(self._stage >= stage), self.lags <= stage
         most = max(_MOST_CELLS // max(series.shape[1], 1), 10 * _ENOUGH_ROWS)
+        if stage < _ORDER and not usable.all():  # It serves so few rows that it may be rough.
+            most = 10 * _ENOUGH_ROWS
         if len(rows) > most:
             rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
         # A neighbour that was filled from this very cell would predict it too well.
@@ -61,30 +62,33 @@ class Memory:
         """About how strongly a lone cell of each series is held in place."""
         return self.weights[-1] * (1 + np.sum(self._slopes[: len(self.lags), -1] ** 2, axis=0))
 
+    def _by_row(self, by_stage: np.ndarray, rows: slice) -> np.ndarray:
+        stages = self._stage[rows]
+        return by_stage[-1] if stages.min(initial=_ORDER) == _ORDER else by_stage[stages]
+
     def pull(self, series: np.ndarray) -> np.ndarray:
         """The gradient of half the sum of squared prediction errors, each over its variance."""
         if not len(self.lags):
             return series * self.weights[-1]
-        rows, step = len(series), max(_PIECE_CELLS // series.shape[1], 16)
-        errors, pulls = series.copy(), np.empty_like(series)
+        rows, errors, pulls = len(series), np.empty_like(series), np.empty_like(series)
 
-        def forward(start: int) -> None:
-            stop = min(start + step, rows)
+        def forward(piece: slice) -> None:
+            errors[piece], stop = series[piece], min(piece.stop, rows)
             for lag, slopes in zip(self.lags, self._slopes, strict=True):
-                if (first := max(start, lag)) < stop:
-                    factors = slopes[self._stage[first:stop]]
+                if (first := max(piece.start, lag)) < stop:
+                    factors = self._by_row(slopes, slice(first, stop))
                     errors[first:stop] -= factors * series[first - lag : stop - lag]
-            errors[start:stop] *= self.weights[self._stage[start:stop]]
+            errors[piece] *= self._by_row(self.weights, piece)
 
-        def backward(start: int) -> None:
-            pulls[start : start + step] = errors[start : start + step]
+        def backward(piece: slice) -> None:
+            pulls[piece] = errors[piece]
             for lag, slopes in zip(self.lags, self._slopes, strict=True):
-                later = slice(start + lag, start + step + lag)
-                change = slopes[self._stage[later]] * errors[later]
-                pulls[start : start + len(change)] -= change
+                later = slice(piece.start + lag, piece.stop + lag)
+                change = self._by_row(slopes, later) * errors[later]
+                pulls[piece.start : piece.start + len(change)] -= change
 
-        for sweep in (forward, backward):
-            list(threads.run_in_order(sweep, range(0, rows, step)))
+        in_pieces(forward, series)
+        in_pieces(backward, series)
         return pulls
 
 

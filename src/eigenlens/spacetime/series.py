@@ -9,6 +9,7 @@ import numpy as np
 
 from eigenlens import progress
 from eigenlens.decomposition.factors import Factors
+from eigenlens.machine.pieces import in_pieces
 from eigenlens.spacetime.grid import Timeline
 from eigenlens.spacetime.memory import Memory
 from eigenlens.spacetime.rhythm import Rhythm
@@ -31,7 +32,8 @@ class Series:
     """
 
     def __init__(self, values: np.ndarray, timeline: Timeline, factors: Factors) -> None:
-        self.seen, self.filled = ~np.isnan(values), factors.filled(values)
+        self.seen, self.filled = values == values, np.array(values, order="C")
+        in_pieces(lambda rows: factors.fill(self.filled[rows]), values)
         self.live, self._mean = self.seen.any(axis=1), factors.mean
         noise = np.sqrt(np.maximum(factors.noise, _QUIETEST))
         self.unit = np.where(factors.spread > 0, factors.spread * noise, 1)
@@ -44,17 +46,23 @@ class Series:
 
     def standard(self) -> np.ndarray:
         cells = np.empty(self.filled.shape, np.float32)
-        for start in range(0, len(cells), step := max(_SMALL_GRID // len(self.unit), 1)):
-            cells[start : start + step] = (
-                self.filled[start : start + step] - self._mean
-            ) / self.unit
+
+        def scale(rows: slice) -> None:
+            cells[rows] = (self.filled[rows] - self._mean) / self.unit
+
+        in_pieces(scale, cells)
         return cells
 
     def split(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The factors' series, and what they leave at each place."""
-        scores = cells @ self.axes
-        rest = scores @ self.axes.T
-        return scores, np.subtract(cells, rest, out=rest)
+        rest = np.empty_like(cells)
+
+        def part(rows: slice) -> np.ndarray:
+            scores = cells[rows] @ self.axes
+            np.subtract(cells[rows], np.matmul(scores, self.axes.T, out=rest[rows]), out=rest[rows])
+            return scores
+
+        return np.vstack(in_pieces(part, cells)), rest
 
     def unusual(self) -> tuple[np.ndarray, np.ndarray]:
         """Both kinds of series, less their rhythm."""
@@ -89,9 +97,13 @@ class _Problem:
         self._empty = np.flatnonzero(~series.live[gaps // len(axes)]).reshape(-1, len(axes))
 
     def gradient(self, scores: np.ndarray, rest: np.ndarray) -> np.ndarray:
-        axes, pulls = self._series.axes, self._rest.pull(rest)
-        shared = np.matmul(self._scores.pull(scores) - pulls @ axes, axes.T, out=rest)
-        return pulls.take(self._gaps) + shared.take(self._gaps)
+        axes, pulls, shared = self._series.axes, self._rest.pull(rest), self._scores.pull(scores)
+
+        def add(rows: slice) -> None:
+            pulls[rows] += (shared[rows] - pulls[rows] @ axes) @ axes.T
+
+        in_pieces(add, pulls)
+        return pulls.take(self._gaps)
 
     def _eased(self, force: np.ndarray) -> np.ndarray:
         """About how far a force moves the gaps. A row without readings gives way as a whole."""

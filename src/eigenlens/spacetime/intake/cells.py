@@ -6,13 +6,12 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.machine import memory
-from eigenlens.machine.threads import run_in_order
+from eigenlens.machine.pieces import in_pieces
 from eigenlens.spacetime.intake import option
 
 AGGREGATES = ("mean", "sum", "median", "min", "max", "first", "last")
 LEAST_FILLED = 0.02
 _COPIES_IN_A_FIT = 4
-_CHUNK = 2**17  # Readings whose indices stay in the cache.
 
 
 class Index(NamedTuple):
@@ -42,25 +41,29 @@ def scatter(
     values: np.ndarray, rows: Index, columns: Index, aggregate: str, times: np.ndarray
 ) -> tuple[np.ndarray, int]:
     """The grid, and how many readings were merged away. `times` orders the levels of `rows`."""
-    n_readings = len(values) - int(np.count_nonzero(np.isnan(values)))
+    n_readings = _count(values)
     require_room(rows.size, columns.size, n_readings)
-    grid = np.full(rows.size * columns.size, np.nan)
+    grid = np.empty(rows.size * columns.size)
+    in_pieces(lambda some: grid[some].fill(np.nan), grid)
     starts = rows._replace(of_level=rows.of_level * columns.size)
 
-    def place(start: int) -> None:
-        chunk = slice(start, start + _CHUNK)
+    def place(chunk: slice) -> None:
         cells, some = starts.take(chunk) + columns.take(chunk), values[chunk]
         is_read = ~np.isnan(some) if n_readings < len(values) else slice(None)
         grid[cells[is_read]] = some[is_read]
 
     # The threads race only for cells with several readings, which are written again below.
-    list(run_in_order(place, range(0, len(values), _CHUNK)))
-    n_merged = n_readings - len(grid) + int(np.count_nonzero(np.isnan(grid)))
+    in_pieces(place, values)
+    n_merged = n_readings - _count(grid)
     if n_merged:
         read = np.flatnonzero(~np.isnan(values)) if n_readings < len(values) else slice(None)
         when = rows._replace(of_level=times).take(read) if aggregate in ("first", "last") else None
         _merge(grid, starts.take(read) + columns.take(read), values[read], aggregate, when)
     return grid.reshape(rows.size, columns.size), n_merged
+
+
+def _count(cells: np.ndarray) -> int:
+    return cells.size - int(sum(in_pieces(lambda at: np.count_nonzero(np.isnan(cells[at])), cells)))
 
 
 def _merge(

@@ -62,11 +62,15 @@ def closed_cells(rows: Calendar, is_seen: np.ndarray) -> np.ndarray | None:
     seen = np.zeros((len(weeks), 7, len(rows.slots), is_seen.shape[1]), bool)
     seen[week[rows.day], rows.weekday, rows.slot] = is_seen
     # Only the days on which a place has readings tell its hours, and only such weeks its days.
-    read, is_active = seen.sum(0, np.uint32), np.asarray(seen.any(axis=2, keepdims=True))
+    read, is_active = (
+        seen.view(np.uint8).sum(0, np.min_scalar_type(len(weeks))),
+        np.asarray(seen.any(axis=2, keepdims=True)),
+    )
     days = is_active.sum(0)
     hours = _regularly_absent(read.sum(0, keepdims=True), days.sum(0, keepdims=True))
     hours = hours | _regularly_absent(read, days, hours)
-    hours &= np.diff(hours, axis=1).sum(1, keepdims=True) <= _MOST_CHANGES
+    if hours.any():
+        hours &= np.diff(hours, axis=1).sum(1, keepdims=True) <= _MOST_CHANGES
     closed = hours | _regularly_absent(days, is_active.any(axis=1).sum(0))
     if not closed.any():
         return None
@@ -78,7 +82,7 @@ def _regularly_absent(
     read: np.ndarray, chances: np.ndarray, known: np.ndarray | bool = False
 ) -> np.ndarray:
     """Weekdays x times of day x places: where there are too few readings for a place's luck."""
-    is_rare = (read <= _STRAY_AT_ONE_PLACE * chances) | known
+    is_rare = (read <= (_STRAY_AT_ONE_PLACE * chances).astype(read.dtype)) | known
     if not is_rare.any():
         return is_rare
     taken, offered = ((each * ~is_rare).sum(axis=(0, 1)) for each in (read, chances))

@@ -11,6 +11,7 @@ from eigenlens.files import roles
 from eigenlens.files.coded import Coded, combine, read_coded
 from eigenlens.files.dataset import Dataset
 from eigenlens.files.text.numbers import GAPS
+from eigenlens.machine.pieces import in_pieces, joined
 from eigenlens.report.wording import counted
 from eigenlens.spacetime.intake import option
 from eigenlens.spacetime.intake.layout import END_WORDS, Layout
@@ -33,8 +34,8 @@ def gather(dataset: Dataset, layout: Layout, is_place_named: bool) -> Readings:
     numbers, coded = read_coded(dataset, [*layout.value, *axes], [*layout.time, *layout.place])
     height, width = numbers.height, len(layout.value)
     values = _by_rows(numbers[:, :width].cast(pl.Float64))
-    if (infinite := np.isinf(values)).any():
-        row, column = divmod(int(infinite.argmax()), width)
+    if any(in_pieces(lambda some: np.isinf(values[some]).any(), values)):
+        row, column = divmod(int(np.isinf(values).argmax()), width)
         raise InputError(
             f"{dataset.title}, data row {row + 1:,}, column {quoted(layout.value[column])}: "
             "the value is infinite; correct it or leave the cell empty"
@@ -63,7 +64,7 @@ def _by_rows(numbers: pl.DataFrame) -> np.ndarray:
     if numbers.width > 1:
         return numbers.to_numpy(order="c").ravel()
     # NumPy gets fresh memory several times as quickly as polars does.
-    return np.concatenate([chunk.to_numpy() for chunk in numbers.to_series().get_chunks()])
+    return joined(numbers.to_series().get_chunks(), pl.Series.to_numpy, float)
 
 
 def require_told_apart(dataset: Dataset, layout: Layout, readings: Readings) -> None:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.decomposition.factors import piece_rows
-from eigenlens.machine import threads
+from eigenlens.machine.pieces import in_pieces
 
 
 class Cells(NamedTuple):
@@ -35,11 +34,10 @@ def standardised(
     origin = rows[0].astype(float)
     (late,) = np.nonzero(~seen[0])
     origin[late] = np.nan_to_num(rows[seen[:, late].argmax(axis=0), late])
-    values, step = np.empty(rows.shape), piece_rows(width, 1)
-    spans = [slice(start, start + step) for start in range(0, len(rows), step)]
+    values = np.empty(rows.shape)
 
     def each(function: Callable[[slice], object]) -> np.ndarray:
-        return np.array(list(threads.run_in_order(function, spans)))
+        return np.array(in_pieces(function, values))
 
     def shift(span: slice) -> tuple[np.ndarray, ...]:
         piece = np.subtract(rows[span], origin, out=values[span])
@@ -60,7 +58,7 @@ def standardised(
 
     deviations = np.sqrt(each(squares).sum(axis=0) / counts)
     factors = 1 / np.where(varies, deviations, 1)
-    each(lambda span: np.multiply(values[span], factors, out=values[span]).size)
+    in_pieces(lambda span: np.multiply(values[span], factors, out=values[span]), values)
     if not varies.all():
         values, seen = values.compress(varies, axis=1), seen.compress(varies, axis=1)
     spread = peaks * deviations

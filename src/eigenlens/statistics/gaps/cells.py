@@ -1,6 +1,5 @@
 """The observed cells of a matrix, standardised."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -35,31 +34,36 @@ def standardised(
     (late,) = np.nonzero(~seen[0])
     origin[late] = np.nan_to_num(rows[seen[:, late].argmax(axis=0), late])
     values = np.empty(rows.shape)
-
-    def each(function: Callable[[slice], object]) -> np.ndarray:
-        return np.array(in_pieces(function, values))
+    gaps: dict[int, np.ndarray] = {}
 
     def shift(span: slice) -> tuple[np.ndarray, ...]:
         piece = np.subtract(rows[span], origin, out=values[span])
-        piece.put(np.flatnonzero(~seen[span]), 0)
-        peaks = np.maximum(piece.max(axis=0), -piece.min(axis=0))
-        return peaks, own[span] @ seen[span], own[span] @ piece
+        gaps[span.start] = np.flatnonzero(~seen[span])
+        piece.put(gaps[span.start], 0)
+        with np.errstate(over="ignore"):
+            squares = own[span] @ (piece * piece)
+        return own[span] @ seen[span], own[span] @ piece, squares
 
-    peaks, counts, sums = each(shift).swapaxes(0, 1)
-    peaks, counts = peaks.max(axis=0), np.maximum(counts.sum(axis=0), 1e-300)
-    centre, varies = sums.sum(axis=0) / counts, peaks > 0
+    with np.errstate(over="ignore"):
+        counts, sums, squares = np.sum(in_pieces(shift, values), axis=0)
+    counts, unit = np.maximum(counts, 1e-300), np.ones(width)
+    centre = sums / counts
+    # Where squares overflow or vanish, take them again in a unit of the column's own.
+    if (extreme := ~((squares > 1e-200) & (squares < 1e200))).any():
+        cells = values[:, extreme]
+        unit[extreme] = np.abs(cells).max(axis=0)
+        squares[extreme] = own @ (cells / np.where(unit > 0, unit, 1)[extreme]) ** 2
+    varies, squares = unit > 0, squares / counts
+    variances = squares - (centre / np.where(varies, unit, 1)) ** 2
+    spread = unit * np.sqrt(np.maximum(variances, 1e-14 * squares))
+    divisors = np.where(varies, spread, 1)
 
-    def squares(span: slice) -> np.ndarray:
-        piece = values[span]
-        piece -= centre
-        piece *= seen[span]
-        piece /= np.where(varies, peaks, 1)  # Squares must neither overflow nor vanish.
-        return np.einsum("i,ij,ij->j", own[span], piece, piece)
+    def scale(span: slice) -> None:
+        values[span] -= centre
+        values[span] /= divisors
+        values[span].put(gaps[span.start], 0)
 
-    deviations = np.sqrt(each(squares).sum(axis=0) / counts)
-    factors = 1 / np.where(varies, deviations, 1)
-    in_pieces(lambda span: np.multiply(values[span], factors, out=values[span]), values)
+    in_pieces(scale, values)
     if not varies.all():
         values, seen = values.compress(varies, axis=1), seen.compress(varies, axis=1)
-    spread = peaks * deviations
     return Cells(values, seen, own, 2 * np.log(spread[varies])), origin + centre, spread

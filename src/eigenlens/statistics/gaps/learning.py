@@ -54,13 +54,15 @@ def fit_factors(
 
 def _fitted(cells: Cells, rank: int, start: Factors | None) -> State:
     """A sample does the early sweeps, and shows how quickly they converge."""
-    sample, tolerance = cells.take(_sampled_rows(cells)), _TOLERANCE
+    sample = cells.take(_sampled_rows(cells))
+    # Chance alone moves the cells by rank / rows of their noise, so few rows need less precision.
+    tolerance = min(max(_TOLERANCE, 0.1 * rank / len(cells.values)), _NEGLIGIBLE)
     if start is not None and len(start.mean) == len(cells.units):
         state = State.of(start.mean, start.loadings, start.noise)
     else:
         state = first_state(sample, rank)
     if len(sample.values) < len(cells.values):
-        state, pace = settle(sample, state, tolerance, _MOST_SWEEPS // 10)
+        state, pace = settle(sample, state, _NEGLIGIBLE, _MOST_SWEEPS // 10)
         # At that pace, all later sweeps together would move the cells by this share of the last.
         left = (pace := np.clip(pace, _QUICKEST_PACE, 0.5)) / (1 - pace**0.5) ** 2
         tolerance = max(tolerance, _NEGLIGIBLE / left)
@@ -118,4 +120,9 @@ def _trial(cells: Cells, hidden: np.ndarray, ranks: list[int]) -> tuple[list[Fac
     some = slice(None, None, 1 + np.count_nonzero(hidden) // _MOST_HIDDEN)
     rows, places = np.where(kept[some], cells.values[some], np.nan), np.flatnonzero(hidden[some])
     truth, weights = cells.values[some].take(places), cells.weights[some][places // rows.shape[1]]
-    return models, [weights @ (model.expected(rows).take(places) - truth) ** 2 for model in models]
+
+    def error(model: Factors) -> float:
+        return weights @ (model.expected(rows).take(places) - truth) ** 2
+
+    run = threads.run_in_order if rows.size > _SAMPLE_CELLS // 4 else map
+    return models, list(run(error, models))

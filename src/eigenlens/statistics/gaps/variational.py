@@ -79,7 +79,9 @@ def _sweep(cells: Cells, squares: np.ndarray, state: State) -> tuple[State, floa
     offsets, loadings, noise, prior, doubt = state
     rank, width = loadings.shape
     table = np.vstack([symmetric.outer(loadings) + doubt, loadings * offsets]) / noise
-    step = piece_rows(width, rank)
+    # Equal pieces in pairs, so that no worker idles through most of a short sweep.
+    count = -(-len(cells.values) // piece_rows(width, rank))
+    step = -(-len(cells.values) // (count + count % 2 * (count > 1)))
     pieces = [cells.take(slice(at, at + step)) for at in range(0, len(cells.values), step)]
     sums = threads.run_in_order(partial(_sums, table, loadings / noise), pieces)
     moments, overall, products = next(sums)

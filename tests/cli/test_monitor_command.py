@@ -54,6 +54,25 @@ def test_apply_scores_rows_with_the_components_of_a_saved_monitor(command):
     assert "eigenlens monitor" in command.refusal("apply plant.npz new.csv -o s.csv --alpha 0.1")
 
 
+def test_parts_of_a_date_are_neither_monitored_nor_name_rows(command):
+    for name, month in (("normal.csv", 6), ("calm.csv", 7)):
+        table = pd.read_csv(name)
+        parts = {"year": 2013, "Month": month, "day": table.index // 24, "hour": table.index % 24}
+        pd.DataFrame(parts).join(table).to_csv(name, index=False)
+    text = command.text("monitor normal.csv calm.csv --scale")
+    assert "Set aside (clock): Month, day, hour" in text
+    assert "No alarm: 1 of 80 rows" in text
+    assert any(f"The worst is {time}," in text for time in table["time"])
+
+
+def test_an_alarm_for_one_far_row_says_so(capsys):
+    table = pd.read_csv("calm.csv")
+    table.loc[5, "flow"] *= 3
+    table.to_csv("calm.csv", index=False)
+    assert main(["monitor", "normal.csv", "calm.csv", "--scale"]) == 3
+    assert "Alarm: the worst row is further out" in capsys.readouterr().out
+
+
 def test_a_dead_sensor_is_named_and_is_no_alarm(command):
     pd.read_csv("calm.csv").assign(flow=None).to_csv("dead.csv", index=False)
     result = command.json("monitor normal.csv dead.csv --scale --robust")

@@ -45,6 +45,31 @@ def test_version_1_still_opens():
     )
 
 
+def test_a_robust_model_with_gaps_still_opens():
+    model = el.load(TESTS / "data" / "usarrests-robust-gaps-v1.npz")
+    assert (model.n_missing, model.gaps.rank, model.gaps.n_empty_rows) == (7, 2, 1)
+    rows = [[13.2, np.nan, 58, 21.2], [1, 330, 40, 5]]
+    found = model.outliers(rows)
+    assert_allclose(model.impute(rows)[0, 1], 228.469465665, 1e-8)
+    assert_allclose(
+        model.transform(rows), [[0.900777094, -1.20686053], [-1.259387874, -1.679673603]], 1e-8
+    )
+    assert_allclose(
+        [found.score_distance, found.orthogonal_distance],
+        [[1.325646235, 1.846513193], [0.532050456, 2.811862553]],
+        1e-8,
+    )
+    assert_allclose([found.score_limit, found.orthogonal_limit], [3.175711618, 1.699685695], 1e-8)
+
+
+def test_one_row_may_come_alone():
+    model, row = el.pca(FRAME), FRAME.iloc[4]
+    scores = model.transform(FRAME).iloc[4]
+    pd.testing.assert_series_equal(model.transform(row[::-1]), scores)
+    assert_allclose(model.transform(X=row.to_numpy()), scores.to_numpy(), strict=True)
+    assert_allclose(model.inverse_transform(scores.tolist()), row.to_numpy(), strict=True)
+
+
 def rewritten(path, **changes):
     with np.load(path) as archive:
         entries = {**archive, **changes}

@@ -14,8 +14,8 @@ from eigenlens.analysis.frames import Framing
 from eigenlens.analysis.gaps import naming_cells
 from eigenlens.analysis.inputs import gather
 from eigenlens.decomposition.model import PCAModel, Recommendation
-from eigenlens.decomposition.options import checked_flag
-from eigenlens.decomposition.outliers import ALPHA, checked_alpha
+from eigenlens.decomposition.options import checked_alpha, checked_flag
+from eigenlens.decomposition.outliers import ALPHA
 from eigenlens.files.shard import Hints
 from eigenlens.report import export, findings
 from eigenlens.report.destinations import Destination

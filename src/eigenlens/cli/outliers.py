@@ -9,7 +9,8 @@ import typer
 
 from eigenlens.analysis.columns import read_ids
 from eigenlens.cli.options import TABLE_FORMATS
-from eigenlens.decomposition.outliers import ALPHA, Outliers, checked_alpha
+from eigenlens.decomposition.options import checked_alpha
+from eigenlens.decomposition.outliers import ALPHA, Outliers
 from eigenlens.errors import InputError
 from eigenlens.files.dataset import Batch, Dataset
 from eigenlens.files.writers import write_table

@@ -17,6 +17,7 @@ from eigenlens.solvers.accuracy import Accuracy
 from eigenlens.solvers.standardise import Centre
 from eigenlens.sources.names import matched
 from eigenlens.sources.opening import open_source
+from eigenlens.sources.single import as_rows, or_one_row
 
 
 @dataclass(frozen=True)
@@ -156,20 +157,23 @@ class PCAModel:
             limits=self.limits if self.limits and self.limits.rank <= count else None,
         )
 
+    @or_one_row
     def transform(self, X: Any) -> Any:
         """The scores of the rows of X, with any gaps filled as by `impute`.
 
-        A table gives a table, and is matched by column name.
+        A table gives a table, and is matched by column name. One row may come alone.
         """
         source = matched(open_source(X), self.columns, len(self.mean))
         return source.labelled(apply(self._forward, source, self._filled), lambda: self.score_names)
 
+    @or_one_row
     def impute(self, X: Any) -> Any:
         """A copy of X with each gap's expected value, given the rest of its row."""
         source = open_source(X)
         matching = matched(source, self.columns, len(self.mean))
         return imputed(source, matching, self._filled, matching.columns or self.column_names)
 
+    @or_one_row
     def inverse_transform(self, Z: Any) -> Any:
         """The rows, in the original units, that have these scores."""
         source, names = open_source(Z), self.score_names
@@ -182,7 +186,7 @@ class PCAModel:
         """Measure rows against limits that a share `alpha` of normal rows would pass."""
         if self.limits is None:
             raise InputError("this model has no limits for outliers; fit it with robust=True")
-        source = matched(open_source(X), self.columns, len(self.mean))
+        source = matched(open_source(as_rows(X)), self.columns, len(self.mean))
         return measure(self, self.limits, source, alpha)
 
     def save(self, path: str | os.PathLike[str]) -> None:

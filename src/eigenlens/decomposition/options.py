@@ -1,4 +1,4 @@
-"""Check the options that `svd` and `pca` take."""
+"""Check the options that several public functions take."""
 
 import numbers
 from typing import Any
@@ -14,6 +14,14 @@ def checked_tol(tol: Any) -> float | None:
     if tol is not None and not (isinstance(tol, numbers.Real) and 0 <= float(tol) < 1):
         raise InputError(f"tol must be a relative residual from 0 to under 1, or None; got {tol!r}")
     return None if tol is None else float(tol)
+
+
+def checked_alpha(alpha: Any, most: float = 1) -> float:
+    if not (isinstance(alpha, numbers.Real) and 1e-12 <= float(alpha) <= most and alpha != 1):
+        raise InputError(
+            f"alpha must be a share of normal rows to flag, from 1e-12 to {most}; got {alpha!r}"
+        )
+    return float(alpha)
 
 
 def checked_flag(name: str, value: Any) -> bool:

@@ -1,7 +1,6 @@
 """Limits that are frozen with a model, and rows measured against them."""
 
 import math
-import numbers
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,6 +11,7 @@ from eigenlens.blocks.kinds import to_host
 from eigenlens.decomposition.distances import Subspace, over_rows
 from eigenlens.decomposition.factors import as_real
 from eigenlens.decomposition.filling import complete_deviations
+from eigenlens.decomposition.options import checked_alpha
 from eigenlens.decomposition.tails import Tail, score_quantile
 from eigenlens.errors import InputError
 from eigenlens.sources.base import Source, is_single
@@ -20,15 +20,9 @@ if TYPE_CHECKING:
     from eigenlens.decomposition.model import PCAModel
 
 ALPHA = 0.025
+_ARITHMETIC = 1e-13  # Of the largest spread: the error of a residual that should be 0.
+_USUAL_REACH = 4  # Standard deviations.
 _EXACT_FILL = 1e-5  # Of the spread: the error of a filling, where the data has no noise.
-
-
-def checked_alpha(alpha: Any) -> float:
-    if not (isinstance(alpha, numbers.Real) and 1e-12 <= float(alpha) < 1):
-        raise InputError(
-            f"alpha must be a share of rows between 1e-12 and 1, such as {ALPHA}; got {alpha!r}"
-        )
-    return float(alpha)
 
 
 class Limits(NamedTuple):
@@ -115,6 +109,15 @@ def subspace(model: "PCAModel", rank: int) -> Subspace:
     return Subspace(model.mean_remainder, factor, basis, deviations)
 
 
+def rounding(model: "PCAModel", space: Subspace, epsilon: float | np.ndarray) -> float:
+    """The orthogonal distance that rounding could give a row that lies in the subspace."""
+    if len(space.basis) == len(model.mean):
+        return 0.0
+    reach = _USUAL_REACH * model.column_std * space.factor
+    stored = epsilon * (np.abs(model.mean) * space.factor + reach) * (reach > 0)
+    return float(np.sqrt(space.outside @ stored**2) + _ARITHMETIC * np.linalg.norm(reach))
+
+
 def _despite_gaps(model: "PCAModel", space: Subspace, rows: np.ndarray, _first: int) -> np.ndarray:
     """A gap takes its expected value, and adds the noise that is expected around that."""
     if rows.dtype.kind != model.mean.dtype.kind and rows.dtype.kind == "c":
@@ -136,14 +139,14 @@ def _despite_gaps(model: "PCAModel", space: Subspace, rows: np.ndarray, _first: 
     return found
 
 
-def distances(model: "PCAModel", source: Source, rank: int, rounding: float) -> np.ndarray:
+def distances(model: "PCAModel", source: Source, rank: int, floor: float) -> np.ndarray:
     """Of each row: its score distance, and its orthogonal distance in the model's `unit`.
 
     A third column has the size of the chance term in Q that the row's gaps have taken away.
     """
     function = partial(_despite_gaps, model, subspace(model, rank))
     found = over_rows(source, function, model.mean, "measuring")
-    found[found[:, 1] <= rounding, 1] = 0
+    found[found[:, 1] <= floor, 1] = 0
     return found
 
 

@@ -100,7 +100,8 @@ def fit(source: Source, count: int) -> Fit:
     require_rows(source.estimated_rows, 1, "pass rows and columns of numbers")
     operator = Operator(source)
     promise = Promise.make(is_single(source.dtype), operator.long, operator.short, None)
-    spectrum = solve(operator, Request(min(count, operator.long, operator.short)), promise)
-    columns = Operator(source, center=True).columns
-    model = _model((operator, spectrum, promise), source, columns.rows, columns.norms, count)
+    with operator.calm_blas():
+        spectrum = solve(operator, Request(min(count, operator.long, operator.short)), promise)
+        columns = Operator(source, center=True).columns
+        model = _model((operator, spectrum, promise), source, columns.rows, columns.norms, count)
     return _with_variances(model, _score_norms(model, source, columns, promise.single))

@@ -118,6 +118,8 @@ def _contributions(check: Check, row: Any) -> Plot:
         raise InputError(f"row must be a whole number from 0 to {len(check.q) - 1:,}; got {row!r}")
     order = np.argsort(-parts, kind="stable")[:_MOST_BARS]
     shares, labels = parts[order] / (parts.sum() or 1), [check.columns[j] for j in order]
+    is_blamed = row is not None or order[0] in check.readings.suspects
+    colours = [RED if is_blamed else BLUE] + [BLUE] * len(order)
     with styled("".join([subject, *labels])):
         plot = Plot(
             "Contributions",
@@ -126,7 +128,7 @@ def _contributions(check: Check, row: Any) -> Plot:
             (SIZE[0], 0.9 + 0.24 * len(order)),
         )
         axes = plot.add_subplot(xlabel=f"Share of the blame in {shortened(subject)} (%)")
-        bars = axes.barh(range(len(order)), 100 * shares, 0.7, color=[RED] + [BLUE] * len(order))
+        bars = axes.barh(range(len(order)), 100 * shares, 0.7, color=colours)
         axes.set_yticks(range(len(order)), [shortened(label, 28) for label in labels])
         axes.bar_label(bars, [percent(share) for share in shares], padding=3, fontsize=8)
         axes.set(xlim=(0, 115 * shares[0] or 1), ylim=(len(order) - 0.4, -0.6))

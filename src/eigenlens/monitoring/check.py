@@ -68,14 +68,18 @@ class Check:
         return int(self.readings.gaps.sum())
 
     @cached_property
+    def has_too_many(self) -> bool:
+        """Whether more rows are flagged than chance explains."""
+        count = int(self.flagged.sum())
+        return count > 0 and self.limits.chance_of(count, len(self.flagged)) < self.limits.alpha
+
+    @cached_property
     def alarm(self) -> bool:
-        """Whether more rows are flagged than chance explains, or one is further out than that."""
-        count, rows = int(self.flagged.sum()), len(self.flagged)
-        if not count:
+        """Whether it has too many flagged rows, or one is further out than chance explains."""
+        if not self.flagged.any():
             return False
-        t2, q = self.limits.far(rows)
-        is_far = bool(self.t2.max() > t2 or self.q.max() > q)
-        return is_far or self.limits.chance_of(count, rows) < self.limits.alpha
+        t2, q = self.limits.far(len(self.flagged))
+        return bool(self.t2.max() > t2 or self.q.max() > q) or self.has_too_many
 
     @cached_property
     def columns(self) -> tuple[str, ...]:

@@ -36,19 +36,21 @@ def findings(check: Check) -> list[str]:
     count, rows = int(check.flagged.sum()), len(check.flagged)
     expected = check.limits.alpha * rows
     chance = f"about {expected:,.0f}" if expected >= 1 else f"{check.limits.alpha * 100:g}%"
-    verdict = (
-        f"{'Alarm' if check.alarm else 'No alarm'}: {count:,} of {counted(rows, 'row')} flagged, "
-        f"where chance would flag {chance}."
-    )
+    tally = f"{count:,} of {counted(rows, 'row')} flagged, where chance would flag {chance}."
+    verdict = f"{'Alarm' if check.alarm else 'No alarm'}: {tally}"
+    if check.alarm and rows > 1 and not check.has_too_many:
+        verdict = f"Alarm: the worst row is further out than chance explains. In all, {tally}"
     if not count:
         return [verdict]
     sizes = excess(check)
     edges = np.flatnonzero(np.diff(check.flagged, prepend=False, append=False)).reshape(-1, 2)
     (start, stop), worst = edges[np.diff(edges).argmax()].tolist(), int(sizes.argmax())
     names = {row: shortened(n) for row, n in check.rows.names([start, stop - 1, worst]).items()}
+    # Rows without a suspect come last.
+    blamed = sorted(suspect_counts(check).items(), key=lambda each: each[0] == len(check.columns))
     suspects = [
         f"{shortened(check.suspect_names[j])} in {counted(times, 'row')}"
-        for j, times in list(suspect_counts(check).items())[:_NAMED_SUSPECTS]
+        for j, times in blamed[:_NAMED_SUSPECTS]
     ]
     run = f"The longest run is {stop - start:,} rows, from {names[start]} to {names[stop - 1]}."
     return [

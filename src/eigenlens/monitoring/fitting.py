@@ -9,6 +9,7 @@ import numpy as np
 
 from eigenlens.api import fit_pca
 from eigenlens.decomposition.model import PCAModel
+from eigenlens.decomposition.outliers import rounding, subspace, unit
 from eigenlens.errors import InputError, listed
 from eigenlens.files.shard import placeholder
 from eigenlens.monitoring.gauge import Gauge, Readings
@@ -20,6 +21,7 @@ _LEAST_ROWS = 5
 _FOLDS = 5
 _MOST_HELD_OUT = 500  # Enough to measure how much better a model fits its own rows.
 _NEGLIGIBLE_SHIFT = 0.03
+_ROUNDING_MARGIN = 3  # New rows may have been rounded more often than once.
 _WIDEST_UNITS = 1e60
 
 
@@ -80,7 +82,9 @@ def _calibrated(source: Source, model: PCAModel, kept: np.ndarray | None, alpha:
     unseen_q, t2_size = _cross_validate(source, model, noise, readings, used, counted)
     # Among few rows and many columns, new rows have smaller scores than F allows for.
     t2_used = t2_rate(k, n, t2_limit(k, n, alpha / 2) / min(max(t2_size, 1e-9), 1))
-    floor = _rounding(model, source.epsilon)
+    floor = (
+        _ROUNDING_MARGIN * rounding(model, subspace(model, k), source.epsilon) * unit(model)
+    ) ** 2
     new = Limits.of(unseen_q, floor, k, n, alpha, alpha - t2_used, fitted=False)
     own = Limits.of(fitted_q, floor, k, n, alpha, alpha / 2, fitted=True)
     optimism = unseen_q.mean() / fitted_q.mean() if fitted_q.mean() > floor else 1
@@ -131,11 +135,3 @@ def _cross_validate(
 
 def _ratio(unseen: np.ndarray, fitted: np.ndarray) -> float:
     return float(unseen.sum() / total) if (total := fitted.sum()) else 1.0
-
-
-def _rounding(model: PCAModel, epsilon: Any) -> float:
-    """The Q that rounding could give a row that lies in the components' span."""
-    spread = model.column_std
-    errors = 2 * (epsilon + 1e-16) * (np.abs(model.mean) * (epsilon > 0) + 4 * spread)
-    errors = (errors + 1e-12 * spread) * (spread > 0) / (1 if model.scale is None else model.scale)
-    return float(errors @ errors)

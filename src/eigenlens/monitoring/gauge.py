@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.blocks.adjustment import Adjustment, adjusted, pieces
-from eigenlens.blocks.cells import BadCellError
+from eigenlens.blocks.cells import BadCellError, require_finite
 from eigenlens.blocks.kinds import Block, beside, computable, take_rows, to_host
 from eigenlens.decomposition.filling import complete_deviations
 from eigenlens.decomposition.model import PCAModel
@@ -149,9 +149,7 @@ class Gauge:
     def _fill(self, cells: np.ndarray, block: Block, first_row: int) -> np.ndarray | None:
         """Give the gaps of standardised `cells` their expected values, and say where they were."""
         rows = to_host(adjusted(computable(block), Adjustment(), _FLOAT))
-        if (infinite := np.isinf(rows)).any():
-            row, column = divmod(int(infinite.argmax()), cells.shape[1])
-            raise BadCellError(first_row + row, column, True)
+        require_finite(rows, first_row, gaps=True)
         gaps = np.isnan(rows)
         if not len(gappy := np.flatnonzero(gaps.any(axis=1))):
             return None

@@ -17,10 +17,12 @@ from eigenlens.sources.base import Source
 from eigenlens.sources.memory import MemorySource
 from eigenlens.sources.names import matched
 from eigenlens.sources.opening import open_source
+from eigenlens.sources.single import as_rows
 from eigenlens.sources.streams import StreamSource
 
 CLOCK = "clock"
 _TIME_NAME = re.compile(r"time|zeit|epoch|时间|^(t|ts|(sec(ond)?|min(ute)?|hour|day)s?)\b")
+_CALENDAR = re.compile(r"year|month|week|(week)?day|hour|minute|second", re.IGNORECASE)
 _SHORTEST_CLOCK, _FIRST_ROWS = 10, 1000
 _MOST_COPIED_CELLS = 1 << 20
 
@@ -52,28 +54,26 @@ class Rows:
         """The column that says best which row is which: a time, or else an id."""
         if self.dataset is None:
             return None
-        aside = self.dataset.set_aside
-        times = (name for name, role in aside.items() if role in (roles.DATE, CLOCK))
-        named = self.dataset.id_column
-        return named if named and aside[named] == roles.ID else next(times, named)
+        aside, found, named = self.dataset.set_aside, self.dataset.found, self.dataset.id_column
+        if named and aside[named] == roles.ID:
+            return named
+        times = [name for name, role in aside.items() if role in (roles.DATE, CLOCK)]
+        distinct = [name for name in times if found[name].distinct]
+        return next(
+            iter(distinct + [name for name in times if not _CALENDAR.fullmatch(name)]), named
+        )
 
     def names(self, rows: Sequence[int]) -> dict[int, str]:
         """The labels of some rows, or else their numbers from 1."""
-        from eigenlens.analysis.columns import as_text
+        from eigenlens.analysis.columns import read_ids
 
-        names, wanted, start = {row: f"row {row + 1:,}" for row in rows}, np.unique(rows), 0
+        names = {row: f"row {row + 1:,}" for row in rows}
         if self.dataset is None or self.label is None or not names:
             return names
         narrow = self.dataset.choose(id=self.label, columns=(self.dataset.columns or ())[:1])
-        for _, labels in narrow.batches():
-            assert labels is not None
-            here = wanted[(wanted >= start) & (wanted < start + labels.height)]
-            texts = as_text(labels[self.label].gather(here - start).to_list())
-            for row, text in zip(here.tolist(), texts, strict=True):
-                is_bare = text.replace(".", "").isdigit()
-                names[row] = f"{self.label} {text}" if is_bare else text or names[row]
-            if (start := start + labels.height) > wanted[-1]:
-                break
+        for row, text in read_ids(narrow, np.unique(rows)).items():
+            is_bare = text.replace(".", "").isdigit()
+            names[row] = f"{self.label} {text}" if is_bare else text or names[row]
         return names
 
     def kept(self) -> "Rows":
@@ -84,10 +84,14 @@ class Rows:
         return self
 
 
+def _is_time_name(name: str) -> bool:
+    return bool(_TIME_NAME.search(name.lower()) or _CALENDAR.fullmatch(name))
+
+
 def _unchosen_as_labels(dataset: Dataset) -> dict[str, str]:
     """A column of numbers that a monitor does not use is most often the time."""
     return {
-        name: CLOCK if role == roles.NOT_CHOSEN and _TIME_NAME.search(name.lower()) else role
+        name: CLOCK if role == roles.NOT_CHOSEN and _is_time_name(name) else role
         for name, role in dataset.set_aside.items()
     }
 
@@ -122,15 +126,18 @@ def _taken(table: Any, names: Sequence[str], wanted: Sequence[str]) -> Rows:
 
 
 def _clocks(source: Source) -> list[str]:
-    """Columns that rise in every row, and do so evenly or under the name of a time."""
+    """Columns that rise in every row, evenly or under the name of a time, and parts of a date."""
     first = next(source.parts())[1] if isinstance(source, StreamSource) else source
     if not isinstance(first, MemorySource) or first.columns is None or first.rows < _SHORTEST_CLOCK:
         return []
-    steps = np.diff(first.holding(first.block[:_FIRST_ROWS]).cells().astype(float), axis=0)
+    cells = first.holding(first.block[:_FIRST_ROWS]).cells().astype(float)
+    steps = np.diff(cells, axis=0)
+    rising, whole = (steps > 0).all(axis=0), ~(cells > np.floor(cells)).any(axis=0)
     return [
-        first.columns[j]
-        for j in np.flatnonzero((steps > 0).all(axis=0))
-        if np.ptp(steps[:, j]) < 0.02 * steps[0, j] or _TIME_NAME.search(first.columns[j].lower())
+        name
+        for j, name in enumerate(first.columns)
+        if (rising[j] and (np.ptp(steps[:, j]) < 0.02 * steps[0, j] or _is_time_name(name)))
+        or (whole[j] and _CALENDAR.fullmatch(name))
     ]
 
 
@@ -165,8 +172,7 @@ def normal_rows(data: Any, columns: Sequence[str] | None, exclude: Sequence[str]
 
 def new_rows(data: Any, columns: tuple[str, ...] | None, width: int, id: str | None = None) -> Rows:
     """The model's columns in its order. Any others are labels."""
-    if getattr(data, "ndim", 0) == 1 or (isinstance(data, list | tuple) and _is_row(data)):
-        data = data.to_frame().T if hasattr(data, "iloc") else np.asanyarray(data)[None]
+    data = as_rows(data)
     if isinstance(data, str | os.PathLike):
         data = open_files(data, Hints())
     table = _as_table(data)
@@ -185,7 +191,3 @@ def new_rows(data: Any, columns: tuple[str, ...] | None, width: int, id: str | N
     if table is not None:
         return _taken(table, list(dataset.found), dataset.columns or ())
     return Rows(open_source(dataset), replace(dataset, set_aside=_unchosen_as_labels(dataset)))
-
-
-def _is_row(values: Sequence[Any]) -> bool:
-    return bool(values) and (values[0] is None or np.isscalar(values[0]))

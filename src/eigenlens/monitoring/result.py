@@ -1,6 +1,5 @@
 """`monitor`, and what it returns."""
 
-import numbers
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,9 +9,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from eigenlens.decomposition.model import PCAModel
-from eigenlens.decomposition.options import checked_flag
+from eigenlens.decomposition.options import checked_alpha, checked_flag
 from eigenlens.decomposition.singular import require_rows
-from eigenlens.errors import InputError
 from eigenlens.monitoring import fitting
 from eigenlens.monitoring.check import Check, changed_rows
 from eigenlens.monitoring.gauge import Gauge
@@ -42,11 +40,7 @@ class Monitor:
 
     @classmethod
     def of(cls, rows: Rows, k: Any, scale: bool, robust: bool, alpha: Any) -> "Monitor":
-        if not (isinstance(alpha, numbers.Real) and 1e-12 <= float(alpha) <= 0.5):
-            raise InputError(
-                f"alpha is the share of normal rows to flag, from 1e-12 to 0.5; got {alpha!r}"
-            )
-        fit = fitting.fit(rows.source, k, scale, robust, float(alpha))
+        fit = fitting.fit(rows.source, k, scale, robust, checked_alpha(alpha, 0.5))
         return cls(fit.gauge, fit.left_out, Normal(rows.kept(), fit.training, fit.readings.t2))
 
     @property

@@ -14,7 +14,7 @@ from eigenlens.report.methods import methods
 from eigenlens.report.page import Page, Section
 from eigenlens.report.page_figures import PageFigure, page_figure
 from eigenlens.report.page_tables import PageTable, page_table
-from eigenlens.report.tables import TABLES, all_tables
+from eigenlens.report.tables import TABLES, Table, all_tables
 from eigenlens.report.wording import by_role, counted, joined, scaling, shortened
 from eigenlens.statistics.study import Study
 
@@ -51,11 +51,12 @@ def short_page(study: Study) -> Page:
 
 
 def _page(study: Study, sections: list[Section]) -> Page:
+    gaps = study.model.gaps
     facts = [
         counted(study.model.n_rows, "row"),
         counted(len(study.variables), "measurement"),
         f"centred, {scaling(study.model.scaled)}",
-        *([f"{counted(study.model.n_missing, 'gap')} filled"] if study.model.n_missing else []),
+        *([f"{counted(gaps.n_filled, 'gap')} filled"] if gaps and gaps.n_filled else []),
         *(["weighted"] if study.data.is_weighted else []),
         *(["robust"] if study.model.limits else []),
         f"{counted(study.k, 'component')} kept",
@@ -97,12 +98,19 @@ def _tables(study: Study) -> dict[str, PageTable]:
         "rows": study.row_contributions.sum(axis=1),
         "variables": np.sum(study.loadings**2, axis=1),
     }
-    if study.outliers is not None:
-        importance["outliers"] = study.outliers.severity
     return {
-        name: page_table(name, table, importance.get(name, importance.get(table.of)))
+        name: _worst_first(table, study.outliers.severity)
+        if name == "outliers" and study.outliers
+        else page_table(name, table, importance.get(table.of))
         for name, table in all_tables(study, _WIDEST_COVARIANCE)
     }
+
+
+def _worst_first(table: Table, severity: np.ndarray) -> PageTable:
+    order = np.argsort(-severity, kind="stable")
+    labels = [table.labels[row] for row in order.tolist()]
+    ordered = table._replace(labels=labels, values=table.values[order])
+    return page_table("outliers", ordered, severity[order])
 
 
 def _column_roles(study: Study) -> list[tuple[str, str]]:

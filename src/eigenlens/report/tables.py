@@ -185,7 +185,7 @@ TABLES = {
     "outliers": Definition(
         "Outlier distances",
         "How far each row lies along the components, in standard deviations, and from them. "
-        "Flagged is 1 beyond either limit; trusted is 1 for the rows that a robust fit used.",
+        "Flagged is 1 beyond either limit. A robust fit adds trusted, 1 for the rows that it used.",
         _outliers,
         ("", "", ".0f"),
         "lie furthest out",

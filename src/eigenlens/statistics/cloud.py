@@ -9,6 +9,7 @@ import numpy as np
 from eigenlens.blocks.adjustment import Adjustment, adjusted, pieces, shift_sparse
 from eigenlens.blocks.kinds import Block, SparseRows, beside, to_host
 from eigenlens.decomposition.model import PCAModel
+from eigenlens.decomposition.outliers import unit
 from eigenlens.machine import memory
 from eigenlens.sources.base import Pass, Source
 
@@ -68,7 +69,7 @@ class Cloud:
 
     def __init__(self, source: Source, model: PCAModel) -> None:
         self._source, self._divisor, spread = source, model.divisor, model.column_std
-        self.unit = 1.0 if model.scaled else float(spread.max())
+        self.unit = unit(model)
         factor = (spread > 0) / (self.unit if model.scale is None else model.scale)
         # A shift fills a sparse column, but one whose mean exceeds its spread is half full already.
         shift = np.where(np.abs(model.mean) > spread * source.sparse, model.mean, 0)

@@ -3,24 +3,13 @@
 import numpy as np
 
 from eigenlens.blocks.results import squared
-from eigenlens.decomposition.distances import Subspace
 from eigenlens.decomposition.model import PCAModel
-from eigenlens.decomposition.outliers import Limits, distances, subspace
+from eigenlens.decomposition.outliers import Limits, distances, rounding, subspace
 from eigenlens.decomposition.tails import Tail
 from eigenlens.sources.base import Source
 from eigenlens.statistics.gaps.survey import even_shares
 
 ROWS_A_COMPONENT = 3  # With fewer, distances along the components say nothing.
-_ARITHMETIC = 1e-13  # Of the largest spread: the error of a residual that should be 0.
-_USUAL_REACH = 4  # Standard deviations.
-
-
-def _rounding(model: PCAModel, space: Subspace, epsilon: float | np.ndarray) -> float:
-    if len(space.basis) == len(model.mean):
-        return 0.0
-    reach = _USUAL_REACH * model.column_std * space.factor
-    stored = epsilon * (np.abs(model.mean) * space.factor + reach) * (reach > 0)
-    return float(np.sqrt(space.outside @ stored**2) + _ARITHMETIC * np.linalg.norm(reach))
 
 
 def _as_if_complete(q: np.ndarray, lost: np.ndarray) -> np.ndarray:
@@ -49,6 +38,6 @@ def limits_of(model: PCAModel, source: Source, counts: np.ndarray) -> Limits:
     shares = counts[used] / counts.sum()
     rank = min(int(np.count_nonzero(~model.is_null)), max(len(shares) // ROWS_A_COMPONENT, 1))
     space = subspace(model, rank)
-    rounding = _rounding(model, space, source.epsilon)
-    q = _as_if_new(distances(model, source, rank, rounding)[used], shares, space.deviations)
-    return Limits(len(shares), rank, float(1 / (shares @ shares)), rounding, Tail.of(q))
+    floor = rounding(model, space, source.epsilon)
+    q = _as_if_new(distances(model, source, rank, floor)[used], shares, space.deviations)
+    return Limits(len(shares), rank, float(1 / (shares @ shares)), floor, Tail.of(q))

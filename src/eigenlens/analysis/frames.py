@@ -73,7 +73,7 @@ class Framing(NamedTuple):
         if self.library.is_pandas_like():
             pandas = self.library.to_native_namespace()
             own = table.of == "rows" and self.index is not None
-            index = self.index if own else pandas.Index(table.labels, name=table.heading)
+            index = self.index if own else pandas.Index([*table.labels], name=table.heading)
             return pandas.DataFrame(values, index, columns, copy=False)
         content: dict[str, Any] = dict(zip(columns, values.T, strict=True))
         if self.has_ids or table.of != "rows":

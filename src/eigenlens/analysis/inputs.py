@@ -21,8 +21,9 @@ from eigenlens.errors import InputError, quoted
 from eigenlens.files.dataset import Dataset, dataset_of_table, open_files
 from eigenlens.files.shard import Hints
 from eigenlens.sources.base import Source
+from eigenlens.sources.memory import MemorySource
 from eigenlens.sources.opening import open_source
-from eigenlens.sources.tables import is_table
+from eigenlens.sources.tables import TableSource, is_table
 from eigenlens.statistics.study import Observations
 from eigenlens.statistics.supplementary import Categories
 
@@ -56,7 +57,7 @@ def gather(
         found = Observations("the data", _matrix(data, hints, parts))
     else:
         dataset = parts.assign(dataset)
-        found = observe(dataset, parts, find_group=group is None)
+        found = observe(dataset, parts, group is None, _whole(dataset) if is_table(data) else None)
 
     rows = found.source.rows
     if id is not None and parts.id is None:
@@ -102,6 +103,14 @@ def observe(
         set_aside=dataset.set_aside,
         notes=tuple(dataset.notes),
     )
+
+
+def _whole(dataset: Dataset) -> Source:
+    """A table's measurements where they lie, which is far quicker than batch by batch."""
+    table = TableSource(dataset.load())
+    source = MemorySource(table.block)
+    source.columns = dataset.columns
+    return source
 
 
 def _name(value: Any) -> str | None:

@@ -132,7 +132,7 @@ def _clocks(source: Source) -> list[str]:
         return []
     cells = first.holding(first.block[:_FIRST_ROWS]).cells().astype(float)
     steps = np.diff(cells, axis=0)
-    rising, whole = (steps > 0).all(axis=0), ~(cells > np.floor(cells)).any(axis=0)
+    rising, whole = (steps > 0).all(axis=0), np.sum(cells > np.floor(cells), axis=0) == 0
     return [
         name
         for j, name in enumerate(first.columns)

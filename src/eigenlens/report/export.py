@@ -75,7 +75,7 @@ def write_tables(study: Study, path: Destination) -> list[Path]:
 
 
 def _sheet(study: Study, name: str, table: Table) -> Sheet:
-    texts, group = {table.heading: table.labels}, study.data.group
+    texts, group = {table.heading: list(table.labels)}, study.data.group
     if table.of == "rows" and group is not None:
         texts.setdefault(group.name, group.labels)
     return Sheet(name, [*texts, *table.columns], list(texts.values()), table.values)

@@ -1,7 +1,9 @@
 """A fitted PCA together with its rows: all the numbers that tables, figures and pages show."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +25,22 @@ from eigenlens.statistics.supplementary import (
     fit_categories,
     ratio,
 )
+
+
+@dataclass(frozen=True)
+class _Spelled(Sequence[str]):
+    """Numbers as text, made on demand: a table with its own index never needs them."""
+
+    numbers: range
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(str, self.numbers)
+
+    def __getitem__(self, key: Any) -> Any:
+        return _Spelled(self.numbers[key]) if isinstance(key, slice) else str(self.numbers[key])
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +85,9 @@ class Study:
         return list(self.model.columns or map(placeholder, range(len(self.model.mean))))
 
     @cached_property
-    def row_names(self) -> list[str]:
+    def row_names(self) -> Sequence[str]:
         """The ids, or else the rows' numbers from 1."""
-        return self.data.ids or [str(row + 1) for row in range(self.model.n_rows)]
+        return self.data.ids or _Spelled(range(1, self.model.n_rows + 1))
 
     @cached_property
     def weights(self) -> np.ndarray:

@@ -119,6 +119,8 @@ def _learn(found: Survey, k: Any, one_row: float) -> Gaps:
     rows, weights = np.concatenate(found.rows), np.concatenate(found.weights) / one_row
     if found.n_empty_rows:
         weights = weights * ~np.isnan(rows).all(axis=1)
+    if np.finfo(rows.dtype).bits > 64 and np.nanmax(np.abs(rows)) > np.finfo(float).max:
+        raise InputError("the data has values beyond float64's range; divide it down")
     size = min(int(np.count_nonzero(weights)), rows.shape[1])
     parts, rows = (2, as_real(rows)) if rows.dtype.kind == "c" else (1, rows)
     count = int(k) if isinstance(k, numbers.Integral) and k else None

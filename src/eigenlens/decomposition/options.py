@@ -63,7 +63,7 @@ def relative_weights(weights: Any, rows: int | None) -> Weights:
     values = checked_weights(weights, rows)
     positive = np.count_nonzero(values)
     if positive < 2:
-        raise InputError("PCA needs at least two rows with a weight above zero")
+        raise InputError("PCA needs at least two rows with values and a weight above zero")
     values /= values.max()
     values *= positive / values.sum()
     # Σw - Σw²/Σw as a sum of positive terms, since one huge weight would cancel it.

@@ -1,7 +1,8 @@
 """The model of normal rows, and limits that hold for rows which it has not seen."""
 
 import numbers
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,11 +16,13 @@ from eigenlens.files.shard import placeholder
 from eigenlens.monitoring.gauge import Gauge, Readings
 from eigenlens.monitoring.limits import Limits, t2_limit, t2_rate
 from eigenlens.sources.base import Source
+from eigenlens.sources.memory import MemorySource
 from eigenlens.statistics.robust import judge_rows
 
 _LEAST_ROWS = 5
 _FOLDS = 5
 _MOST_HELD_OUT = 500  # Enough to measure how much better a model fits its own rows.
+_MOST_COPIED_CELLS = 1 << 16
 _NEGLIGIBLE_SHIFT = 0.03
 _ROUNDING_MARGIN = 3  # New rows may have been rounded more often than once.
 _WIDEST_UNITS = 1e60
@@ -27,7 +30,8 @@ _WIDEST_UNITS = 1e60
 
 class Fit(NamedTuple):
     gauge: Gauge
-    training: Gauge  # With the limits for the rows that were fitted.
+    own_limits: Callable[[], Limits]  # For the rows that were fitted, which few users check.
+    own_noise: np.ndarray
     readings: Readings  # Of those rows.
     left_out: int
 
@@ -86,10 +90,9 @@ def _calibrated(source: Source, model: PCAModel, kept: np.ndarray | None, alpha:
         _ROUNDING_MARGIN * rounding(model, subspace(model, k), source.epsilon) * unit(model)
     ) ** 2
     new = Limits.of(unseen_q, floor, k, n, alpha, alpha - t2_used, fitted=False)
-    own = Limits.of(fitted_q, floor, k, n, alpha, alpha / 2, fitted=True)
+    own = partial(Limits.of, fitted_q, floor, k, n, alpha, alpha / 2, fitted=True)
     optimism = unseen_q.mean() / fitted_q.mean() if fitted_q.mean() > floor else 1
-    gauges = Gauge(model, noise * optimism, new), Gauge(model, noise, own)
-    return Fit(*gauges, readings, model.n_present - n)
+    return Fit(Gauge(model, noise * optimism, new), own, noise, readings, model.n_present - n)
 
 
 def _folds(used: np.ndarray) -> Iterator[range]:
@@ -101,6 +104,14 @@ def _folds(used: np.ndarray) -> Iterator[range]:
     for fold in range(wanted):
         start, stop = spans[(2 * fold + 1) * len(spans) // (2 * wanted)]
         yield range(places[start], places[stop - 1] + 1)
+
+
+def _refitted(source: Source, rows: np.ndarray, k: int, scale: bool) -> PCAModel:
+    """To some of the rows. A small array is quicker to copy than to weight."""
+    block = source.block if isinstance(source, MemorySource) else None
+    if isinstance(block, np.ndarray) and block.size <= _MOST_COPIED_CELLS:
+        return fit_pca(MemorySource(block[rows]), k, scale=scale).model
+    return fit_pca(source, k, scale=scale, weights=rows).model
 
 
 def _cross_validate(
@@ -121,7 +132,7 @@ def _cross_validate(
         span, others = slice(rows.start, rows.stop), used.copy()
         others[span], held[span] = False, counted[span]
         m = int(others.sum())
-        without = fit_pca(source, min(k, m - 1), scale=model.scaled, weights=others).model
+        without = _refitted(source, others, min(k, m - 1), model.scaled)
         unseen = Gauge(without, noise).read(source, rows)
         q[span] = np.where(np.isnan(unseen.q), q[span], unseen.q)
         t2[span] = unseen.t2 * m * max(m - k - 2, 1) / (m * m - 1) * (n - 1) / n

@@ -130,14 +130,14 @@ def _clocks(source: Source) -> list[str]:
     first = next(source.parts())[1] if isinstance(source, StreamSource) else source
     if not isinstance(first, MemorySource) or first.columns is None or first.rows < _SHORTEST_CLOCK:
         return []
-    cells = first.holding(first.block[:_FIRST_ROWS]).cells().astype(float)
+    cells: Any = first.holding(first.block[:_FIRST_ROWS]).cells().astype(float)
     steps = np.diff(cells, axis=0)
-    rising, whole = (steps > 0).all(axis=0), np.sum(cells > np.floor(cells), axis=0) == 0
+    rising, fractions = (steps > 0).all(axis=0), np.nansum(cells - np.floor(cells), axis=0)
     return [
         name
         for j, name in enumerate(first.columns)
         if (rising[j] and (np.ptp(steps[:, j]) < 0.02 * steps[0, j] or _is_time_name(name)))
-        or (whole[j] and _CALENDAR.fullmatch(name))
+        or (not fractions[j] and _CALENDAR.fullmatch(name))
     ]
 
 

@@ -1,7 +1,7 @@
 """`monitor`, and what it returns."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -22,7 +22,8 @@ class Normal(NamedTuple):
     """The rows that were fitted, their own limits, and their T², which shows if they change."""
 
     rows: Rows
-    gauge: Gauge
+    limits: Callable[[], Limits]
+    noise: np.ndarray
     t2: np.ndarray
 
 
@@ -41,7 +42,8 @@ class Monitor:
     @classmethod
     def of(cls, rows: Rows, k: Any, scale: bool, robust: bool, alpha: Any) -> "Monitor":
         fit = fitting.fit(rows.source, k, scale, robust, checked_alpha(alpha, 0.5))
-        return cls(fit.gauge, fit.left_out, Normal(rows.kept(), fit.training, fit.readings.t2))
+        normal = Normal(rows.kept(), fit.own_limits, fit.own_noise, fit.readings.t2)
+        return cls(fit.gauge, fit.left_out, normal)
 
     @property
     def model(self) -> PCAModel:
@@ -73,7 +75,8 @@ class Monitor:
         """The check of the normal rows, by limits of their own. A loaded monitor has none."""
         if self.normal is None:
             return None
-        rows, gauge, t2 = self.normal
+        rows, limits, noise, t2 = self.normal
+        gauge = Gauge(self.model, noise, limits())
         check = Check(gauge, rows, gauge.read(rows.source))
         if len(t2) != len(check.t2) or not np.allclose(t2, check.t2):
             raise changed_rows("training")

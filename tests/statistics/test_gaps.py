@@ -220,6 +220,14 @@ def test_an_infinity_after_a_gap_is_named():
             call(X)
 
 
+@pytest.mark.skipif(np.finfo(np.longdouble).maxexp <= 1024, reason="it is float64 here")
+def test_long_doubles_past_float64_are_refused():
+    X = planted()[0].astype(np.longdouble)
+    X[-1, 0] = np.longdouble("1e400")
+    with pytest.raises(el.InputError, match=r"beyond float64|infinite"):
+        el.pca(X)
+
+
 def test_the_estimator_scores_the_observed_cells():
     X, _ = planted(noise=0.3)
     estimator = el.PCA(3, scale=True)

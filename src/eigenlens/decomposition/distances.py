@@ -47,6 +47,12 @@ def lengths(rows: np.ndarray) -> np.ndarray:
     return np.fmin(np.sqrt(np.vecdot(rows, rows).real), np.inf)
 
 
+def outside_shares(basis: np.ndarray) -> np.ndarray:
+    """The share of a change in each column that goes to the residual, and not the scores."""
+    rank, width = basis.shape
+    return np.maximum(1 - squared(basis).sum(axis=0), 0) * (rank < width)
+
+
 class Subspace(NamedTuple):
     """Orthonormal rows through `centre`, with the standard deviation along each."""
 
@@ -57,9 +63,7 @@ class Subspace(NamedTuple):
 
     @property
     def outside(self) -> np.ndarray:
-        """The share of a change in each column that goes to the residual, and not the scores."""
-        rank, width = self.basis.shape
-        return np.maximum(1 - squared(self.basis).sum(axis=0), 0) * (rank < width)
+        return outside_shares(self.basis)
 
     def distances(self, cells: np.ndarray) -> np.ndarray:
         """Each row's score distance and orthogonal distance."""

@@ -114,7 +114,8 @@ class PCAModel:
         return Affine(matrix, second, centre, self.column_std, single=bool(single))
 
     @cached_property
-    def _backward(self) -> Affine:
+    def backward_map(self) -> Affine:
+        """From scores to rows."""
         components = to_host(self.components)
         matrix = components * self._deviations[:, None] if self.whiten else components
         if self.scale is not None:
@@ -180,7 +181,7 @@ class PCAModel:
         # Scores under names of the user's own are taken in order.
         named = source.columns is not None and not set(names).isdisjoint(source.columns)
         source = matched(source, names if named else None, len(names))
-        return source.labelled(apply(self._backward, source), lambda: self.column_names)
+        return source.labelled(apply(self.backward_map, source), lambda: self.column_names)
 
     def outliers(self, X: Any, alpha: float = ALPHA) -> Outliers:
         """Measure rows against limits that a share `alpha` of normal rows would pass."""

@@ -109,6 +109,7 @@ class Summarised(Source):
 
     def __init__(self, summary: Summary, stream: Source) -> None:
         self.summary, self.dtype, self.width = summary, stream.dtype, stream.width
+        self.sparse = stream.sparse
 
     @property
     def rows(self) -> int:

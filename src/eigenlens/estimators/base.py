@@ -98,4 +98,4 @@ class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if width == 0 and np.shape(X)[1:] == (0,):  # The model itself keeps one component.
             X, width = beside(np.zeros((X.shape[0], 1), self._dtype), X), 1
         source = matched(inputs.opened(X), None, width)
-        return source.native(apply(model._backward, source))
+        return source.native(apply(model.backward_map, source))

@@ -8,6 +8,7 @@ import numpy as np
 from eigenlens.blocks.adjustment import Adjustment, adjusted, pieces
 from eigenlens.blocks.cells import BadCellError, require_finite
 from eigenlens.blocks.kinds import Block, beside, computable, take_rows, to_host
+from eigenlens.decomposition.distances import outside_shares
 from eigenlens.decomposition.filling import complete_deviations
 from eigenlens.decomposition.model import PCAModel
 from eigenlens.monitoring.limits import MOST_EXCESS, Limits
@@ -165,8 +166,7 @@ class Gauge:
 
     @cached_property
     def _outside(self) -> np.ndarray:
-        """The share of a change in each column that shows in the residual."""
-        return np.maximum(1 - np.einsum("ij,ij->j", self._components, self._components), 0)
+        return outside_shares(self._components)
 
     def _as_if_complete(self, q: np.ndarray, gaps: np.ndarray) -> np.ndarray:
         """The Q that is as rare in a whole row as `q` is in the cells that each row has.

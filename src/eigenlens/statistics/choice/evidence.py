@@ -7,8 +7,8 @@ import numpy as np
 
 from eigenlens.blocks.kinds import to_host
 from eigenlens.decomposition.model import PCAModel
-from eigenlens.decomposition.principal import fit, fit_summary
-from eigenlens.decomposition.summary import summarise
+from eigenlens.decomposition.principal import fit
+from eigenlens.decomposition.summary import Summarised, summarise
 from eigenlens.solvers.operator import Weights
 from eigenlens.sources.base import Source
 
@@ -28,14 +28,11 @@ class Evidence:
     def __init__(
         self, source: Source, scale: bool, weights: Weights | None, tol: float | None = None
     ) -> None:
-        self.scale, self._source, self._weights, self._tol = scale, source, weights, tol
-        self._passes = 0
+        self.scale, self._weights, self._tol, self._passes = scale, weights, tol, 0
         self.row_weights = None if weights is None else weights.counts
-        self._summary = None if source.replayable else summarise(source, self.row_weights)
-        if weights is not None:
-            rows = weights.positive
-        else:
-            rows = source.estimated_rows if self._summary is None else self._summary.rows
+        if not source.replayable:
+            source = Summarised(summarise(source, self.row_weights), source)
+        self._source, rows = source, source.estimated_rows if weights is None else weights.positive
         self._most = min(rows - 1, source.width)
         most_cells = _MOST_CELLS_IF_SPARSE if source.sparse else _MOST_CELLS
         self.is_complete = self._most <= _FIRST_LOOK or (
@@ -60,7 +57,7 @@ class Evidence:
     def model(self, k: int) -> PCAModel:
         """The first `k` components, to the accuracy that was asked for."""
         model = self.fitted.leading(k) if self.is_complete else self._fit(k, self.scale, self._tol)
-        passes = self._passes if self._summary is None else 1
+        passes = self._passes if self._source.replayable else 1
         return replace(model, accuracy=replace(model.accuracy, passes=passes))
 
     @property
@@ -87,11 +84,7 @@ class Evidence:
         return factor
 
     def _fit(self, k: int | None, scale: bool, tol: float | None) -> PCAModel:
-        if self._summary is None:
-            model = fit(self._source, k, scale, False, self._weights, tol)
-        else:
-            divisor = self._summary.rows - 1.0 if self._weights is None else self._weights.divisor
-            model = fit_summary(self._summary, k, scale, False, divisor, tol)
+        model = fit(self._source, k, scale, False, self._weights, tol)
         self._passes += model.accuracy.passes
         return model
 

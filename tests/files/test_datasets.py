@@ -149,3 +149,33 @@ def test_standard_input_can_be_replayed_and_leaves_nothing(monkeypatch):
     (copy,) = dataset.paths
     del dataset
     assert not copy.exists()
+
+
+MARKET = "%%MatrixMarket matrix coordinate real general\n% a note, by hand\n2 2 2\n1 1 3\n2 2 "
+
+
+@pytest.mark.parametrize("last", ["150 ", "150\r", "1.5D+02\n"])
+def test_the_last_entry_of_a_market_file_is_read_whole(last, tmp_path):
+    (path := tmp_path / "x.mtx").write_text(MARKET + last)
+    assert open_dataset(path).load().toarray().tolist() == [[3, 0], [0, 150]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(MARKET + last for last in ("1,5\n", "1E-", "1\0\n")),
+        MARKET.replace("real", "integer") + "1.5\n",
+        "%%MatrixMarket matrix array real symmetric\n1 3\n1\n2\n3\n",
+    ],
+)
+def test_a_damaged_market_file_is_refused(text, tmp_path):
+    (path := tmp_path / "x.mtx").write_text(text)
+    with pytest.raises(InputError, match="damaged"):
+        open_dataset(path).load()
+
+
+def test_indices_that_are_not_whole_are_refused(tmp_path):
+    members = {"data": [1.0], "indices": [0.7], "indptr": [0, 1], "shape": [1, 2]}
+    np.savez(path := tmp_path / "x.npz", format="csr", **members)
+    with pytest.raises(InputError, match="not whole numbers"):
+        open_dataset(path)

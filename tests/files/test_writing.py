@@ -11,7 +11,7 @@ import pytest
 from eigenlens.errors import InputError
 from eigenlens.files.atomic import write_atomically
 from eigenlens.files.dataset import Batch, open_dataset
-from eigenlens.files.writers import write_table
+from eigenlens.files.writers import write_frames, write_table
 
 X = np.random.default_rng(0).normal(size=(6, 2))
 LABELS = pl.DataFrame({"name": list("uvwxyz")})
@@ -104,3 +104,8 @@ def test_a_missing_folder_and_a_full_disk_are_named(tmp_path):
     with pytest.raises(InputError, match="No space left"), write_atomically(tmp_path / "b"):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     assert not list(tmp_path.iterdir())
+
+
+def test_a_column_named_like_a_pattern_is_written(tmp_path):
+    write_frames(path := tmp_path / "x.csv", [pl.DataFrame({"^a$": ["x", "=1"]})])
+    assert path.read_text() == "^a$\nx\n'=1\n"

@@ -242,3 +242,26 @@ def test_the_filled_table_reads_back_across_a_clock_change(name, tmp_path):
     assert np.array_equal(again.timeline.times, times.tz_localize(None))
     read = {"out.csv": pl.read_csv, "out.parquet": pl.read_parquet, "out.xlsx": pl.read_excel}
     assert read[name](tmp_path / name).filter("filled")["value"].to_list() == [-1]
+
+
+def _events(rates):
+    """Hourly counts for four days with the third lost, and their table without the zeros."""
+    times = pd.date_range("2024-01-15", periods=96, freq="h", name="time")
+    wide = pd.DataFrame(
+        np.random.default_rng(0).poisson(rates, (96, len(rates))), times, dtype=float
+    )
+    wide.loc["2024-01-17"] = np.nan
+    long = wide.reset_index().melt("time", var_name="site", value_name="trips")
+    return wide.to_numpy(), long[long["trips"] > 0]
+
+
+def test_counts_of_events_are_zero_where_they_have_no_row():
+    truth, long = _events([0.5, 1, 2, 20])
+    np.testing.assert_array_equal(read_grid(long).values, truth)
+    np.testing.assert_array_equal(read_grid(long, absent="zero").values, np.nan_to_num(truth))
+    assert not (read_grid(long, absent="gap").values == 0).any()
+
+
+def test_small_whole_numbers_may_be_ratings():
+    with pytest.raises(InputError, match="--absent zero"):
+        read_grid(_events([0.5, 1, 1, 1.5])[1])

@@ -61,6 +61,9 @@ Every = Annotated[
 Aggregate = Annotated[
     str, _grid_option("--aggregate", "HOW", f"Merge duplicates by {', '.join(AGGREGATES)}.")
 ]
+Absent = Annotated[
+    str | None, _grid_option("--absent", "WHAT", "A cell without a reading is a gap, or zero.")
+]
 DateOrder = Annotated[
     str | None, _grid_option("--date-order", "ORDER", "dmy, mdy or ymd, for dates like 01/02/24.")
 ]
@@ -86,6 +89,7 @@ def run(
     coordinates: Coordinates = None,
     every: Every = None,
     aggregate: Aggregate = "mean",
+    absent: Absent = None,
     date_order: DateOrder = None,
     time_zone: TimeZone = None,
     report: Report = None,
@@ -124,6 +128,7 @@ def run(
             **named,
             every=every,
             aggregate=aggregate,
+            absent=absent,
             date_order=date_order,
             time_zone=time_zone,
         )
@@ -167,10 +172,10 @@ def _fields(found: Modes) -> dict[str, Any]:
 def _summary(found: Modes) -> list[str]:
     grid, fit, timeline = found.grid, found.fit, found.grid.timeline
     first, last = fit.when([0, len(timeline.times) - 1])
-    labels, zone = numbered("mode ", found.k), f", {timeline.zone}" if timeline.zone else ""
+    labels = numbered("mode ", found.k)
     return [
         f"Modes of {grid.title}: {', '.join(findings.facts(fit))}",
-        f"Read {grid.value_name} by {grid.places.name}, from {first} to {last}{zone}",
+        f"Read {grid.value_name} by {grid.places.name}, from {first} to {last}",
         "",
         *summary.spectrum_lines(labels, ("strength", "energy"), found.strengths, found.energy),
         "",

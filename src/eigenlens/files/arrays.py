@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 # Row pointers and result vectors take memory for empty rows and columns too, so a tiny file that
 # only declares a vast shape must be stopped before anything is allocated.
 MAX_SPARSE_SIDE = 2**31 - 1
+_BAD_ARRAY = (ValueError, EOFError, OverflowError, TokenError, SyntaxError)
+_INDEX_MEMBERS = ("indices", "indptr", "row", "col", "coords", "offsets")
 
 
 class _Matrix:
@@ -96,7 +99,7 @@ class NpyFile(_Matrix):
 
     def _reading(self) -> Any:
         kind = "a .npy file of plain numbers"
-        return reading(self.title, kind, ValueError, EOFError, OverflowError, TokenError)
+        return reading(self.title, kind, *_BAD_ARRAY)
 
     def _read_rows(self, handle: BinaryIO, rows: range) -> np.ndarray:
         block = np.empty((len(rows), self.width), self._dtype, "F" if self._by_column else "C")
@@ -158,8 +161,10 @@ class NpzFile(SparseFile):
                     f"{title} holds no sparse matrix; save one with scipy.sparse.save_npz, "
                     "or a dense one with numpy.save"
                 )
-            with archive.open("shape.npy") as member:
-                shape = tuple(map(int, np.lib.format.read_array(member, allow_pickle=False)))
+            for member in archive.infolist():
+                _check_member(archive, member)
+            with archive.open("shape.npy") as stored:
+                shape = tuple(map(int, np.lib.format.read_array(stored, allow_pickle=False)))
             self._declare(shape, sum(member.file_size for member in archive.infolist()))
 
     def _stored(self) -> Any:
@@ -168,6 +173,10 @@ class NpzFile(SparseFile):
         with self._reading():
             matrix = scipy.sparse.load_npz(self._file)
             self._check(matrix.shape, matrix.dtype)
+            if matrix.dtype == np.float16:  # SciPy opens these, and cannot work with them.
+                matrix.data = matrix.data.astype(np.float32)
+            if 0 in getattr(matrix, "blocksize", ()):
+                raise ValueError("its blocks are empty")
             # Compiled code trusts the indices. The other formats check theirs as they are built.
             if hasattr(matrix, "check_format"):
                 if np.any(np.diff(matrix.indptr) < 0):  # SciPy skips this when the last is 0.
@@ -177,5 +186,19 @@ class NpzFile(SparseFile):
 
     def _reading(self) -> Any:
         # SciPy does not validate the archive's members, so it fails on them in many ways.
-        damage = (ValueError, TypeError, LookupError, EOFError, AttributeError, NotImplementedError)
-        return reading(self.title, "a sparse .npz file", zipfile.BadZipFile, zlib.error, *damage)
+        damage = (TypeError, LookupError, AttributeError, NotImplementedError, ZeroDivisionError)
+        kind = "a sparse .npz file"
+        return reading(self.title, kind, zipfile.BadZipFile, zlib.error, *_BAD_ARRAY, *damage)
+
+
+def _check_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
+    """NumPy allocates what a header declares, and SciPy takes any numbers for indices."""
+    npy = np.lib.format
+    with archive.open(member) as stored:
+        is_first = npy.read_magic(stored) == (1, 0)
+        read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
+        shape, _, dtype = read_header(stored)
+    if (size := math.prod(map(int, shape))) * dtype.itemsize > member.file_size:
+        raise ValueError(f"{member.filename} is shorter than it declares")
+    if member.filename[:-4] in _INDEX_MEMBERS and dtype.kind not in "iu" and size:
+        raise ValueError(f"{member.filename} holds {dtype} values, not whole numbers")

@@ -14,10 +14,11 @@ _SIGNED_NUMBER = r"^[+-](?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?%?$"
 
 def defuse(text: pl.Series) -> pl.Series:
     """Put an apostrophe, the spreadsheets' mark for text, before all that would be a formula."""
+    name, text = text.name, text.alias("")  # polars takes a name such as "^a$" for a pattern.
     if not text.unique().str.contains(_FORMULA).any():  # Labels repeat, and are seldom risky.
-        return text
+        return text.alias(name)
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
-    return ("'" + text).zip_with(risky.fill_null(False), text).alias(text.name)
+    return ("'" + text).zip_with(risky.fill_null(False), text).alias(name)
 
 
 def restore(name: str) -> str:

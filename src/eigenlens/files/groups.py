@@ -16,7 +16,7 @@ def find_groups(shards: Sequence[Shard], set_aside: dict[str, str]) -> tuple[str
         assert batch.labels is not None
         rows += batch.labels.height
         for column in batch.labels:
-            found = column.drop_nulls().unique().head(roles.MOST_GROUPS + 1)
+            found = column.alias("").drop_nulls().unique().head(roles.MOST_GROUPS + 1)
             levels[column.name].update(cell for cell in found if cell == cell)
         if all(len(seen) > 1 for seen in levels.values()):
             break

@@ -82,7 +82,10 @@ def _book(handle: BinaryIO) -> Iterator[tuple[Any, Any]]:
         book = xlsxwriter.Workbook(packed, options)
         book.set_properties({"created": datetime(2000, 1, 1)})  # The same bytes on every run.
         yield book, book.add_format({"bold": True, "bottom": 1})
-        book.close()
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None  # The OSError, such as a full disk, that it wraps.
         handle.write(packed.getbuffer())
 
 

@@ -55,7 +55,7 @@ def _enough(values: np.ndarray, fewest: int) -> np.ndarray:
     return values[np.random.default_rng(0).random(len(values)) < share]
 
 
-def _survey(rows: np.ndarray) -> tuple[np.ndarray, ...]:
+def _survey(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
     """Each place's least and greatest reading and their number, and the fewest at one time."""
     seen = (rows == rows).view(np.uint8)
     by_place, by_time = (seen.sum(axis, np.min_scalar_type(seen.shape[axis])) for axis in (0, 1))

@@ -19,9 +19,10 @@ def amount(value: float) -> str:
 
 def facts(fit: Fit) -> list[str]:
     times, places = fit.filled.shape
-    step = fit.grid.timeline.step
+    step, zone = fit.grid.timeline.step, fit.grid.timeline.zone
     return [
         counted(times, "time") + (f", {step} apart" if step else ""),
+        *([f"on the clock of {zone}"] if zone else []),
         counted(places, "place"),
         "not centred" if fit.mean is None else "centred",
         *([] if fit.incidents is None else ["robust"]),

@@ -12,12 +12,11 @@ from eigenlens.files.dataset import Dataset
 from eigenlens.files.shard import OR_EXCLUDE, Hints, column_name
 from eigenlens.report.wording import counted
 from eigenlens.spacetime.grid import Grid, Places
-from eigenlens.spacetime.intake import cells, option, places
+from eigenlens.spacetime.intake import absence, cells, option, places
 from eigenlens.spacetime.intake.cells import AGGREGATES, Index
 from eigenlens.spacetime.intake.dates import ORDERS
 from eigenlens.spacetime.intake.inputs import of_matrix, open_table
 from eigenlens.spacetime.intake.layout import Layout, find_axes, find_layout
-from eigenlens.spacetime.intake.opening import closed_cells
 from eigenlens.spacetime.intake.readings import Readings, gather, require_told_apart, unused
 from eigenlens.spacetime.intake.stamps import read_stamps
 from eigenlens.spacetime.intake.timeline import Usage, lay_out
@@ -33,6 +32,7 @@ def read_grid(
     value: Any = None,
     every: Any = None,
     aggregate: str = "mean",
+    absent: str | None = None,
     date_order: str | None = None,
     time_zone: str | None = None,
     coordinates: Any = None,
@@ -44,9 +44,11 @@ def read_grid(
 
     `time`, `place`, `value` and `coordinates` name columns, where the table leaves a doubt. `every`
     rounds the times to a step such as "30min", and `aggregate` merges readings that share a cell.
-    `date_order` is "dmy", "mdy" or "ymd". `time_zone` names the local clock.
+    `date_order` is "dmy", "mdy" or "ymd". `time_zone` names the local clock. `absent` says
+    whether a cell without a reading is a "gap" or a "zero".
     """
     _require_among("aggregate", aggregate, AGGREGATES)
+    _require_among("absent", absent or "gap", absence.MEANINGS)
     _require_among("date_order", date_order or ORDERS[0], ORDERS)
     given = Layout(_names(time), _names(place), _names(value), _names(coordinates))
     if len(given.coordinates) not in (0, 2):
@@ -59,7 +61,7 @@ def read_grid(
                 "a matrix has no columns to name and no dates: its rows are the times; "
                 "leave those options out, or pass a table"
             )
-        return _without_empty_places(of_matrix(data, dataset))
+        return absence.explained(_without_empty_places(of_matrix(data, dataset)), absent, False)
 
     layout = find_layout(dataset, given)
     try:
@@ -83,7 +85,10 @@ def read_grid(
         )
     name = layout.value[0] if len(layout.value) == 1 else "value"
     grid = Grid(dataset.title, values, rows.timeline, found, name, n_merged, tuple(notes), library)
-    return _with_closed_cells(_without_empty_places(replace(grid, paths=tuple(dataset.paths))))
+    grid = _without_empty_places(replace(grid, paths=tuple(dataset.paths)))
+    # Readings that are marked as gaps would not have found a cell.
+    is_unmarked = len(readings.values) - n_merged == cells.count(values)
+    return absence.explained(grid, absent, layout.headers is None and is_unmarked)
 
 
 def _require_among(name: str, choice: Any, choices: tuple[str, ...]) -> None:
@@ -141,18 +146,6 @@ def _layout_notes(dataset: Dataset, layout: Layout, given: Layout) -> list[str]:
     if others := [name for name in others if name not in empty]:
         notes.append(f"did not use {listed(others)}")
     return notes
-
-
-def _with_closed_cells(grid: Grid) -> Grid:
-    calendar, is_seen = grid.timeline.calendar, grid.values == grid.values
-    if calendar is None or is_seen.all() or (closed := closed_cells(calendar, is_seen)) is None:
-        return grid
-    names = [grid.places.labels[place] for place in np.flatnonzero(closed.any(axis=0))]
-    note = (
-        f"took {listed(names)} for closed at times that regularly have no reading there, and left "
-        f"{counted(int(closed.sum()), 'such cell')} empty"
-    )
-    return replace(grid, closed=closed, notes=(*grid.notes, note))
 
 
 def _without_empty_places(grid: Grid) -> Grid:

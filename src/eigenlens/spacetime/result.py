@@ -200,6 +200,7 @@ def modes(
     robust: bool = False,
     every: str | float | timedelta | None = None,
     aggregate: str = "mean",
+    absent: Literal["gap", "zero"] | None = None,
     date_order: str | None = None,
     time_zone: str | None = None,
     coordinates: Sequence[str] | None = None,
@@ -222,6 +223,7 @@ def modes(
         every: Round the times to this step, such as "30min".
         aggregate: How to merge readings of one time and place: "mean", "sum", "median", "min",
             "max", "first" or "last".
+        absent: What a cell without a reading is. By default a gap, except in counts of events.
         date_order: "dmy", "mdy" or "ymd", where the dates do not show it.
         time_zone: Whose clock to use, such as "Europe/London".
         coordinates: The two columns that put the places on a map.
@@ -240,6 +242,7 @@ def modes(
         value=value,
         every=every,
         aggregate=aggregate,
+        absent=absent,
         date_order=date_order,
         time_zone=time_zone,
         coordinates=coordinates,

@@ -22,7 +22,14 @@ from eigenlens.files.text.places import Places
 from eigenlens.files.text.reader import TextFile
 from eigenlens.files.text.transposing import open_source
 
-_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, ParseError, KeyError, EOFError)
+_DAMAGE = (
+    fastexcel.FastExcelError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ParseError,
+    LookupError,
+    EOFError,
+)
 
 
 class _Sheet(NamedTuple):

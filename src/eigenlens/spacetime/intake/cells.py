@@ -41,7 +41,7 @@ def scatter(
     values: np.ndarray, rows: Index, columns: Index, aggregate: str, times: np.ndarray
 ) -> tuple[np.ndarray, int]:
     """The grid, and how many readings were merged away. `times` orders the levels of `rows`."""
-    n_readings = _count(values)
+    n_readings = count(values)
     require_room(rows.size, columns.size, n_readings)
     grid = np.empty(rows.size * columns.size)
     in_pieces(lambda some: grid[some].fill(np.nan), grid)
@@ -54,7 +54,7 @@ def scatter(
 
     # The threads race only for cells with several readings, which are written again below.
     in_pieces(place, values)
-    n_merged = n_readings - _count(grid)
+    n_merged = n_readings - count(grid)
     if n_merged:
         read = np.flatnonzero(~np.isnan(values)) if n_readings < len(values) else slice(None)
         when = rows._replace(of_level=times).take(read) if aggregate in ("first", "last") else None
@@ -62,7 +62,8 @@ def scatter(
     return grid.reshape(rows.size, columns.size), n_merged
 
 
-def _count(cells: np.ndarray) -> int:
+def count(cells: np.ndarray) -> int:
+    """Of those that are not NaN."""
     return cells.size - int(sum(in_pieces(lambda at: np.count_nonzero(np.isnan(cells[at])), cells)))
 
 

@@ -99,6 +99,6 @@ def _pca_model(path: Path) -> eigenlens.PCAModel:
     if not isinstance(model, eigenlens.PCAModel):
         raise InputError(
             f"{path} holds compressed factors, not a model; "
-            "use 'eigenlens svd FILE --reconstruct OUT' to get the matrix back"
+            "make one with 'pca --save', or get the matrix back with 'svd FILE --reconstruct OUT'"
         )
     return model

@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+import scipy.io
+import scipy.sparse
 import xlsxwriter
 
 import eigenlens as el
@@ -25,6 +27,8 @@ CELLS = [
 ]
 WRITERS = {
     "npy": lambda path: np.save(path, MATRIX),
+    "npz": lambda path: scipy.sparse.save_npz(path, scipy.sparse.csr_array(MATRIX)),
+    "mtx": lambda path: scipy.io.mmwrite(path, scipy.sparse.coo_array(MATRIX)),
     "parquet": lambda path: pl.DataFrame(MATRIX).write_parquet(path),
 }
 

@@ -264,3 +264,18 @@ def test_counts_of_very_different_sizes_get_their_true_rank(seed):
     means = rng.gamma(1, size=(600, 3)) @ rng.uniform(0.2, 1, (3, 20)) * np.geomspace(3, 3000, 20)
     cells = np.where(rng.random(means.shape) < 0.1, np.nan, rng.poisson(means))
     assert el.pca(cells).gaps.rank == 3
+
+
+def test_concentrations_are_not_filled_below_zero(tmp_path):
+    rng = np.random.default_rng(0)
+    cause = rng.standard_normal((400, 1))
+    whole = cause + 0.3 * rng.standard_normal((400, 6))
+    whole[:, 0] = np.exp(whole[:, 0])
+    x = np.where(rng.random(whole.shape) < 0.15, np.nan, whole)
+    el.pca(x).save(tmp_path / "model.npz")
+    model = el.load(tmp_path / "model.npz")
+    filled = model.impute(x)
+    assert filled[:, 0].min() == 0 > filled[np.isnan(x[:, 1]), 1].min()
+    np.testing.assert_allclose(model.mean, filled.mean(axis=0), atol=1e-12)
+    # Far outside what it has seen, the model is believed.
+    assert model.impute([[np.nan, *[-30] * 5]])[0, 0] < -10

@@ -1,6 +1,6 @@
 """A factor model of real rows, and the expected value of their gaps given their other cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,8 @@ from eigenlens.errors import InputError
 
 # Of a column's variance. It keeps the prior above the rounding of the systems that are solved.
 LEAST_NOISE = 1e-12
+EXACT_NOISE = 1e-6  # A model without noise still fills gaps with a trace of it.
+_NOISE_REACH = 4  # Standard deviations.
 _PIECE_CELLS = 1 << 18
 _MOST_STACKED = 24  # Past this rank, a system for each row's few gaps is the quicker.
 
@@ -32,13 +34,20 @@ def as_real(cells: np.ndarray) -> np.ndarray:
 class Factors:
     """A row is mean + spread·(z·loadings + e): z standard normal, e of variance `noise`.
 
-    A constant or empty column has a spread of 0.
+    A constant or empty column has a spread of 0. A `nonnegative` one is filled with 0 where the
+    expected value is negative by no more than its noise explains.
     """
 
     mean: np.ndarray
     spread: np.ndarray
     loadings: np.ndarray  # Rank x columns.
     noise: np.ndarray
+    nonnegative: np.ndarray | None = None
+
+    def with_signs_of(self, rows: np.ndarray) -> "Factors":
+        """Knowing which columns, like counts and concentrations, have no negative value."""
+        found = ~(rows < 0).any(axis=0) & (self.noise > EXACT_NOISE)
+        return replace(self, nonnegative=found) if found.any() else self
 
     @property
     def rank(self) -> int:
@@ -76,11 +85,18 @@ class Factors:
             gaps = np.isnan(piece)
             places = np.flatnonzero(gaps)  # Quicker than a mask, whose branches are unpredictable.
             guesses = self._expected(piece, gaps, places).take(places)
+            if self.nonnegative is not None:
+                lowest = self._lowest_zero.take(places % len(self.mean))
+                guesses[(guesses < 0) & (guesses > lowest)] = 0
             if limits:
                 columns = places % len(self.mean)
                 guesses = guesses.clip(*(limit.take(columns) for limit in limits))
             piece.put(places, guesses)
         return out
+
+    @cached_property
+    def _lowest_zero(self) -> np.ndarray:
+        return -_NOISE_REACH * self.noise**0.5 * self.spread * self.nonnegative
 
     @cached_property
     def _whitening(self) -> np.ndarray:

@@ -10,15 +10,13 @@ import numpy as np
 from eigenlens.blocks.adjustment import working_dtype
 from eigenlens.blocks.cells import BadCellError
 from eigenlens.blocks.kinds import host_dtype, to_host
-from eigenlens.decomposition.factors import LEAST_NOISE, Factors, as_real
+from eigenlens.decomposition.factors import EXACT_NOISE, LEAST_NOISE, Factors, as_real
 from eigenlens.sources.base import Source, is_single
 from eigenlens.sources.filled import Fill, filled_cells, filled_copy
 from eigenlens.sources.memory import MemorySource
 
 if TYPE_CHECKING:
     from eigenlens.decomposition.model import PCAModel
-
-_EXACT_NOISE = 1e-6  # A model without noise still fills gaps with a trace of it.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,7 +117,7 @@ def filling_errors(model: PCAModel) -> np.ndarray:
     basis = np.linalg.qr(np.vstack([white.T, np.eye(filler.rank)]))[0][: len(seen)]
     leverage = np.minimum(np.vecdot(basis, basis), 1 - 1e-12)
     variances = filler.noise * (1 + leverage / (1 - leverage) / np.maximum(seen, 1e-12))
-    errors = np.sqrt(np.minimum(variances, 1)) * filler.spread * (filler.noise > _EXACT_NOISE)
+    errors = np.sqrt(np.minimum(variances, 1)) * filler.spread * (filler.noise > EXACT_NOISE)
     return np.hypot.reduce(errors.reshape(width, -1), axis=1)
 
 

@@ -1,6 +1,7 @@
 """The saved model: one NumPy .npz file without pickles. docs/model-format.md describes it."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,8 @@ def model_entries(model: PCAModel) -> dict[str, Any]:
             "n_empty_rows": gaps.n_empty_rows,
             "filling_cross_validated": gaps.cross_validated,
         }
+        if gaps.factors.nonnegative is not None:
+            entries["filling_nonnegative"] = gaps.factors.nonnegative
     if (limits := model.limits) is not None:
         entries |= dict(zip([*_LIMIT_ENTRIES, "limit_tail"], limits, strict=True))
     return entries
@@ -78,6 +81,8 @@ def _gaps_from(archive: Archive, width: int, is_complex: bool) -> Gaps:
             for name in _FILLING_ENTRIES
         )
     )
+    if "filling_nonnegative" in archive:
+        factors = replace(factors, nonnegative=archive.entry("filling_nonnegative", "b", parts))
     if not (factors.noise > 0).all():
         raise ValueError("its filling has no noise")
     return Gaps(

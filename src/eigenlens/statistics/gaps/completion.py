@@ -132,4 +132,6 @@ def _learn(found: Survey, k: Any, one_row: float) -> Gaps:
         factors = fit_factors(rows, parts * int(k), weights)
     else:
         factors = fit_factors(rows, None, weights, most=parts * (count or size))
+    if parts == 1:
+        factors = factors.with_signs_of(rows)
     return Gaps(found.by_column, tuple(empty.tolist()), found.n_empty_rows, not trusted, factors)

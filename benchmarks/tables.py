@@ -4,7 +4,7 @@ from benchmarks.results import Comparison, Report, Result
 
 ABSENT = "-"
 MARKDOWN_COLUMNS = (
-    "workload | input | time | error | memory | fastest accurate peer | its time | its error"
+    "workload | input | time | error | memory | peer | its time | its error"
     " | ratio | target | share of the floor"
 )
 
@@ -65,8 +65,11 @@ def one_line(comparison: Comparison, name_width: int) -> str:
 
 
 def markdown(report: Report) -> str:
-    header = MARKDOWN_COLUMNS.split(" | ")
-    rows = [header, ["---"] * len(header), *map(_markdown_cells, report.comparisons)]
+    columns = zip(
+        MARKDOWN_COLUMNS.split(" | "), *map(_markdown_cells, report.comparisons), strict=True
+    )
+    used = [(name, "---", *cells) for name, *cells in columns if set(cells) != {ABSENT}]
+    rows = zip(*used, strict=True)
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     return f"{table}\n\n{report.machine.describe()}"
 

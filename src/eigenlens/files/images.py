@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import warnings
 from pathlib import Path
@@ -148,5 +149,7 @@ def write_image(path: str | os.PathLike[str], picture: Picture) -> None:
     check_image_path(path, picture)
     format = _FORMATS[Path(path).suffix.lower()]
     image = Image.fromarray(with_alpha(picture))
+    content = io.BytesIO()
+    image.save(content, format, icc_profile=picture.profile, **_SAVING.get(format, {}))
     with write_atomically(path) as handle:
-        image.save(handle, format, icc_profile=picture.profile, **_SAVING.get(format, {}))
+        handle.write(content.getbuffer())

@@ -16,7 +16,8 @@ from eigenlens.errors import InputError
 from eigenlens.explanation import Explanation, explain
 from eigenlens.explanation.typed import names_a_file
 from eigenlens.files.shard import Hints
-from eigenlens.report.figure_file import check_animation_path, check_figure_path, write_figure
+from eigenlens.report import destinations
+from eigenlens.report.figure_file import write_figure
 
 SETTINGS = {"ignore_unknown_options": True}  # A matrix may start with a minus sign.
 
@@ -63,9 +64,9 @@ def run(
         raise InputError("the options from --id to --transpose are for files; leave them out")
     options.check_outputs(dataset.paths if dataset else (), others=filter(None, (plot, animate)))
     if plot is not None:
-        check_figure_path(plot)
+        destinations.of_figure(plot)
     if animate is not None:
-        check_animation_path(animate)
+        destinations.of_animation(animate)
     with progress_bar(), naming_cells(dataset, transpose) if dataset else nullcontext():
         result = explain(dataset or matrix, data=data)
         if animate is not None:

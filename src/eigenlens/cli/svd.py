@@ -22,7 +22,8 @@ from eigenlens.files.dataset import Batch, Dataset
 from eigenlens.files.images import Picture
 from eigenlens.files.shard import Hints
 from eigenlens.files.writers import check_table_path, write_table
-from eigenlens.report.figure_file import check_figure_path, write_figure
+from eigenlens.report import destinations
+from eigenlens.report.figure_file import write_figure
 from eigenlens.report.wording import numbered
 
 
@@ -129,7 +130,7 @@ def _open(file: str, hints: Hints, parts: Parts) -> Dataset | Picture | Compress
 
 def _check_formats(data: Any, reconstruct: Path | None, plot: Path | None) -> None:
     if plot is not None:
-        check_figure_path(plot)
+        destinations.of_figure(plot)
     if reconstruct is not None and isinstance(data, Picture):
         images.check_image_path(reconstruct, data)
     elif reconstruct is not None and isinstance(data, Dataset):

@@ -117,9 +117,11 @@ class Check:
 
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write one HTML page that works offline."""
-        from eigenlens.monitoring import page
+        from eigenlens.monitoring.page import full_page
+        from eigenlens.report import destinations, page
 
-        return page.write(self, path)
+        target = destinations.of_report(path)
+        return page.write_page(full_page(self), target)
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write each row's labels, verdict and statistics as .csv, .tsv, .parquet or .npy."""

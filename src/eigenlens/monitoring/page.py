@@ -1,14 +1,12 @@
 """What the page of a check holds."""
 
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 import numpy as np
 
-from eigenlens.files.atomic import write_atomically
 from eigenlens.monitoring import charts, findings
 from eigenlens.monitoring.check import Check
-from eigenlens.report import destinations
-from eigenlens.report.page import Page, Section, render
+from eigenlens.report.page import Page, Section
 from eigenlens.report.page_figures import page_figure
 from eigenlens.report.page_tables import Cell, PageTable
 from eigenlens.report.wording import by_role, counted, joined, shortened
@@ -16,14 +14,7 @@ from eigenlens.report.wording import by_role, counted, joined, shortened
 _MOST_ROWS = 200
 
 
-def write(check: Check, path: destinations.Destination) -> Path:
-    target = destinations.of_report(path)
-    with write_atomically(target) as handle:
-        handle.write(render(_page(check)).encode(errors="replace"))
-    return target
-
-
-def _page(check: Check) -> Page:
+def full_page(check: Check) -> Page:
     control = page_figure(lambda: charts.draw(check, "control", None))
     sections = [Section("Row by row", figures=[control])]
     if check.flagged.any():

@@ -1,4 +1,4 @@
-"""Which files an analysis is written to. These checks are quick, so they come before the work."""
+"""Which files a result is written to. These checks are quick, so they come before the work."""
 
 import os
 from pathlib import Path
@@ -11,6 +11,7 @@ Destination = str | os.PathLike[str]
 
 FIGURES = ("scree", "scores", "biplot", "correlations", "loadings", "outliers", "rotated")
 WORKBOOK = ".xlsx"
+_FIGURE_FORMATS = (".png", ".svg", ".pdf")
 
 
 def _checked(path: Destination, what: str, suffixes: tuple[str, ...]) -> Path:
@@ -39,7 +40,15 @@ def of_tables(path: Destination) -> dict[str, Path]:
     return {first: target} | {name: _beside(target, name) for name in others}
 
 
+def of_figure(path: Destination) -> Path:
+    return _checked(path, "the figure", _FIGURE_FORMATS)
+
+
+def of_animation(path: Destination) -> Path:
+    return _checked(path, "the animation", (".gif",))
+
+
 def of_figures(path: Destination) -> dict[str, Path]:
     """Each figure's file: fig-scree.pdf and so on for fig.pdf."""
-    target = _checked(path, "the figures", (".png", ".svg", ".pdf"))
+    target = _checked(path, "the figures", _FIGURE_FORMATS)
     return {name: _beside(target, name) for name in FIGURES}

@@ -1,17 +1,17 @@
 """Writing an analysis to files, each whole or not at all."""
 
-import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from eigenlens import progress
-from eigenlens.files.atomic import write_atomically
 from eigenlens.files.shard import Batch
 from eigenlens.files.workbook import Sheet, require_fit, write_workbook
 from eigenlens.files.writers import write_table
 from eigenlens.report import destinations
 from eigenlens.report.destinations import Destination
+from eigenlens.report.figure_file import write_drawings
 from eigenlens.report.methods import methods
 from eigenlens.report.tables import TABLES, Table, all_tables
 from eigenlens.statistics.study import Observations, Study
@@ -22,9 +22,7 @@ def write_report(study: Study, path: Destination) -> Path:
     from eigenlens.report import page, pca_page
 
     progress.report("drawing the report", None)
-    with write_atomically(target) as handle:
-        handle.write(page.render(pca_page.full_page(study)).encode(errors="replace"))
-    return target
+    return page.write_page(pca_page.full_page(study), target)
 
 
 def write_figures(study: Study, path: Destination) -> list[Path]:
@@ -32,25 +30,9 @@ def write_figures(study: Study, path: Destination) -> list[Path]:
     from eigenlens.report import figures
 
     progress.report("drawing the figures", None)
-    format = Path(path).suffix.lower().lstrip(".")
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", "Glyph .* missing from")
-        files = {
-            targets[name]: figures.draw(study, name).rendered(format)
-            for name in figures.available(study)
-        }
-    others = [each for each in caught if "Glyph" not in str(each.message)]
-    for each in others:
-        warnings.warn(each.message, stacklevel=3)
-    if format != "svg" and len(others) < len(caught):
-        progress.notice(
-            "no installed font has all the characters of the names; install one that has, "
-            "such as Noto Sans CJK, or write SVG"
-        )
-    for target, content in files.items():
-        with write_atomically(target) as handle:
-            handle.write(content)
-    return list(files)
+    names = figures.available(study)
+    write_drawings({targets[name]: partial(figures.draw, study, name) for name in names}, dpi=300)
+    return [targets[name] for name in names]
 
 
 def require_room_for_tables(data: Observations, path: Destination) -> None:

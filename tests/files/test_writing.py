@@ -10,7 +10,8 @@ import pytest
 
 from eigenlens.errors import InputError
 from eigenlens.files.atomic import write_atomically
-from eigenlens.files.dataset import Batch, open_dataset
+from eigenlens.files.dataset import open_dataset
+from eigenlens.files.shard import Batch
 from eigenlens.files.writers import write_frames, write_table
 
 X = np.random.default_rng(0).normal(size=(6, 2))

@@ -9,6 +9,7 @@ import numpy as np
 from eigenlens.errors import InputError, quoted
 from eigenlens.files import roles
 from eigenlens.files.dataset import Dataset
+from eigenlens.files.labels import label_frames, labelled_spans
 
 SUPPLEMENTARY, WEIGHTS = "supplementary", "weights"
 
@@ -69,32 +70,21 @@ def read_weights(dataset: Dataset, parts: Parts) -> np.ndarray | None:
 def read_labels(dataset: Dataset, names: Sequence[str]) -> dict[str, list[str]]:
     """Set-aside columns as text, which is empty where a cell is."""
     labels: dict[str, list[str]] = {name: [] for name in names}
-    if not (labels and dataset.columns):
-        return labels
-    # The fewest measurements that a dataset can have, since they are not needed here.
-    narrow = replace(
-        dataset,
-        columns=dataset.columns[:1],
-        set_aside=dict.fromkeys(names, roles.TEXT),
-        id_column=None,
-    )
-    for batch in narrow.batches():
-        assert batch.labels is not None
+    for frame in label_frames(dataset, names):
         for name, cells in labels.items():
-            cells += as_text(batch.labels[name].to_list())
+            cells += as_text(frame[name].to_list())
     return labels
 
 
 def read_ids(dataset: Dataset, rows: np.ndarray) -> dict[int, str]:
     """The ids of some rows, if the dataset has any."""
     ids: dict[int, str] = {}
-    start = 0
-    for _, labels in dataset.batches() if dataset.id_column and len(rows) else ():
+    for span, labels in labelled_spans(dataset) if dataset.id_column and len(rows) else ():
         assert labels is not None
-        here = rows[(rows >= start) & (rows < start + labels.height)]
-        texts = as_text(labels.to_series().gather(here - start).to_list())
+        here = rows[(rows >= span.start) & (rows < span.stop)]
+        texts = as_text(labels.to_series().gather(here - span.start).to_list())
         ids.update(zip(here.tolist(), texts, strict=True))
-        if (start := start + labels.height) > rows.max():
+        if span.stop > rows.max():
             break
     return ids
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from eigenlens.files.shard import unused_name
 from eigenlens.report.tables import Table
 from eigenlens.report.wording import shortened
 from eigenlens.sources.tables import is_table
@@ -77,8 +78,5 @@ class Framing(NamedTuple):
             return pandas.DataFrame(values, index, columns, copy=False)
         content: dict[str, Any] = dict(zip(columns, values.T, strict=True))
         if self.has_ids or table.of != "rows":
-            heading = table.heading
-            while heading in content:
-                heading += "_"
-            content = {heading: list(table.labels)} | content
+            content = {unused_name(table.heading, content): list(table.labels)} | content
         return nw.from_dict(content, backend=self.library).to_native()

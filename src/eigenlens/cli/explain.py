@@ -83,7 +83,7 @@ def run(
     written = {"figure": plot, "animation": animate}
     closing = summary.analysed_line(dataset.columns if dataset and dataset.has_header else None)
     closing += summary.set_aside_lines(dataset) if dataset else []
-    closing += [f"Wrote the {what} to {path}" for what, path in written.items() if path]
+    closing += summary.written_lines(written)
     show(["", *closing] if closing else [])
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from eigenlens.blocks.cells import BadCellError
 from eigenlens.blocks.kinds import to_host
-from eigenlens.files.dataset import Batch, Dataset
-from eigenlens.files.shard import BATCH_BYTES, placeholder, row_ranges
+from eigenlens.files.dataset import Dataset
+from eigenlens.files.shard import BATCH_BYTES, Batch, placeholder, row_ranges, unused_name
 from eigenlens.files.writers import write_frames, write_table
 from eigenlens.report.wording import numbered
 
@@ -99,14 +99,12 @@ def _marked(cells: Any, filled: Any, labels: Any, names: list[str]) -> Any:
 
     if not isinstance(filled, pl.DataFrame):
         filled = pl.from_numpy(to_host(filled), schema=names, orient="row")
-    frame, heading = filled if labels is None else labels.hstack(filled), "filled"
-    while heading in frame.columns:
-        heading += "_"
+    frame = filled if labels is None else labels.hstack(filled)
     gaps = np.isnan(to_host(cells))
     texts: list[str | None] = [None] * len(gaps)
     for row in np.flatnonzero(gaps.any(axis=1)):
         texts[row] = "; ".join(names[column] for column in np.flatnonzero(gaps[row]))
-    return frame.with_columns(pl.Series(heading, texts, pl.String))
+    return frame.with_columns(pl.Series(unused_name("filled", frame.columns), texts, pl.String))
 
 
 def _pieces(dataset: Dataset, width: int) -> Iterator[Batch]:

@@ -20,16 +20,8 @@ from eigenlens.spacetime.reading import read_grid
 from eigenlens.spacetime.result import Modes
 
 _LISTED_ANOMALIES = 5
-
-
-def _grid_option(name: str, metavar: str, help: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="Times and places")
-
-
-def _output(name: str, help: str) -> Any:
-    panel = "Writing (tables as .csv, .tsv, .xlsx or .parquet)"
-    return typer.Option(name, metavar="OUT", help=help, rich_help_panel=panel)
-
+_grid_option = options.in_panel("Times and places")
+_output = options.in_panel("Writing (tables as .csv, .tsv, .xlsx or .parquet)")
 
 File = Annotated[
     str,
@@ -70,11 +62,19 @@ DateOrder = Annotated[
 TimeZone = Annotated[
     str | None, _grid_option("--time-zone", "ZONE", "The local clock, such as Europe/London.")
 ]
-Report = Annotated[Path | None, _output("--report", "Findings, figures and tables, as .html.")]
-Filled = Annotated[Path | None, _output("--filled", "The long table, with filled gaps marked.")]
-TimeProfiles = Annotated[Path | None, _output("--time-profiles", "Each mode over time.")]
-PlaceProfiles = Annotated[Path | None, _output("--place-profiles", "Each mode over the places.")]
-Anomalies = Annotated[Path | None, _output("--anomalies", "The incidents that --robust finds.")]
+Report = Annotated[
+    Path | None, _output("--report", "OUT", "Findings, figures and tables, as .html.")
+]
+Filled = Annotated[
+    Path | None, _output("--filled", "OUT", "The long table, with filled gaps marked.")
+]
+TimeProfiles = Annotated[Path | None, _output("--time-profiles", "OUT", "Each mode over time.")]
+PlaceProfiles = Annotated[
+    Path | None, _output("--place-profiles", "OUT", "Each mode over the places.")
+]
+Anomalies = Annotated[
+    Path | None, _output("--anomalies", "OUT", "The incidents that --robust finds.")
+]
 
 
 def run(
@@ -142,7 +142,7 @@ def run(
         show_json(_fields(found))
     else:
         show(_summary(found))
-        show(f"Wrote the {what} to {path}" for what, path, _ in wanted)
+        show(summary.written_lines({what: path for what, path, _ in wanted}))
 
 
 def _fields(found: Modes) -> dict[str, Any]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import csv
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -95,6 +95,13 @@ Sheet = Annotated[
 Transpose = Annotated[
     bool, typer.Option("--transpose", help="The samples are in columns.", rich_help_panel=_READING)
 ]
+
+
+def in_panel(title: str) -> Callable[[str, str, str], Any]:
+    """Makes options, from a name, a metavar and a text, that the help shows under this title."""
+    return lambda name, metavar, help: typer.Option(
+        name, metavar=metavar, help=help, rich_help_panel=title
+    )
 
 
 def parse_k(text: str | None) -> int | float | None:

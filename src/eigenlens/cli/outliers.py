@@ -1,10 +1,8 @@
 """The rows that a robust model flags, for `pca` and `apply`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-import numpy as np
 import typer
 
 from eigenlens.analysis.columns import read_ids
@@ -12,7 +10,9 @@ from eigenlens.cli.options import TABLE_FORMATS
 from eigenlens.decomposition.options import checked_alpha
 from eigenlens.decomposition.outliers import ALPHA, Outliers
 from eigenlens.errors import InputError
-from eigenlens.files.dataset import Batch, Dataset
+from eigenlens.files.dataset import Dataset
+from eigenlens.files.labels import labelled_spans
+from eigenlens.files.shard import Batch
 from eigenlens.files.writers import write_table
 from eigenlens.report.outliers import COLUMNS, as_columns, flagged_sentence
 
@@ -79,10 +79,6 @@ class Flags(NamedTuple):
         return {"outliers": {"alpha": found.alpha, **limits, "flagged": flagged}}
 
     def write(self, path: Path, dataset: Dataset) -> None:
-        def batches() -> Iterator[Batch]:
-            rest = as_columns(self.found)
-            for values, labels in dataset.batches():
-                own, rest = np.split(rest, [values.shape[0]])
-                yield Batch(own, labels)
-
-        write_table(path, COLUMNS, batches())
+        values = as_columns(self.found)
+        batches = (Batch(values[span], labels) for span, labels in labelled_spans(dataset))
+        write_table(path, COLUMNS, batches)

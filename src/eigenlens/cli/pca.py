@@ -23,11 +23,7 @@ from eigenlens.report.wording import scaling
 from eigenlens.statistics.rotation import checked_method
 
 _GAP_FIELDS = ("rank", "cross_validated", "by_column", "empty_columns", "n_empty_rows")
-
-
-def _analysis_option(name: str, metavar: str, help: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="The full analysis")
-
+_analysis_option = options.in_panel("The full analysis")
 
 K = Annotated[
     str | None,

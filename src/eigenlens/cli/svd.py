@@ -12,23 +12,22 @@ import typer
 import eigenlens
 from eigenlens.analysis.columns import Parts
 from eigenlens.analysis.gaps import naming_cells
-from eigenlens.cli import options, svd_summary
+from eigenlens.cli import options, summary, svd_summary
 from eigenlens.cli.strict_json import describe_accuracy, describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.compression import Compressed, compress, factors_file, pictures
 from eigenlens.errors import InputError
 from eigenlens.files import images
-from eigenlens.files.dataset import Batch, Dataset
+from eigenlens.files.dataset import Dataset
 from eigenlens.files.images import Picture
-from eigenlens.files.shard import Hints
+from eigenlens.files.labels import labelled_spans
+from eigenlens.files.shard import Batch, Hints
 from eigenlens.files.writers import check_table_path, write_table
 from eigenlens.report import destinations
 from eigenlens.report.figure_file import write_figure
 from eigenlens.report.wording import numbered
 
-
-def _option(name: str, metavar: str, help: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="Compression")
+_option = options.in_panel("Compression")
 
 
 File = Annotated[
@@ -108,7 +107,7 @@ def run(
         show_json(_fields(result) | start)
     else:
         show(svd_summary.lines(result, data, file))
-        show(f"Wrote the {what} to {path}" for what, path in written.items() if path is not None)
+        show(summary.written_lines(written))
 
 
 def _parse_share(text: str | None) -> float | None:
@@ -149,11 +148,8 @@ def _scores(result: Any, data: Any) -> Iterator[Batch]:
     if not isinstance(data, Dataset):
         yield Batch(result.U * result.s, getattr(result.form, "labels", None))
         return
-    start = 0
-    for values, labels in data.batches():
-        stop = start + values.shape[0]
-        yield Batch(result.U[start:stop] * result.s, labels)
-        start = stop
+    for span, labels in labelled_spans(data):
+        yield Batch(result.U[span] * result.s, labels)
 
 
 def _fields(result: Any) -> dict[str, Any]:

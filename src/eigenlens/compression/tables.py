@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,13 +15,12 @@ from eigenlens.decomposition.singular import SVD
 from eigenlens.errors import InputError
 from eigenlens.files import roles
 from eigenlens.files.dataset import Dataset
+from eigenlens.files.labels import label_frames
 from eigenlens.files.shard import BATCH_BYTES, Batch, placeholder, row_ranges
 from eigenlens.files.writers import check_table_path, write_table
 
 if TYPE_CHECKING:
     import polars as pl
-
-_LEFT_OUT = (roles.EXCLUDED, roles.NOT_CHOSEN, roles.EMPTY, roles.NESTED)
 
 
 class TableForm(NamedTuple):
@@ -33,14 +31,12 @@ class TableForm(NamedTuple):
     @classmethod
     def of(cls, dataset: Dataset) -> TableForm:
         columns = dataset.columns if dataset.has_header else None
-        kept = {name: role for name, role in dataset.set_aside.items() if role not in _LEFT_OUT}
-        if not (kept and dataset.columns):
+        kept = [name for name in dataset.label_names if dataset.set_aside[name] != roles.EXCLUDED]
+        if not (frames := list(label_frames(dataset, kept))):
             return cls(columns)
         import polars as pl
 
-        narrow = replace(dataset, columns=dataset.columns[:1], set_aside=kept)
-        batches: list[Any] = [batch.labels for batch in narrow.batches()]
-        return cls(columns, pl.concat(batches, how="vertical_relaxed"))
+        return cls(columns, pl.concat(frames, how="vertical_relaxed"))
 
     def write(self, path: str | os.PathLike[str], terms: SVD) -> None:
         """Write the product of the factors, a few rows at a time."""

@@ -7,6 +7,7 @@ import numpy as np
 from eigenlens.explanation import phrases
 from eigenlens.explanation.phrases import number
 from eigenlens.explanation.steps import angle_and_axis
+from eigenlens.report.wording import counted
 
 Kind = tuple[str, str]  # A name, and a sentence.
 _NEARLY = 2e-3  # What typing three decimals does to a rotation.
@@ -136,7 +137,7 @@ def kind_of(map: Map) -> Kind:
         return "zero", "The zero map: every point goes to the origin."
     if rows != columns:
         return "rectangular", (
-            f"It takes points with {columns:,} coordinate{'s' * (columns > 1)} to points with "
+            f"It takes points with {counted(columns, 'coordinate')} to points with "
             f"{rows:,}, and they fill {phrases.span(map.U[:, : map.rank])}."
         )
     named = (test(map) for test in (_similarity, _projection, _shear, _stretch))

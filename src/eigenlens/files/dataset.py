@@ -25,8 +25,6 @@ from eigenlens.files.roles import Role
 from eigenlens.files.selection import select
 from eigenlens.files.shard import Batch, Hints, Shard, reading
 
-__all__ = ["Batch", "Dataset", "dataset_of_table", "open_dataset", "open_files"]
-
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -103,12 +101,8 @@ class Dataset:
         return _stack([batch.values for batch in self.batches(labels=False)])
 
     def batches(self, *, labels: bool = True) -> Iterator[Batch]:
-        """Yield all rows in order, in bounded memory, and report the share read.
-
-        The labels are the id column, then the other set-aside columns, less the empty ones and
-        the measurements that were merely not chosen.
-        """
-        names = self._label_names() if labels else []
+        """Yield all rows in order, in bounded memory, and report the share read."""
+        names = self.label_names if labels else []
         sizes = [shard.nbytes(self.columns or ()) for shard in self.shards]
         done, total = 0, max(1, sum(sizes))
         for shard, size in zip(self.shards, sizes, strict=True):
@@ -125,7 +119,9 @@ class Dataset:
             for part in shard.split()
         ]
 
-    def _label_names(self) -> list[str]:
+    @property
+    def label_names(self) -> list[str]:
+        """The id, then the other set-aside columns, less the empty and the merely not chosen."""
         first = [] if self.id_column is None else [self.id_column]
         useless = (roles.EMPTY, roles.NOT_CHOSEN, roles.NESTED)
         return first + [

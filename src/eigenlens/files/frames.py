@@ -10,7 +10,7 @@ import polars as pl
 from eigenlens.errors import InputError, quoted
 from eigenlens.files import roles
 from eigenlens.files.roles import Role
-from eigenlens.files.shard import column_name
+from eigenlens.files.shard import column_name, unused_name
 from eigenlens.files.text.cells import role_of
 from eigenlens.files.typed import TypedTable, own_categories, usable_names
 
@@ -56,9 +56,7 @@ def _index(index: Any, taken: list[str]) -> pl.Series | None:
     given = [str(name) for name in index.names if name is not None]
     if not given and index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index))):
         return None
-    name = " / ".join(given) or "index"
-    while name in taken:
-        name += "_"
+    name = unused_name(" / ".join(given) or "index", taken)
     if index.nlevels > 1:
         return pl.Series(name, [column_name(label) for label in index], pl.String)
     return _series(name, index.to_series())

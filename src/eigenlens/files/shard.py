@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,6 +78,13 @@ def placeholder(position: int) -> str:
 def column_name(label: Any) -> str:
     """A pandas label as text. The levels of a MultiIndex are joined."""
     return " / ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+
+
+def unused_name(name: str, taken: Container[str], suffix: str = "_") -> str:
+    """For a column that joins others, whatever the user has called them."""
+    while name in taken:
+        name += suffix
+    return name
 
 
 def row_ranges(rows: range, row_bytes: float, limit: int) -> list[range]:

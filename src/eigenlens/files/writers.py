@@ -12,7 +12,7 @@ import numpy as np
 from eigenlens.errors import InputError
 from eigenlens.files import formulas
 from eigenlens.files.atomic import check_writable, write_atomically
-from eigenlens.files.shard import Batch
+from eigenlens.files.shard import Batch, unused_name
 from eigenlens.files.workbook import write_sheet
 
 if TYPE_CHECKING:
@@ -83,10 +83,7 @@ def _as_frame(names: Sequence[str], batch: Batch) -> pl.DataFrame:
         return frame
     taken, labels = set(names), []
     for label in batch.labels.get_columns():
-        name = label.name
-        while name in taken:
-            name += "_input"
-        taken.add(name)
+        taken.add(name := unused_name(label.name, taken, "_input"))
         labels.append(label.alias(name))
     return pl.DataFrame(labels).hstack(frame)
 

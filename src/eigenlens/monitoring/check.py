@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from eigenlens.errors import InputError
-from eigenlens.files.shard import Batch, placeholder
+from eigenlens.files.labels import labelled_spans
+from eigenlens.files.shard import Batch, placeholder, row_ranges, unused_name
 from eigenlens.monitoring.gauge import Gauge, Readings
 from eigenlens.monitoring.inputs import Rows
 from eigenlens.monitoring.limits import Limits
@@ -132,21 +133,20 @@ class Check:
     def _batches(self) -> Iterator[Batch]:
         import polars as pl
 
-        dataset, start = self.rows.dataset, 0
-        labelled = dataset is not None and dataset.set_aside
-        batches = dataset.batches() if dataset and labelled else ()
-        sized = ((values.shape[0], labels) for values, labels in batches)
-        plain = ((_WRITTEN_ROWS, None) for _ in range(0, len(self.q), _WRITTEN_ROWS))
-        for count, labels in sized if labelled else plain:
-            span = slice(start, min(start + count, len(self.q)))
-            start, flagged = span.stop, self.flagged[span]
+        dataset, pieces = self.rows.dataset, row_ranges(range(len(self.q)), 1, _WRITTEN_ROWS)
+        plain = ((slice(rows.start, rows.stop), None) for rows in pieces)
+        for span, labels in labelled_spans(dataset) if dataset and dataset.set_aside else plain:
             suspects = pl.Series(self.suspects[span].tolist(), dtype=pl.String).replace("", None)
-            verdicts = pl.DataFrame({"flagged": flagged, "suspect": suspects})
+            verdicts = pl.DataFrame({"flagged": self.flagged[span], "suspect": suspects})
             if labels is None:
                 labels = pl.DataFrame({"row": np.arange(span.start, span.stop) + 1})
-            clashes = {name: f"{name}_input" for name in verdicts.columns if name in labels}
+            clashes = {
+                name: unused_name(name, labels.columns, "_input") for name in verdicts.columns
+            }
             values = np.broadcast_arrays(self.t2[span], self.t2_limit, self.q[span], self.q_limit)
-            yield Batch(np.column_stack(values), labels.rename(clashes).hstack(verdicts))
+            yield Batch(
+                np.column_stack(values), labels.rename(clashes, strict=False).hstack(verdicts)
+            )
 
     def __repr__(self) -> str:
         return (

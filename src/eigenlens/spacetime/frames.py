@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from eigenlens.analysis.frames import Framing
-from eigenlens.files.shard import BATCH_BYTES, Batch, row_ranges
+from eigenlens.files.shard import BATCH_BYTES, Batch, row_ranges, unused_name
 from eigenlens.files.writers import write_frames, write_table
 from eigenlens.report.tables import Table
 from eigenlens.spacetime.grid import Grid, Timeline
@@ -188,7 +188,5 @@ def _beside(grid: Grid, labels: pl.DataFrame, values: np.ndarray, columns: Seque
 def _distinct(names: Sequence[str]) -> list[str]:
     taken: dict[str, None] = {}
     for name in names:
-        while name in taken:
-            name += "_"
-        taken[name] = None
+        taken[unused_name(name, taken)] = None
     return list(taken)

@@ -10,7 +10,7 @@ import polars as pl
 from eigenlens.errors import InputError
 from eigenlens.files.dataset import Dataset, open_files
 from eigenlens.files.frames import MemoryTable, typed_series
-from eigenlens.files.shard import Hints, column_name
+from eigenlens.files.shard import Hints, column_name, unused_name
 from eigenlens.files.typed import usable_names
 from eigenlens.machine import memory
 from eigenlens.sources.arrays import dense_block
@@ -58,9 +58,7 @@ def _from_pandas(table: Any) -> pl.DataFrame:
         else:
             is_dated = any(each.dtype.kind == "M" for each in index.levels)
             name = "time" if (values.dtype.kind == "M" if is_dated else not level) else "place"
-        while name in names:
-            name += "_"
-        names.insert(0, name)
+        names.insert(0, unused_name(name, names))
         columns.insert(0, values.to_series())
     usable = usable_names("the table", names)
     frame = pl.DataFrame(list(map(typed_series, usable, columns)))

@@ -315,9 +315,21 @@ def test_separators_and_percentages_take_the_quick_way(tmp_path, monkeypatch, se
         open_dataset(path).load()
 
 
-@pytest.mark.parametrize("grouper", ".,")
-def test_counts_show_which_mark_groups_thousands(tmp_path, grouper):
+@pytest.mark.parametrize("separator", ";\t")
+@pytest.mark.parametrize(("grouper", "mark"), [".,", ",."])
+def test_counts_with_thousands_marks_are_asked_about(tmp_path, grouper, mark, separator):
     counts = [612, 6228, 87, 1250, 930, 14005]
-    rows = [f"{count:,};7".replace(",", grouper) for count in counts]
-    (path := tmp_path / "counts.csv").write_text("\n".join(["cars;lane", *rows]))
-    assert open_dataset(path).load()[:, 0].tolist() == counts
+    rows = [f"{count:,}{separator}7".replace(",", grouper) for count in counts]
+    (path := tmp_path / "counts.csv").write_text("\n".join([f"cars{separator}lane", *rows]))
+    with pytest.raises(InputError, match="is ambiguous; pass --decimal"):
+        open_dataset(path).load()
+    assert open_dataset(path, decimal=mark).load()[:, 0].tolist() == counts
+
+
+def test_a_typed_dilution_series_is_not_taken_for_thousands(tmp_path):
+    text = "dose,response\n500,9\n250,7\n125,4\n62.500,3\n31.250,1\n"
+    (path := tmp_path / "doses.csv").write_text(text)
+    assert open_dataset(path).load()[:, 0].tolist() == [500, 250, 125, 62.5, 31.25]
+    path.write_text(text.replace(",", ";").replace(".", ","))
+    with pytest.raises(InputError, match="'62,500' is ambiguous"):
+        open_dataset(path).load()

@@ -59,22 +59,24 @@ class Cells:
                 percentages.add(name)
             if all(map(_is_int64, filled)) and any(abs(int(cell)) > 2**53 for cell in filled):
                 long_integers.add(name)
-        mark = mark or self._implied_mark(list(self.columns))
+        mark = mark or self._find_mark(list(self.columns))
         return Spelling(mark, gap, frozenset(percentages), frozenset(long_integers))
 
     def check_mark(self, columns: Sequence[str], separator: str) -> list[str]:
         """Where no cell shows the decimal mark, refuse "1,234" or say how it is read."""
-        for name in () if self._implied_mark(columns) else columns:
+        if self._find_mark(columns):
+            return []
+        for name in columns if separator != "," else ():
+            if (row := numbers.grouped_count(self.columns[name])) is not None:
+                raise self._ambiguous(name, row)
+        for name in columns:
             for row, cell in enumerate(self.columns[name]):
                 doubtful = "," in cell or (separator == ";" and "." in cell)
                 if not doubtful or not numbers.is_number(cell):
                     continue
-                point, comma = (numbers.parse(cell, mark) for mark in ".,")
                 if "," in cell and separator != ",":
-                    raise InputError(
-                        f"{self._place(name, row)}: {quoted(cell)} is ambiguous; pass "
-                        f"--decimal . to read it as {point:g}, or --decimal , for {comma:g}"
-                    )
+                    raise self._ambiguous(name, row)
+                point = numbers.parse(cell, ".")
                 return [f"read ambiguous {quoted(cell)} as {point:g} (else pass --decimal ,)"]
         return []
 
@@ -113,10 +115,6 @@ class Cells:
             ]
         )
 
-    def _implied_mark(self, columns: Sequence[str]) -> str | None:
-        by_thousands = (numbers.mark_beside_thousands(self.columns[name]) for name in columns)
-        return self._find_mark(columns) or next(filter(None, by_thousands), None)
-
     def _find_mark(self, columns: Sequence[str]) -> str | None:
         # Row by row, so that no single column outvotes the rest.
         rows = zip(*(self.columns[name] for name in columns), strict=True)
@@ -143,6 +141,14 @@ class Cells:
     def _place(self, name: str, row: int) -> str:
         position = list(self.columns).index(name)
         return f"{self._title}, {self._places.cell(self.lines[row], position, name)}"
+
+    def _ambiguous(self, name: str, row: int) -> InputError:
+        cell = self.columns[name][row]
+        point, comma = (numbers.parse(cell, mark) for mark in ".,")
+        return InputError(
+            f"{self._place(name, row)}: {quoted(cell)} is ambiguous; pass "
+            f"--decimal . to read it as {point:g}, or --decimal , for {comma:g}"
+        )
 
     def _bad_cell(self, name: str, row: int, problem: str) -> InputError:
         return InputError(

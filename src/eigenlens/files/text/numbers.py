@@ -25,6 +25,7 @@ def _spelling(mark: str, groupers: str) -> re.Pattern[str]:
 
 _SPELLINGS = {".": _spelling(".", ", '"), ",": _spelling(",", ". '")}
 _IN_NO_NUMBER = re.compile("[:/a-df-zA-DF-Z]")
+_ROUND_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d\d0")
 _CENSORED = re.compile(r"[<>≤≥~≈]=? ?")
 
 
@@ -79,19 +80,15 @@ def is_percentage(cell: str) -> bool:
     return "%" in cell or "％" in cell
 
 
-def mark_beside_thousands(cells: Sequence[str]) -> str | None:
-    """The decimal mark that a column of counts such as "612" and "6.220" implies, if it is one.
+def grouped_count(cells: Sequence[str]) -> int | None:
+    """The place of a cell such as "6.220" among counts such as "612", which may mean 6220.
 
-    What writes whole numbers without decimals would not keep a decimal's last zero.
+    What writes whole numbers without decimals would not keep a decimal's last zero; a person may.
     """
     plain = {cell for cell in cells if cell.isdigit()}
-    if len(plain) > 2 and max(map(len, plain)) <= 3:
-        for grouper, mark in (".,", ",."):
-            if any(
-                cell[-4:-3] == grouper and cell[-1] == "0" and is_number(cell) for cell in cells
-            ):
-                return mark
-    return None
+    if len(plain) < 3 or max(map(len, plain)) > 3:
+        return None
+    return next((row for row, cell in enumerate(cells) if _ROUND_THOUSANDS.fullmatch(cell)), None)
 
 
 def find_mark(cells: Iterable[str]) -> str | None:

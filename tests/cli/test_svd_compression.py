@@ -124,3 +124,11 @@ def test_bad_input_gets_one_line(command, monkeypatch, line, cause):
     Path("cut.png").write_bytes(Path("in.png").read_bytes()[:900])
     Path("empty.jpg").touch()
     assert cause in command.refusal(f"svd {line}")
+
+
+def test_a_saved_file_that_holds_no_whole_factors_is_named_for_what_it_is(command):
+    command.text("svd iris.csv -k 2 --save factors.npz")
+    Path("cut.npz").write_bytes(Path("factors.npz").read_bytes()[:-100])
+    assert "cut.npz is truncated or damaged" in command.refusal("svd cut.npz")
+    command.text("pca iris.csv --save model.npz")
+    assert "holds a model, not factors" in command.refusal("svd model.npz")

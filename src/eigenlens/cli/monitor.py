@@ -14,6 +14,7 @@ from eigenlens.cli import options, summary
 from eigenlens.cli.strict_json import describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.errors import InputError
+from eigenlens.files.archive import is_archive
 from eigenlens.files.dataset import open_files
 from eigenlens.files.shard import Hints
 from eigenlens.monitoring import Check, Monitor, findings
@@ -131,12 +132,7 @@ def run(
 
 def _saved(file: str) -> Monitor | None:
     """The monitor in a file, or None where the file may hold rows, as a sparse .npz does."""
-    if not Path(file).is_file():
-        return None
-    with open(file, "rb") as handle:
-        head = handle.read(40)
-    # The name of the first entry tells them apart even where the end of the file is lost.
-    if not (head.startswith(b"PK") and head.endswith(b"format.npy")):
+    if not is_archive(file):
         return None
     if not isinstance(loaded := eigenlens.load(file), Monitor):
         raise InputError(

@@ -15,9 +15,10 @@ from eigenlens.analysis.gaps import naming_cells
 from eigenlens.cli import options, summary, svd_summary
 from eigenlens.cli.strict_json import describe_accuracy, describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
-from eigenlens.compression import Compressed, compress, factors_file, pictures
+from eigenlens.compression import Compressed, compress, pictures
 from eigenlens.errors import InputError
 from eigenlens.files import images
+from eigenlens.files.archive import is_archive
 from eigenlens.files.dataset import Dataset
 from eigenlens.files.images import Picture
 from eigenlens.files.labels import labelled_spans
@@ -120,11 +121,18 @@ def _parse_share(text: str | None) -> float | None:
 def _open(file: str, hints: Hints, parts: Parts) -> Dataset | Picture | Compressed:
     path = os.path.expanduser(file)
     is_image = images.is_image(path)
-    if not (is_image or factors_file.holds_factors(path)):
+    if not (is_image or is_archive(path)):
         return options.open_input(file, hints, parts)[0]
     if (hints, parts) != (Hints(), Parts()):
         raise InputError(f"{file} is not a table; leave out the options from --id to --transpose")
-    return images.read_image(path) if is_image else eigenlens.load(path)
+    if is_image:
+        return images.read_image(path)
+    if not isinstance(saved := eigenlens.load(path), Compressed):
+        raise InputError(
+            f"{file} holds a model, not factors; use it with 'eigenlens apply', or give a file "
+            "from 'svd --save'"
+        )
+    return saved
 
 
 def _check_formats(data: Any, reconstruct: Path | None, plot: Path | None) -> None:

@@ -3,9 +3,7 @@
 import io
 import math
 import os
-import zipfile
 import zlib
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -21,14 +19,6 @@ FORMAT = "eigenlens-factors"
 VERSION = 1
 
 _ACCURACY_ENTRIES = {"solver": "U", "passes": "i", "solver_error": "f"}
-
-
-def holds_factors(path: str) -> bool:
-    """Whether a file is one of these, and not a sparse matrix or a workbook."""
-    if os.path.isfile(path):
-        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-            return {"format.npy", "Vh.npy"} <= set(archive.namelist())
-    return False
 
 
 def _packed(content: bytes) -> np.ndarray:

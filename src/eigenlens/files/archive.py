@@ -13,6 +13,7 @@ import numpy as np
 
 from eigenlens.errors import EigenlensError, InputError
 from eigenlens.files.atomic import write_atomically
+from eigenlens.files.shard import reading
 from eigenlens.machine import memory
 
 _DAMAGE = (
@@ -69,6 +70,21 @@ class Archive:
 
 def not_ours(title: str) -> InputError:
     return InputError(f"{title} is not an eigenlens model; give a file written by save or --save")
+
+
+def is_archive(path: str | os.PathLike[str]) -> bool:
+    """Whether a file is a saved result, even a truncated one, and no sparse matrix or workbook."""
+    if not os.path.isfile(path):
+        return False
+    with reading(os.fspath(path), "a file"), open(path, "rb") as handle:
+        head = handle.read(40)
+        if not head.startswith(b"PK"):
+            return False
+        try:
+            with zipfile.ZipFile(handle) as whole:
+                return {"format.npy", "version.npy"} <= set(whole.namelist())
+        except _DAMAGE:  # The list of entries is at the end, but the first one names itself.
+            return head.endswith(b"format.npy")
 
 
 def write_archive(

@@ -25,9 +25,19 @@ def check_writable(path: str | os.PathLike[str]) -> None:
             raise InputError(f"cannot write {target}: {needed} is read-only; write elsewhere")
 
 
+def write_bytes(path: str | os.PathLike[str], content: bytes | memoryview) -> None:
+    """Replace `path` with all of `content`, or leave it as it was."""
+    with write_atomically(path) as handle:
+        handle.write(content)
+
+
 @contextmanager
 def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Give a binary handle whose content replaces `path` only if the block ends normally."""
+    """Give a binary handle whose content replaces `path` only if the block ends normally.
+
+    It is for what may not fit in memory. Some libraries, such as Pillow, write to the handle's
+    descriptor and overlook a full disk: give those a buffer, and pass that to `write_bytes`.
+    """
     check_writable(path)
     # Write through a link, as open() would, and stay on its file system so that renaming works.
     target = Path(os.path.realpath(path))

@@ -12,7 +12,7 @@ import numpy as np
 
 from eigenlens import progress
 from eigenlens.errors import InputError
-from eigenlens.files.atomic import check_writable, write_atomically
+from eigenlens.files.atomic import check_writable, write_bytes
 from eigenlens.files.shard import reading
 from eigenlens.machine import memory
 
@@ -151,5 +151,4 @@ def write_image(path: str | os.PathLike[str], picture: Picture) -> None:
     image = Image.fromarray(with_alpha(picture))
     content = io.BytesIO()
     image.save(content, format, icc_profile=picture.profile, **_SAVING.get(format, {}))
-    with write_atomically(path) as handle:
-        handle.write(content.getbuffer())
+    write_bytes(path, content.getbuffer())

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from eigenlens import progress
-from eigenlens.files.atomic import write_atomically
+from eigenlens.files.atomic import write_bytes
 from eigenlens.report import destinations
 from eigenlens.report.destinations import Destination
 
@@ -35,8 +35,7 @@ def write_drawings(drawings: Mapping[Path, Callable[[], Any]], dpi: int) -> None
             "such as Noto Sans CJK, or write SVG"
         )
     for path, content in files.items():
-        with write_atomically(path) as handle:
-            handle.write(content)
+        write_bytes(path, content)
 
 
 def write_animation(frames: Iterable[Any], milliseconds: Sequence[int], path: Destination) -> None:
@@ -54,5 +53,4 @@ def write_animation(frames: Iterable[Any], milliseconds: Sequence[int], path: De
     first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
     options = {"duration": list(milliseconds), "loop": 0, "optimize": False}
     first.save(content := io.BytesIO(), "GIF", save_all=True, append_images=rest, **options)
-    with write_atomically(path) as handle:
-        handle.write(content.getbuffer())
+    write_bytes(path, content.getbuffer())

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from eigenlens.files.atomic import write_atomically
+from eigenlens.files.atomic import write_bytes
 from eigenlens.report.page_figures import PageFigure
 from eigenlens.report.page_tables import PageTable
 
@@ -62,8 +62,7 @@ def render(page: Page) -> str:
 
 
 def write_page(page: Page, target: Path) -> Path:
-    with write_atomically(target) as handle:
-        handle.write(render(page).encode(errors="replace"))
+    write_bytes(target, render(page).encode(errors="replace"))
     return target
 
 

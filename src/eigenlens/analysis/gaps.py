@@ -13,12 +13,12 @@ from eigenlens.files.shard import OR_EXCLUDE
 
 
 @contextmanager
-def naming_cells(dataset: Dataset, transposed: bool) -> Iterator[None]:
-    """Around work on all of the dataset's rows, in their order."""
+def naming_cells(dataset: Dataset | None, transposed: bool) -> Iterator[None]:
+    """Around work on all of the dataset's rows, in their order. Without one it changes nothing."""
     try:
         yield
     except BadCellError as error:
-        if error.partition is not None:
+        if dataset is None or error.partition is not None:
             raise
         row, column = ("sample", "variable") if transposed else ("row", "column")
         name = error.named(dataset.columns).column

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -205,5 +204,5 @@ def analyze(
         exclude=exclude,
     )
     framing = Framing.like(table_or_path, data.ids is not None, keep_index=id is None)
-    with nullcontext() if dataset is None else naming_cells(dataset, transpose):
+    with naming_cells(dataset, transpose):
         return Analysis(fitting.study(data, k, scale, rotation, None, robust, alpha), framing)

@@ -1,6 +1,5 @@
 """`eigenlens explain`."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -67,7 +66,7 @@ def run(
         destinations.of_figure(plot)
     if animate is not None:
         destinations.of_animation(animate)
-    with progress_bar(), naming_cells(dataset, transpose) if dataset else nullcontext():
+    with progress_bar(), naming_cells(dataset, transpose):
         result = explain(dataset or matrix, data=data)
         if animate is not None:
             result.animate(animate)

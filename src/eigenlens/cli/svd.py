@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -80,7 +79,7 @@ def run(
         options.check_outputs(inputs, table=scores, model=save, others=others)
         _check_formats(data, reconstruct, plot)
         result: Any
-        with naming_cells(data, transpose) if isinstance(data, Dataset) else nullcontext():
+        with naming_cells(data if isinstance(data, Dataset) else None, transpose):
             if isinstance(data, Compressed):
                 result = data.truncate(wanted, max_error=within)
             elif isinstance(data, Picture):

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from eigenlens.errors import InputError
@@ -18,6 +18,11 @@ def is_gzipped(path: Path) -> bool:
     """Whether the file is compressed with gzip, whatever its name."""
     with path.open("rb") as handle:
         return handle.read(2) == b"\x1f\x8b"
+
+
+def is_one_of(path: str | os.PathLike[str], files: Iterable[Path]) -> bool:
+    """Whether writing to `path` would replace one of these files, under whatever name."""
+    return os.path.exists(path) and any(file.exists() and file.samefile(path) for file in files)
 
 
 def find_files(typed: str, suffixes: Collection[str]) -> list[Path]:

@@ -1,15 +1,13 @@
 """What the page of a check holds."""
 
-from pathlib import PurePath
-
 import numpy as np
 
 from eigenlens.monitoring import charts, findings
 from eigenlens.monitoring.check import Check
-from eigenlens.report.page import Page, Section
+from eigenlens.report.page import Page, Section, file_title, set_aside_terms
 from eigenlens.report.page_figures import page_figure
 from eigenlens.report.page_tables import Cell, PageTable
-from eigenlens.report.wording import by_role, counted, joined, shortened
+from eigenlens.report.wording import counted, joined, shortened
 
 _MOST_ROWS = 200
 
@@ -21,7 +19,7 @@ def full_page(check: Check) -> Page:
         blame = page_figure(lambda: charts.draw(check, "contributions", None))
         sections.append(Section("What is to blame", figures=[blame], tables=[_flagged(check)]))
     sections.append(Section("Methods", [_methods(check)], terms=_column_roles(check)))
-    title = shortened(PurePath(check.rows.title).name, 80)
+    title = file_title(check.rows.title)
     facts, cautions = findings.facts(check), findings.cautions(check)
     return Page("Monitoring", title, facts, findings.findings(check), cautions, sections)
 
@@ -66,8 +64,7 @@ def _methods(check: Check) -> str:
 
 def _column_roles(check: Check) -> list[tuple[str, str]]:
     dataset = check.rows.dataset
-    roles = by_role(dataset.set_aside if dataset else {}).items()
     return [
         ("Monitored", joined(check.columns, 30)),
-        *((f"Set aside ({taken_for})", joined(names, 30)) for taken_for, names in roles),
+        *set_aside_terms(dataset.set_aside if dataset else {}),
     ]

@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 import jinja2
@@ -14,6 +14,7 @@ from markupsafe import Markup
 from eigenlens.files.atomic import write_bytes
 from eigenlens.report.page_figures import PageFigure
 from eigenlens.report.page_tables import PageTable
+from eigenlens.report.wording import by_role, joined, shortened
 
 
 class Section(NamedTuple):
@@ -36,6 +37,16 @@ class Page(NamedTuple):
     findings: Sequence[str]
     cautions: Sequence[str]
     sections: Sequence[Section]
+
+
+def file_title(path: str) -> str:
+    """A page is shared, so it shows no private path."""
+    return shortened(PurePath(path).name, 80)
+
+
+def set_aside_terms(set_aside: dict[str, str]) -> list[tuple[str, str]]:
+    roles = by_role(set_aside).items()
+    return [(f"Set aside ({taken_for})", joined(names, 30)) for taken_for, names in roles]
 
 
 @cache

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
-from pathlib import PurePath
 
 import numpy as np
 
@@ -11,11 +10,11 @@ from eigenlens.report import figures
 from eigenlens.report.figures.groups import CROWD
 from eigenlens.report.findings import cautions, findings
 from eigenlens.report.methods import methods
-from eigenlens.report.page import Page, Section
+from eigenlens.report.page import Page, Section, file_title, set_aside_terms
 from eigenlens.report.page_figures import PageFigure, page_figure
 from eigenlens.report.page_tables import PageTable, page_table
 from eigenlens.report.tables import TABLES, Table, all_tables
-from eigenlens.report.wording import by_role, counted, joined, scaling, shortened
+from eigenlens.report.wording import counted, joined, scaling
 from eigenlens.statistics.study import Study
 
 _MOST_CROSSED, _MOST_PAIRED = 4, 10
@@ -61,9 +60,10 @@ def _page(study: Study, sections: list[Section]) -> Page:
         *(["robust"] if study.model.limits else []),
         f"{counted(study.k, 'component')} kept",
     ]
-    title = shortened(PurePath(study.data.title).name, 80)  # A shared page needs no private path.
     kind = "Principal component analysis"
-    return Page(kind, title, facts, findings(study), cautions(study), sections)
+    return Page(
+        kind, file_title(study.data.title), facts, findings(study), cautions(study), sections
+    )
 
 
 def _figure(study: Study, name: str, pairs: Sequence[tuple[int, int]] = ((1, 2),)) -> PageFigure:
@@ -114,9 +114,8 @@ def _worst_first(table: Table, severity: np.ndarray) -> PageTable:
 
 
 def _column_roles(study: Study) -> list[tuple[str, str]]:
-    roles = by_role(study.data.set_aside).items()
     return [
         ("Analysed", joined(study.variables, 30)),
-        *((f"Set aside ({taken_for})", joined(names, 30)) for taken_for, names in roles),
+        *set_aside_terms(study.data.set_aside),
         *(("Note on reading", note) for note in study.data.notes),
     ]

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import PurePath
 
 import numpy as np
 
-from eigenlens.report.page import Page, Section
+from eigenlens.report.page import Page, Section, file_title
 from eigenlens.report.page_figures import PageFigure, page_figure
 from eigenlens.report.page_tables import Cell, PageTable, number_cells
 from eigenlens.report.wording import shortened
@@ -55,9 +54,8 @@ def short_page(fit: Fit) -> Page:
 
 
 def _page(fit: Fit, sections: list[Section]) -> Page:
-    title = shortened(PurePath(fit.grid.title).name, 80)
     said = findings.facts(fit), findings.findings(fit), findings.cautions(fit)
-    return Page("Space-time modes", title, *said, sections)
+    return Page("Space-time modes", file_title(fit.grid.title), *said, sections)
 
 
 def _figure(fit: Fit, name: str, views: Sequence[range]) -> PageFigure:

@@ -13,6 +13,7 @@ import polars as pl
 from eigenlens import progress
 from eigenlens.decomposition.options import checked_flag
 from eigenlens.errors import InputError
+from eigenlens.files.paths import is_one_of
 from eigenlens.report import destinations
 from eigenlens.report.destinations import Destination
 from eigenlens.report.wording import counted, numbered, percent
@@ -155,9 +156,7 @@ class Modes:
         return numbered("mode", self.k)
 
     def _spared(self, path: Destination) -> Destination:
-        if Path(path).exists() and any(
-            each.exists() and each.samefile(path) for each in self.grid.paths
-        ):
+        if is_one_of(path, self.grid.paths):
             raise InputError(f"{path} is the file that was read; choose another name")
         return path
 

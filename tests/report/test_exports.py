@@ -105,3 +105,12 @@ def test_a_notebook_gets_findings_and_figures_without_scripts():
     assert fragment.count('<img src="data:image/svg+xml') == 3
     assert "<script" not in fragment
     assert "<style" not in fragment
+
+
+def test_results_do_not_replace_the_file_that_was_read(tmp_path):
+    np.savetxt(path := tmp_path / "x.csv", np.random.default_rng(0).random((20, 3)), delimiter=",")
+    before = path.read_bytes()
+    for write in (el.analyze(path).tables, el.monitor(path, 1).check(path).write):
+        with pytest.raises(el.InputError, match="also an input"):
+            write(tmp_path / "." / "x.csv")
+    assert path.read_bytes() == before

@@ -102,6 +102,7 @@ def observe(
         categories=categories,
         set_aside=dataset.set_aside,
         notes=tuple(dataset.notes),
+        paths=tuple(dataset.paths),
     )
 
 

@@ -14,7 +14,7 @@ from eigenlens.analysis.columns import Parts
 from eigenlens.errors import InputError
 from eigenlens.files.atomic import check_writable
 from eigenlens.files.dataset import Dataset, open_files
-from eigenlens.files.paths import is_one_of
+from eigenlens.files.paths import spare_inputs
 from eigenlens.files.shard import Hints
 from eigenlens.files.writers import check_table_path
 
@@ -146,8 +146,7 @@ def check_outputs(
     for output in filter(None, (table, model, *others)):
         if os.path.realpath(output) in seen:
             raise InputError(f"{output} is named for two outputs; give each its own file")
-        if is_one_of(output, inputs):
-            raise InputError(f"{output} is also an input and would be lost; choose another name")
+        spare_inputs(output, inputs)
         seen.add(os.path.realpath(output))
 
 

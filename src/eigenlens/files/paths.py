@@ -20,9 +20,10 @@ def is_gzipped(path: Path) -> bool:
         return handle.read(2) == b"\x1f\x8b"
 
 
-def is_one_of(path: str | os.PathLike[str], files: Iterable[Path]) -> bool:
-    """Whether writing to `path` would replace one of these files, under whatever name."""
-    return os.path.exists(path) and any(file.exists() and file.samefile(path) for file in files)
+def spare_inputs(output: str | os.PathLike[str], inputs: Iterable[Path]) -> None:
+    """Refuse an output that would replace one of these files, under whatever name."""
+    if os.path.exists(output) and any(file.exists() and file.samefile(output) for file in inputs):
+        raise InputError(f"{output} is also an input and would be lost; choose another name")
 
 
 def find_files(typed: str, suffixes: Collection[str]) -> list[Path]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.files.labels import labelled_spans
+from eigenlens.files.paths import spare_inputs
 from eigenlens.files.shard import Batch, placeholder, row_ranges, unused_name
 from eigenlens.monitoring.gauge import Gauge, Readings
 from eigenlens.monitoring.inputs import Rows
@@ -128,6 +129,7 @@ class Check:
         """Write each row's labels, verdict and statistics as .csv, .tsv, .parquet or .npy."""
         from eigenlens.files.writers import write_table
 
+        spare_inputs(path, self.rows.dataset.paths if self.rows.dataset else ())
         write_table(path, ["t2", "t2_limit", "q", "q_limit"], self._batches())
 
     def _batches(self) -> Iterator[Batch]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from eigenlens import progress
+from eigenlens.files.paths import spare_inputs
 from eigenlens.files.shard import Batch
 from eigenlens.files.workbook import Sheet, require_fit, write_workbook
 from eigenlens.files.writers import write_table
@@ -42,6 +43,8 @@ def require_room_for_tables(data: Observations, path: Destination) -> None:
 
 def write_tables(study: Study, path: Destination) -> list[Path]:
     targets = destinations.of_tables(path)
+    for target in targets.values():
+        spare_inputs(target, study.data.paths)
     if Path(path).suffix.lower() == destinations.WORKBOOK:
         require_room_for_tables(study.data, path)
         sheets = [_sheet(study, name, table) for name, table in all_tables(study)]

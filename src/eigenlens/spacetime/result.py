@@ -13,7 +13,7 @@ import polars as pl
 from eigenlens import progress
 from eigenlens.decomposition.options import checked_flag
 from eigenlens.errors import InputError
-from eigenlens.files.paths import is_one_of
+from eigenlens.files.paths import spare_inputs
 from eigenlens.report import destinations
 from eigenlens.report.destinations import Destination
 from eigenlens.report.wording import counted, numbered, percent
@@ -156,8 +156,7 @@ class Modes:
         return numbered("mode", self.k)
 
     def _spared(self, path: Destination) -> Destination:
-        if is_one_of(path, self.grid.paths):
-            raise InputError(f"{path} is the file that was read; choose another name")
+        spare_inputs(path, self.grid.paths)
         return path
 
     def _incidents(self) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,7 @@ class Observations:
     categories: tuple[Categories, ...] = ()  # The group, and the supplementary ones.
     set_aside: dict[str, str] = field(default_factory=dict)  # Column -> what it was taken for.
     notes: tuple[str, ...] = ()  # What was skipped or assumed in reading.
+    paths: tuple[Path, ...] = ()  # The files that were read.
     trusted: np.ndarray | None = None  # By a robust fit. The other rows have no weight.
     is_weighted: bool = False  # By the user, and not only to leave rows out of the fit.
 

@@ -81,5 +81,5 @@ def test_exports_hold_the_results(example, tmp_path):
 
 def test_the_input_is_never_overwritten(tmp_path):
     path = shutil.copy(EXAMPLE, tmp_path / "in.csv")
-    with pytest.raises(el.InputError, match="was read"):
+    with pytest.raises(el.InputError, match="also an input"):
         el.modes(path, 1).write_filled(path)

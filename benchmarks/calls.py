@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.sparse.linalg import svds
 
 from benchmarks.job import Job
-from benchmarks.truth import centred_operator
+from benchmarks.truth import centred_operator, divisors
 
 
 class Answer(NamedTuple):
@@ -77,7 +77,9 @@ def numpy_gram(data: Any, job: Job) -> Answer:
     # Centring converts integers on the way, which saves a copy.
     matrix = _centred(_dense(data), job) if job.centre else _dense_floats(data, job)
     if job.scale:
-        matrix /= np.sqrt(np.einsum("ij,ij->j", matrix.conj(), matrix).real / (job.rows - 1))
+        matrix /= divisors(
+            np.sqrt(np.einsum("ij,ij->j", matrix.conj(), matrix).real / (job.rows - 1))
+        )
     return _gram_eigh(np, matrix, job)
 
 
@@ -167,7 +169,7 @@ def _dense_floats(data: Any, job: Job, for_integers: type = np.float64) -> np.nd
     matrix = _dense(data)
     if matrix.dtype.kind in "iu":
         matrix = matrix.astype(for_integers)
-    return matrix / matrix.std(axis=0, ddof=1) if job.scale else matrix
+    return matrix / divisors(matrix.std(axis=0, ddof=1)) if job.scale else matrix
 
 
 def _tensor(data: Any, job: Job) -> Any:

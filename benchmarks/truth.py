@@ -12,6 +12,11 @@ MOST_ENTRIES_TO_DENSIFY = 50_000_000
 LARGEST_GRAM_CONDITION = 300
 
 
+def divisors(deviations: np.ndarray) -> np.ndarray:
+    """A constant column is left as it is."""
+    return np.where(deviations > 0, deviations, 1)
+
+
 def true_singular_values(matrix: Matrix, k: int, centre: bool, scale: bool = False) -> np.ndarray:
     """The k largest singular values of the matrix, centred and scaled if asked."""
     if sparse.issparse(matrix) and np.prod(matrix.shape) > MOST_ENTRIES_TO_DENSIFY and not scale:
@@ -24,7 +29,7 @@ def true_singular_values(matrix: Matrix, k: int, centre: bool, scale: bool = Fal
         for _ in range(2):  # The second round removes the rounding error of the first mean.
             dense -= dense.mean(axis=0)
     if scale:
-        dense /= dense.std(axis=0, ddof=1)
+        dense /= divisors(dense.std(axis=0, ddof=1))
     tall = dense if dense.shape[0] >= dense.shape[1] else dense.T
     gram = sum(tall[block].conj().T @ tall[block] for block in row_blocks(*tall.shape))
     squares = np.linalg.eigvalsh(gram)[::-1][:k]

@@ -144,6 +144,13 @@ def test_the_long_vectors_serve_for_the_repair(smallest, copies, complex_):
     assert wide.accuracy.passes == 2
 
 
+@pytest.mark.parametrize("k", [1, 2, 3, 4])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "c16"])
+def test_a_few_long_vectors_are_orthonormal(k, dtype):
+    x = planted(0, 30_011, 6, 10.0 ** -np.arange(6), dtype == "c16").astype(dtype)
+    assert_svd(x, el.svd(x, k))
+
+
 def test_each_solver_really_runs():
     x = planted(0, 9000, 200, np.arange(1, 201) ** -0.5).astype(np.float32)
     for solver in SOLVERS[1:]:

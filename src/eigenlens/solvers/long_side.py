@@ -19,6 +19,7 @@ from eigenlens.sources.memory import MemorySource
 from eigenlens.sources.opening import open_source
 
 _WIDEST_COMPILED_GRAM = 1000
+_LANES = 8
 _SLIGHT = 1e-3  # Overlaps that one straightening removes.
 
 
@@ -50,10 +51,21 @@ def _rewritten(source: Source, first: int, make: Any, added: bool = False) -> An
     return source.block
 
 
-def _overlaps(source: Source) -> np.ndarray:
+def _gram(source: Source) -> np.ndarray:
     operator = Operator(source)
     gram = operator.gram(Cross.EXACT, source.compiled and source.width <= _WIDEST_COMPILED_GRAM)
     return np.divide(gram.matrix, operator.columns.gain**2, out=gram.matrix)
+
+
+def _overlaps(source: Source) -> np.ndarray:
+    """The columns' inner products. Very short rows are laid side by side, to fill a register."""
+    cells, width = getattr(source, "block", None), source.width
+    fold = _LANES // width
+    if not (fold > 1 and isinstance(cells, np.ndarray) and len(cells) > 4096):
+        return _gram(source)
+    folded, rest = np.split(cells, [len(cells) // fold * fold])
+    gram = _gram(MemorySource(folded.reshape(-1, fold * width)))
+    return np.einsum("aiaj->ij", gram.reshape(fold, width, fold, width)) + rest.conj().T @ rest
 
 
 def _crooked(overlaps: np.ndarray, promise: Promise) -> tuple[int, float]:
@@ -126,7 +138,7 @@ def measured(operator: Operator, rough: Spectrum, count: int, promise: Promise) 
     pairs, errors, _, kept = judged()
     if not kept.all():  # Turn the small values' vectors among themselves.
         tail = slice(np.count_nonzero(values > 8 * pairs.values[kept.argmin()]), None)
-        inner = small.careful_eigenpairs(overlaps[tail, tail] * values[tail] * values[tail, None])
+        inner = small.eigenpairs(overlaps[tail, tail] * values[tail] * values[tail, None])
         turn = values[tail, None] * inner.vectors / inner.values
         vectors[:, tail], values[tail] = vectors[:, tail] @ inner.vectors, inner.values
         overlaps[:, tail] = overlaps[:, tail] @ turn

@@ -43,7 +43,8 @@ def rayleigh_ritz(
         pairs, errors, residuals, kept = as_they_are(inner, operator.long, promise, largest)
         if kept.all():
             return _ritz(vectors, product, pairs, errors, residuals)
-    pairs = small.careful_eigenpairs(inner)
+    graded = small.is_graded(norms, len(norms))
+    pairs = small.graded_eigenpairs(inner, norms) if graded else small.eigenpairs(inner)
     return _ritz(vectors, product, pairs, *bounds.gram_errors(gram, pairs, operator.long, promise))
 
 

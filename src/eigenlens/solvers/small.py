@@ -102,11 +102,6 @@ def graded_eigenpairs(gram: np.ndarray, norms: np.ndarray) -> Eigenpairs:
     return Eigenpairs(values, right.conj().T[np.argsort(order)], 0.0, 0.0)
 
 
-def careful_eigenpairs(gram: np.ndarray) -> Eigenpairs:
-    norms = np.sqrt(gram.diagonal().real)
-    return graded_eigenpairs(gram, norms) if is_graded(norms, len(norms)) else eigenpairs(gram)
-
-
 def straightening(defect: np.ndarray, first: int = 0) -> np.ndarray:
     """For columns whose Gram matrix is I + defect, the upper triangle that makes them orthonormal.
 

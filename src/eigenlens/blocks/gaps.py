@@ -7,8 +7,7 @@ import numpy as np
 
 from eigenlens.blocks.cells import require_finite
 from eigenlens.blocks.kinds import Block, Columns, SparseRows, beside, on_device, to_host
-
-_PIECE_CELLS = 1 << 18
+from eigenlens.machine.pieces import cached_rows
 
 
 def on_host(block: Block) -> Block:
@@ -42,7 +41,7 @@ def dense_rows(block: Block, rows: np.ndarray) -> np.ndarray:
 
 def dense_pieces(block: Block, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The same, a few at a time, with their numbers."""
-    step = max(_PIECE_CELLS // block.shape[1], 64)
+    step = cached_rows(block.shape[1])
     for start in range(0, len(rows), step):
         yield rows[start : start + step], dense_rows(block, rows[start : start + step])
 
@@ -79,7 +78,7 @@ def copy_filled(
     block: np.ndarray, first_row: int, fill: Callable[[np.ndarray], np.ndarray], out: np.ndarray
 ) -> None:
     """Piece by piece, so that each is filled while it is in the cache."""
-    step = max(_PIECE_CELLS // block.shape[1], 64)
+    step = cached_rows(block.shape[1])
     for start in range(0, len(block), step):
         piece = out[start : start + step]
         piece[...] = block[start : start + step]

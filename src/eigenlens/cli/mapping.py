@@ -12,7 +12,7 @@ import numpy as np
 from eigenlens.blocks.cells import BadCellError
 from eigenlens.blocks.kinds import to_host
 from eigenlens.files.dataset import Dataset
-from eigenlens.files.shard import BATCH_BYTES, Batch, placeholder, row_ranges, unused_name
+from eigenlens.files.shard import BATCH_BYTES, Batch, placeholder, row_slices, unused_name
 from eigenlens.files.writers import write_frames, write_table
 from eigenlens.report.wording import numbered
 
@@ -110,6 +110,5 @@ def _marked(cells: Any, filled: Any, labels: Any, names: list[str]) -> Any:
 def _pieces(dataset: Dataset, width: int) -> Iterator[Batch]:
     """Batches whose results stay small too, though they are `width` wide and dense."""
     for values, labels in dataset.batches():
-        for rows in row_ranges(range(values.shape[0]), 8 * width, BATCH_BYTES):
-            cut = slice(rows.start, rows.stop)
+        for cut in row_slices(values.shape[0], 8 * width, BATCH_BYTES):
             yield Batch(values[cut], None if labels is None else labels[cut])

@@ -19,6 +19,7 @@ from eigenlens.files.dataset import open_files
 from eigenlens.files.shard import Hints
 from eigenlens.monitoring import Check, Monitor, findings
 from eigenlens.monitoring.inputs import new_rows, normal_rows
+from eigenlens.monitoring.result import ALPHA
 from eigenlens.report.wording import counted
 
 ALARM_STATUS = 3
@@ -41,7 +42,7 @@ Robust = Annotated[bool, typer.Option("--robust", help="Leave outliers out of th
 Alpha = Annotated[
     float | None,
     typer.Option(
-        "--alpha", metavar="RATE", help="The share of normal rows to flag. Default: 0.01."
+        "--alpha", metavar="RATE", help=f"The share of normal rows to flag. Default: {ALPHA}."
     ),
 ]
 Strict = Annotated[
@@ -105,7 +106,7 @@ def run(
             rows = normal_rows(dataset, parts.columns, ())
             count = "auto" if k in (None, "auto") else options.parse_k(k)
             with naming_cells(rows.origin, transpose):
-                monitor = Monitor.of(rows, count, scale, robust, 0.01 if alpha is None else alpha)
+                monitor = Monitor.of(rows, count, scale, robust, ALPHA if alpha is None else alpha)
         if fresh is None:
             check = monitor.training
         else:

@@ -1,7 +1,6 @@
 """An image as a matrix: a row for each row of pixels, with their channels side by side."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from eigenlens.decomposition.singular import SVD
 from eigenlens.files.images import Picture
-from eigenlens.files.shard import row_ranges
+from eigenlens.files.shard import row_slices
 
 _STRIP_BYTES = 4 << 20
 _PEAKS = {"uint8": 255, "uint16": 65535}
@@ -53,9 +52,8 @@ class PictureForm(NamedTuple):
         return Picture(cells.reshape(len(cells), -1, self.channels), self.alpha, self.profile)
 
 
-def _strips(pixels: np.ndarray) -> Iterator[slice]:
-    for rows in row_ranges(range(len(pixels)), 8 * pixels[0].size, _STRIP_BYTES):
-        yield slice(rows.start, rows.stop)
+def _strips(pixels: np.ndarray) -> list[slice]:
+    return row_slices(len(pixels), 8 * pixels[0].size, _STRIP_BYTES)
 
 
 def distance(original: np.ndarray, other: np.ndarray | None = None) -> float:

@@ -16,7 +16,7 @@ from eigenlens.errors import InputError
 from eigenlens.files import roles
 from eigenlens.files.dataset import Dataset
 from eigenlens.files.labels import label_frames
-from eigenlens.files.shard import BATCH_BYTES, Batch, placeholder, row_ranges
+from eigenlens.files.shard import BATCH_BYTES, Batch, placeholder, row_slices
 from eigenlens.files.writers import check_table_path, write_table
 
 if TYPE_CHECKING:
@@ -52,9 +52,8 @@ class TableForm(NamedTuple):
         write_table(path, names, self._batches(terms), header=self.columns is not None)
 
     def _batches(self, terms: SVD) -> Iterator[Batch]:
-        for rows in row_ranges(range(len(terms.U)), terms.Vh[0].nbytes, BATCH_BYTES):
-            progress.report("writing", rows.start / len(terms.U))
-            cut = slice(rows.start, rows.stop)
+        for cut in row_slices(len(terms.U), terms.Vh[0].nbytes, BATCH_BYTES):
+            progress.report("writing", cut.start / len(terms.U))
             labels = None if self.labels is None else self.labels[cut]
             yield Batch((terms.U[cut] * terms.s) @ terms.Vh, labels)
 

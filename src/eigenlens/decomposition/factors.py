@@ -8,18 +8,18 @@ import numpy as np
 from eigenlens.blocks import symmetric
 from eigenlens.blocks.gaps import alike_in_gaps
 from eigenlens.errors import InputError
+from eigenlens.machine.pieces import cached_rows
 
 # Of a column's variance. It keeps the prior above the rounding of the systems that are solved.
 LEAST_NOISE = 1e-12
 EXACT_NOISE = 1e-6  # A model without noise still fills gaps with a trace of it.
 _NOISE_REACH = 4  # Standard deviations.
-_PIECE_CELLS = 1 << 18
 _MOST_STACKED = 24  # Past this rank, a system for each row's few gaps is the quicker.
 
 
 def piece_rows(width: int, rank: int) -> int:
-    """Few enough for the cache, and enough to pay for NumPy's calls."""
-    return max(_PIECE_CELLS // max(width, rank * rank), 64)
+    """A row has its cells, or a matrix of the rank's size."""
+    return cached_rows(max(width, rank * rank))
 
 
 def as_real(cells: np.ndarray) -> np.ndarray:

@@ -139,12 +139,12 @@ def _despite_gaps(model: "PCAModel", space: Subspace, rows: np.ndarray, _first: 
     return found
 
 
-def distances(model: "PCAModel", source: Source, rank: int, floor: float) -> np.ndarray:
+def distances(model: "PCAModel", source: Source, space: Subspace, floor: float) -> np.ndarray:
     """Of each row: its score distance, and its orthogonal distance in the model's `unit`.
 
     A third column has the size of the chance term in Q that the row's gaps have taken away.
     """
-    function = partial(_despite_gaps, model, subspace(model, rank))
+    function = partial(_despite_gaps, model, space)
     found = over_rows(source, function, model.mean, "measuring")
     found[found[:, 1] <= floor, 1] = 0
     return found
@@ -152,7 +152,13 @@ def distances(model: "PCAModel", source: Source, rank: int, floor: float) -> np.
 
 def measure(model: "PCAModel", limits: Limits, source: Source, alpha: Any) -> Outliers:
     alpha = checked_alpha(alpha)
-    along, across, _ = distances(model, source, limits.rank, limits.rounding).T
+    found = distances(model, source, subspace(model, limits.rank), limits.rounding)
+    return against_limits(model, limits, found, alpha)
+
+
+def against_limits(model: "PCAModel", limits: Limits, found: np.ndarray, alpha: float) -> Outliers:
+    """Of rows whose `distances` are `found`."""
+    along, across, _ = found.T
     first, second = limits.at(alpha, np.iscomplexobj(model.mean))
     with np.errstate(over="ignore"):
         return Outliers(along, across * unit(model), first, second * unit(model), alpha)

@@ -67,6 +67,12 @@ class Extent(NamedTuple):
     positive: int  # Rows with a weight above zero.
     width: int
 
+    @classmethod
+    def of(cls, rows: int, counts: np.ndarray | None, width: int) -> "Extent":
+        if counts is None:
+            return cls(rows, rows, width)
+        return cls(float(counts.sum()), int(np.count_nonzero(counts)), width)
+
     @property
     def most_components(self) -> int:
         """As many as there would be if each row were repeated by its weight."""
@@ -154,9 +160,8 @@ def from_source(source: Source, counts: np.ndarray | None, settings: Settings) -
     wanted, scale, whiten = settings
     summary = None if source.replayable else summarise(source, counts)
     rows, weights = source.estimated_rows if summary is None else summary.rows, None
-    extent = Extent(rows, rows, source.width)
+    extent = Extent.of(rows, counts, source.width)
     if counts is not None:
-        extent = Extent(float(counts.sum()), int(np.count_nonzero(counts)), source.width)
         weights = Weights(counts, extent.weight - 1, extent.positive)
     k, cells = _core_request(wanted, extent), rows * source.width
     settings.require_at_most(extent.most_components, "the lesser of rows and columns")
@@ -175,7 +180,6 @@ def from_source(source: Source, counts: np.ndarray | None, settings: Settings) -
 
 def judged(source: Source, counts: np.ndarray | None, settings: Settings) -> Verdict:
     """Which rows a robust fit uses."""
-    positive = source.rows if counts is None else int(np.count_nonzero(counts))
-    extent = Extent(positive if counts is None else counts.sum(), positive, source.width)
+    extent = Extent.of(source.rows, counts, source.width)
     k = "auto" if settings.wanted == "mle" else _core_request(settings.wanted, extent)
     return judge_rows(source, k, settings.scale, counts)

@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenlens.explanation import phrases
 from eigenlens.explanation.phrases import number
-from eigenlens.explanation.steps import angle_and_axis
+from eigenlens.explanation.steps import angle_and_axis, is_drawable
 from eigenlens.report.wording import counted
 
 Kind = tuple[str, str]  # A name, and a sentence.
@@ -26,10 +26,6 @@ class Map(NamedTuple):
     @property
     def rank(self) -> int:
         return int(np.count_nonzero(self.s))
-
-    @property
-    def is_drawable(self) -> bool:
-        return np.isrealobj(self.cells) and max(self.cells.shape) <= 3
 
     def agree(self, first: np.ndarray, second: np.ndarray | float, size: float = 1) -> bool:
         return bool(abs(first - second).max() <= self.noise * size)
@@ -94,7 +90,7 @@ def _projection(map: Map) -> Kind | None:
 
 
 def _shear(map: Map) -> Kind | None:
-    if not map.is_drawable or len(map.s) < 2 or map.sign <= 0:
+    if not is_drawable(map.cells) or len(map.s) < 2 or map.sign <= 0:
         return None
     moved = map.cells - np.eye(len(map.s))
     left, sizes, right = np.linalg.svd(moved)
@@ -122,7 +118,7 @@ def _mixture(map: Map) -> Kind:
     if map.rank < len(cells):
         return "collapse", f"It flattens everything onto {phrases.span(map.U[:, : map.rank])}."
     sizes = f"Lengths are multiplied by between {least} and {most}."
-    if map.is_drawable and np.tril(cells, -1).any() != np.triu(cells, 1).any():
+    if is_drawable(map.cells) and np.tril(cells, -1).any() != np.triu(cells, 1).any():
         factors, mirror = phrases.numbers(cells.diagonal()), ", which reflects" * (map.sign < 0)
         if (cells.diagonal() == 1).all():
             return "shear", f"A sequence of shears. {sizes}"

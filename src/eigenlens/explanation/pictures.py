@@ -11,7 +11,7 @@ import numpy as np
 from eigenlens.errors import InputError
 from eigenlens.explanation import phrases
 from eigenlens.explanation.result import Explanation
-from eigenlens.explanation.steps import Step, rotation, stretch
+from eigenlens.explanation.steps import Step, is_drawable, rotation, stretch
 from eigenlens.report.figure_file import write_animation
 from eigenlens.report.figures import motion
 from eigenlens.report.figures.canvas import Plot
@@ -20,10 +20,6 @@ from eigenlens.report.figures.shapes import Scene
 from eigenlens.report.wording import shortened
 
 _FRAMES, _FRAME_MS, _PAUSE_MS = 18, 50, 900
-
-
-def _is_drawable(ex: Explanation) -> bool:
-    return np.isrealobj(ex.matrix) and max(ex.matrix.shape) <= 3
 
 
 def _squared(step: Step, size: int) -> Step:
@@ -87,7 +83,7 @@ def _story(ex: Explanation) -> tuple[Scene, list[Stage], list[Step]]:
 
 
 def plot(ex: Explanation, each_step: bool) -> Plot:
-    if not _is_drawable(ex):
+    if not is_drawable(ex.matrix):
         return motion.draw_spectra(ex.singular_values, ex.eigenvalues)
     scene, stages, steps = _story(ex)
     first, last = stages[0], stages[-1]
@@ -119,7 +115,7 @@ def _film(stages: list[Stage], steps: list[Step]) -> Iterator[tuple[Stage, int]]
 
 
 def animate(ex: Explanation, path: str | os.PathLike[str]) -> None:
-    if not _is_drawable(ex):
+    if not is_drawable(ex.matrix):
         raise InputError("only a real matrix of up to 3 x 3 can be animated; plot this one instead")
     scene, stages, steps = _story(ex)
     frames, times = zip(*_film(stages, steps), strict=True)

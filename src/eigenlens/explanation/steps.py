@@ -11,6 +11,10 @@ from eigenlens.solvers.signs import phases
 _NO_TURN = 1e-13  # Radians.
 
 
+def is_drawable(matrix: np.ndarray) -> bool:
+    return np.isrealobj(matrix) and max(matrix.shape) <= 3
+
+
 class Step(NamedTuple):
     """One motion. Applied in order, the steps' matrices give A.
 

@@ -69,7 +69,7 @@ def _of_matrix(matrices: Matrices) -> Explanation:
     if np.iscomplexobj(cells) and not cells.imag.any():
         given, cells = given.real, cells.real
     (rows, columns), rank = cells.shape, maps.rank(given)
-    is_small = np.isrealobj(cells) and max(rows, columns) <= 3
+    is_small = steps.is_drawable(cells)
     U, s, Vh = svd(cells, full=is_small)
     if rank == len(s) and s[-1] < 1e-8 * s[0]:  # The inverse has the digits that the SVD lacks.
         s[-1] = 1 / np.linalg.norm(maps.pinv(given if matrices.integer else cells), 2)

@@ -87,6 +87,11 @@ def unused_name(name: str, taken: Container[str], suffix: str = "_") -> str:
     return name
 
 
+def row_slices(count: int, row_bytes: float, limit: int) -> list[slice]:
+    """`row_ranges` of an array's rows."""
+    return [slice(rows.start, rows.stop) for rows in row_ranges(range(count), row_bytes, limit)]
+
+
 def row_ranges(rows: range, row_bytes: float, limit: int) -> list[range]:
     """Cut `rows` into consecutive ranges of at most `limit` bytes, and at least one row."""
     step = max(1, int(limit // max(1, row_bytes)))

@@ -11,9 +11,14 @@ from eigenlens.machine.threads import Result, run_in_order
 _CELLS, _LEAST_ROWS = 1 << 18, 64
 
 
+def cached_rows(row_cells: int) -> int:
+    """Few enough for the cache, and enough to pay for NumPy's calls."""
+    return max(_CELLS // max(row_cells, 1), _LEAST_ROWS)
+
+
 def in_pieces(function: Callable[[slice], Result], array: np.ndarray) -> list[Result]:
     """What `function` gives for each slice of the array's rows."""
-    step = max(_CELLS // max(math.prod(array.shape[1:]), 1), _LEAST_ROWS)
+    step = cached_rows(math.prod(array.shape[1:]))
     return list(run_in_order(function, [slice(at, at + step) for at in range(0, len(array), step)]))
 
 

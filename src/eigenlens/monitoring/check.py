@@ -14,7 +14,7 @@ import numpy as np
 from eigenlens.errors import InputError
 from eigenlens.files.labels import labelled_spans
 from eigenlens.files.paths import spare_inputs
-from eigenlens.files.shard import Batch, placeholder, row_ranges, unused_name
+from eigenlens.files.shard import Batch, placeholder, row_slices, unused_name
 from eigenlens.monitoring.gauge import Gauge, Readings
 from eigenlens.monitoring.inputs import Rows
 from eigenlens.monitoring.limits import Limits
@@ -135,8 +135,8 @@ class Check:
     def _batches(self) -> Iterator[Batch]:
         import polars as pl
 
-        dataset, pieces = self.rows.dataset, row_ranges(range(len(self.q)), 1, _WRITTEN_ROWS)
-        plain = ((slice(rows.start, rows.stop), None) for rows in pieces)
+        dataset, pieces = self.rows.dataset, row_slices(len(self.q), 1, _WRITTEN_ROWS)
+        plain = ((span, None) for span in pieces)
         for span, labels in labelled_spans(dataset) if dataset and dataset.set_aside else plain:
             suspects = pl.Series(self.suspects[span].tolist(), dtype=pl.String).replace("", None)
             verdicts = pl.DataFrame({"flagged": self.flagged[span], "suspect": suspects})

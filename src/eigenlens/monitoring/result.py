@@ -17,6 +17,8 @@ from eigenlens.monitoring.gauge import Gauge
 from eigenlens.monitoring.inputs import Rows, new_rows, normal_rows
 from eigenlens.monitoring.limits import Limits
 
+ALPHA = 0.01
+
 
 class Normal(NamedTuple):
     """The rows that were fitted, their own limits, and their T², which shows if they change."""
@@ -111,7 +113,7 @@ def monitor(
     *,
     scale: bool = False,
     robust: bool = False,
-    alpha: float = 0.01,
+    alpha: float = ALPHA,
     columns: Sequence[str] | None = None,
     exclude: Sequence[str] = (),
 ) -> Monitor:

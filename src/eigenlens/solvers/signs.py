@@ -2,16 +2,9 @@
 
 import numpy as np
 
-from eigenlens.machine import threads
+from eigenlens.machine.pieces import in_pieces
 
 _LEAST_SHARED_CELLS = 1 << 21
-
-
-def _shares(array: np.ndarray) -> list[np.ndarray]:
-    """Its rows, in one piece for each worker if they are many."""
-    if array.size < _LEAST_SHARED_CELLS:
-        return [array]
-    return np.array_split(array, min(threads.cores(), len(array)))
 
 
 def _extremes(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -37,7 +30,8 @@ def phases(components: np.ndarray, single: bool) -> np.ndarray:
     tie = near(single)
     if components.dtype.kind == "f" and components.size > 1 << 14 and components.flags.f_contiguous:
         # Unless the two signs nearly tie, the extremes decide, and they need no copy.
-        highest, lowest = np.max(list(threads.run_in_order(_extremes, _shares(components.T))), 0)
+        columns = components.T
+        highest, lowest = np.max(in_pieces(lambda span: _extremes(columns[span]), columns), 0)
         if (np.minimum(highest, lowest) < tie * np.maximum(highest, lowest)).all():
             return np.sign(highest - lowest)
     sizes = np.abs(components)
@@ -48,11 +42,11 @@ def phases(components: np.ndarray, single: bool) -> np.ndarray:
 def fix(components: np.ndarray, single: bool) -> np.ndarray:
     """Divide the rows by their `phases` in place, and return those."""
     turns = phases(components, single)
+    columns, back = components.T, turns.conj()
     if components.size < _LEAST_SHARED_CELLS:
-        components *= turns.conj()[:, None]
-        return turns
-    shares = _shares(components.T)
-    list(threads.run_in_order(lambda share: np.multiply(share, turns.conj(), out=share), shares))
+        columns *= back
+    else:
+        in_pieces(lambda span: np.multiply(columns[span], back, out=columns[span]), columns)
     return turns
 
 

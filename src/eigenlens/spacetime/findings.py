@@ -128,7 +128,7 @@ def _over_the_week(means: np.ndarray) -> str:
 def _about_gaps(fit: Fit) -> list[str]:
     if not fit.n_missing:
         return []
-    empty = np.count_nonzero(np.isnan(fit.grid.values).all(axis=1))
+    empty = np.count_nonzero(fit.grid.empty_times)
     among = f", among them {counted(int(empty), 'time')} with no reading anywhere" if empty else ""
     share = percent(fit.n_missing / fit.filled.size)
     return [f"Filled {counted(fit.n_missing, 'gap')} ({share} of the cells){among}."]

@@ -46,7 +46,7 @@ def folds(fit: Fit) -> Folds | None:
     by_day, by_week = slots > 1 and days > 1, np.ptp(calendar.days) >= np.timedelta64(6, "D")
     if not (by_day or by_week):
         return None
-    live, pooled = ~np.isnan(fit.grid.values).all(axis=1), -(-slots // _MOST_SLOTS)
+    live, pooled = ~fit.grid.empty_times, -(-slots // _MOST_SLOTS)
     hours = calendar.slots[::pooled] / np.timedelta64(1, "h")
     weekday, slot = calendar.weekday[live].astype(int), calendar.slot[live] // pooled
     return Folds(fit.time_profiles[live], weekday, slot, hours, by_day, bool(by_week))

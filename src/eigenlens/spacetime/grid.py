@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,11 @@ class Grid:
     paths: tuple[Path, ...] = field(default=(), repr=False)  # Files read: never overwrite them.
     # NaN cells that are no gaps, since their place is closed while others are open.
     closed: np.ndarray | None = field(default=None, repr=False)
+
+    @cached_property
+    def empty_times(self) -> np.ndarray:
+        """Whether each row has no reading anywhere."""
+        return np.isnan(self.values).all(axis=1)
 
     def gaps(self) -> np.ndarray:
         absent = np.isnan(self.values)

@@ -87,8 +87,10 @@ def read_grid(
     grid = Grid(dataset.title, values, rows.timeline, found, name, n_merged, tuple(notes), library)
     grid = _without_empty_places(replace(grid, paths=tuple(dataset.paths)))
     # Readings that are marked as gaps would not have found a cell.
-    is_unmarked = len(readings.values) - n_merged == cells.count(values)
-    return absence.explained(grid, absent, layout.headers is None and is_unmarked)
+    may_omit_zeros = layout.headers is None and len(readings.values) - n_merged == cells.count(
+        values
+    )
+    return absence.explained(grid, absent, may_omit_zeros)
 
 
 def _require_among(name: str, choice: Any, choices: tuple[str, ...]) -> None:

@@ -14,6 +14,7 @@ from eigenlens import progress
 from eigenlens.decomposition.options import checked_flag
 from eigenlens.errors import InputError
 from eigenlens.files.paths import spare_inputs
+from eigenlens.files.shard import unused_name
 from eigenlens.report import destinations
 from eigenlens.report.destinations import Destination
 from eigenlens.report.wording import counted, numbered, percent
@@ -165,7 +166,7 @@ class Modes:
         places = {"place": parts.to_series()} if parts.width == 1 else parts.to_dict()
         others = {"start": times[found.start], "end": times[found.end], **found.numbers}
         taken = {"time", *others}
-        places = {name + "_" * (name in taken): part for name, part in places.items()}
+        places = {unused_name(name, taken): part for name, part in places.items()}
         return pl.DataFrame({"time": times[found.peak], **places, **others})
 
     def __repr__(self) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from eigenlens.blocks.kinds import to_host
 from eigenlens.decomposition.model import PCAModel, Recommendation
-from eigenlens.decomposition.outliers import ALPHA, Outliers, measure
+from eigenlens.decomposition.outliers import ALPHA, Outliers, against_limits, measure
 from eigenlens.files.shard import placeholder
 from eigenlens.solvers.operator import Weights
 from eigenlens.sources.base import Source
@@ -186,8 +186,9 @@ class Study:
         model, source = self.model, self.observed
         if not can_measure(source):
             return None
-        limits = model.limits or limits_of(model, source, self.weights)
-        return measure(model, limits, source, self.alpha)
+        if model.limits:
+            return measure(model, model.limits, source, self.alpha)
+        return against_limits(model, *limits_of(model, source, self.weights), self.alpha)
 
     @cached_property
     def supplementary_correlations(self) -> np.ndarray:

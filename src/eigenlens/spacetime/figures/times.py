@@ -20,7 +20,7 @@ def _plain(axes: Axes, profile: np.ndarray) -> None:
 
 
 def draw_profiles(fit: Fit, modes: list[int]) -> Plot:
-    empty = np.isnan(fit.grid.values).all(axis=1)
+    empty = fit.grid.empty_times
     caption = "How strongly each mode is present at each time."
     caption += " Grey marks times without any reading, which are filled." * bool(empty.any())
     plot = Plot("Time profiles", caption, (WIDE, 0.4 + 1.15 * len(modes)))

@@ -38,7 +38,8 @@ class Verdict(NamedTuple):
             spreads = np.where(model.column_std > 0, model.column_std, self.spreads)
             model = replace(model, column_std=spreads)
         accuracy = replace(model.accuracy, passes=model.accuracy.passes + _PASSES)
-        return replace(model, accuracy=accuracy, limits=limits_of(model, source, self.counts))
+        limits, _ = limits_of(model, source, self.counts)
+        return replace(model, accuracy=accuracy, limits=limits)
 
 
 def can_measure(source: Source) -> bool:

@@ -32,12 +32,13 @@ def _as_if_new(found: np.ndarray, shares: np.ndarray, deviations: np.ndarray) ->
     return across / rest ** (2 - noise.sum() / max(len(noise), 1))
 
 
-def limits_of(model: PCAModel, source: Source, counts: np.ndarray) -> Limits:
-    """`counts` are the weights that the rows had in the fit."""
+def limits_of(model: PCAModel, source: Source, counts: np.ndarray) -> tuple[Limits, np.ndarray]:
+    """And the rows' `distances`. `counts` are the weights that they had in the fit."""
     used = counts > 0
     shares = counts[used] / counts.sum()
     rank = min(int(np.count_nonzero(~model.is_null)), max(len(shares) // ROWS_A_COMPONENT, 1))
     space = subspace(model, rank)
     floor = rounding(model, space, source.epsilon)
-    q = _as_if_new(distances(model, source, rank, floor)[used], shares, space.deviations)
-    return Limits(len(shares), rank, float(1 / (shares @ shares)), floor, Tail.of(q))
+    found = distances(model, source, space, floor)
+    q = _as_if_new(found[used], shares, space.deviations)
+    return Limits(len(shares), rank, float(1 / (shares @ shares)), floor, Tail.of(q)), found

@@ -6,8 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from eigenlens.sources.opening import open_source
-from eigenlens.statistics.choice import compare_rules, recommend
+from eigenlens.statistics.selection import compare_rules, recommend
+from eigenlens.tables.opening import open_source
 
 # Rows, columns and the planted rank.
 SHAPES = [(60, 12, 2), (2000, 10, 3), (1000, 50, 5), (100, 100, 5), (40, 1000, 3)]

@@ -4,9 +4,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from eigenlens.blocks.results import Cross
-from eigenlens.solvers import plan, solve
-from eigenlens.sources import base, memory, streams
+from eigenlens.core.blocks.results import Cross
+from eigenlens.core.solvers import plan, solve
+from eigenlens.core.sources import base, streams
+from eigenlens.core.sources import in_memory as memory
 
 SOLVERS = ("planned", "lapack", "gram", "gram16", "krylov", "krylov32")
 
@@ -36,5 +37,5 @@ def forced(solver, compiled=True):
         for name in ("_LEAST_COMPILED_CELLS", "LEAST_COMPILED_SPARSE_CELLS"):
             patch.setattr(base, name, 0 if compiled else 1e18)
         if compiled:
-            patch.setattr("eigenlens.blocks.compiled_dense.BEATS_BLAS", True)
+            patch.setattr("eigenlens.core.blocks.compiled_dense.BEATS_BLAS", True)
         yield

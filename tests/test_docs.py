@@ -17,11 +17,17 @@ import eigenlens as el
 from eigenlens.cli import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# The examples of the manual of version 0.1, which must keep working.
+RELEASED = sorted((ROOT / "tests" / "data" / "manual-0.1").glob("*.md"))
 EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def place(page):
+    return f"{page.parent.name}/{page.name}".removeprefix(ROOT.name + "/")
+
+
+@pytest.mark.parametrize("page", PAGES + RELEASED, ids=place)
 def test_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
@@ -37,7 +43,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
                 assert done.returncode == 0, f"{line}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=place)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page

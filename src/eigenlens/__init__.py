@@ -49,35 +49,33 @@ __all__ = [
 # Each is loaded on first use, so that no job waits for another's imports and the command can catch
 # Ctrl-C from its start. The estimators need scikit-learn, so `import *` leaves them out.
 _LAZY = {
-    "analysis.result": "Analysis analyze",
-    "api": "pca",
-    "compression": "Compressed compress",
-    "decomposition.filling": "Gaps",
-    "decomposition.model": "PCAModel Recommendation",
-    "decomposition.outliers": "Outliers",
+    "apps.analysis.result": "Analysis analyze",
+    "model.fitting": "pca",
+    "apps.compression": "Compressed compress",
+    "statistics.missing.imputation": "Gaps",
+    "model.result": "PCAModel Recommendation",
+    "statistics.diagnostics.outliers": "Outliers",
     "decomposition.singular": "SVD svd",
-    "estimators": "PCA TruncatedSVD",
-    "explanation": "Explanation explain",
+    "integrations.estimators": "PCA TruncatedSVD",
+    "apps.explanation": "Explanation explain",
     "loading": "load",
-    "maps": "Eigenpairs Solution det eig inv null_space pinv rank slogdet solve",
-    "monitoring": "Check Monitor monitor",
-    "solvers.accuracy": "Accuracy",
-    "spacetime": "Modes modes",
+    "linalg": "Eigenpairs Solution det eig inv null_space pinv rank slogdet solve",
+    "apps.monitoring": "Check Monitor monitor",
+    "core.solvers.accuracy": "Accuracy",
+    "apps.modes": "Modes modes",
     "statistics.pursuit": "Split split_outliers",
 }
 if TYPE_CHECKING:
-    from eigenlens.analysis.result import Analysis, analyze
-    from eigenlens.api import pca
-    from eigenlens.compression import Compressed, compress
-    from eigenlens.decomposition.filling import Gaps
-    from eigenlens.decomposition.model import PCAModel, Recommendation
-    from eigenlens.decomposition.outliers import Outliers
+    from eigenlens.apps.analysis.result import Analysis, analyze
+    from eigenlens.apps.compression import Compressed, compress
+    from eigenlens.apps.explanation import Explanation, explain
+    from eigenlens.apps.modes import Modes, modes
+    from eigenlens.apps.monitoring import Check, Monitor, monitor
+    from eigenlens.core.solvers.accuracy import Accuracy
     from eigenlens.decomposition.singular import SVD, svd
-    from eigenlens.estimators import PCA as PCA
-    from eigenlens.estimators import TruncatedSVD as TruncatedSVD
-    from eigenlens.explanation import Explanation, explain
-    from eigenlens.loading import load
-    from eigenlens.maps import (
+    from eigenlens.integrations.estimators import PCA as PCA
+    from eigenlens.integrations.estimators import TruncatedSVD as TruncatedSVD
+    from eigenlens.linalg import (
         Eigenpairs,
         Solution,
         det,
@@ -89,9 +87,11 @@ if TYPE_CHECKING:
         slogdet,
         solve,
     )
-    from eigenlens.monitoring import Check, Monitor, monitor
-    from eigenlens.solvers.accuracy import Accuracy
-    from eigenlens.spacetime import Modes, modes
+    from eigenlens.loading import load
+    from eigenlens.model.fitting import pca
+    from eigenlens.model.result import PCAModel, Recommendation
+    from eigenlens.statistics.diagnostics.outliers import Outliers
+    from eigenlens.statistics.missing.imputation import Gaps
     from eigenlens.statistics.pursuit import Split, split_outliers
 else:
 

@@ -4,13 +4,13 @@ import os
 from importlib import import_module
 from typing import Any
 
-from eigenlens.files.archive import not_ours, open_archive
+from eigenlens.io.archive import not_ours, open_archive
 
 # The module whose `read` takes each format.
 _READERS = {
-    "eigenlens-pca": "eigenlens.decomposition.model_file",
-    "eigenlens-monitor": "eigenlens.monitoring.monitor_file",
-    "eigenlens-factors": "eigenlens.compression.factors_file",
+    "eigenlens-pca": "eigenlens.model.saved",
+    "eigenlens-monitor": "eigenlens.apps.monitoring.monitor_file",
+    "eigenlens-factors": "eigenlens.apps.compression.factors_file",
 }
 
 

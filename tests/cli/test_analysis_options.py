@@ -11,7 +11,7 @@ from command_runner import EXAMPLES
 from numpy.testing import assert_allclose
 
 import eigenlens
-from eigenlens.analysis import fitting
+from eigenlens.apps.analysis import fitting
 
 
 def test_one_command_takes_a_sheet_to_a_finished_analysis(command):

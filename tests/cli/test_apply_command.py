@@ -8,7 +8,7 @@ import pytest
 from command_runner import EXAMPLES
 from numpy.testing import assert_allclose
 
-from eigenlens.files import shard
+from eigenlens.io import shard
 
 ARRESTS = pl.read_csv(EXAMPLES / "usarrests.csv")
 VALUES = ARRESTS.drop("label").to_numpy()

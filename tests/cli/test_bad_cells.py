@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import eigenlens as el
-from eigenlens.files import shard
-from eigenlens.files.text import reader
+from eigenlens.io import shard
+from eigenlens.io.text import reader
 
 PLACE = "bad.csv, data row 44 ('Utah'), column 'Assault': the value is"
 

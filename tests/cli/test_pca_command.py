@@ -11,7 +11,7 @@ from command_runner import EXAMPLES
 from numpy.testing import assert_allclose
 
 import eigenlens
-from eigenlens.files import shard
+from eigenlens.io import shard
 
 IRIS_TABLE = pl.read_csv(EXAMPLES / "iris.csv")
 IRIS = IRIS_TABLE.drop("Species").to_numpy()

@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from eigenlens.cli import cluster
-from eigenlens.files import shard
-from eigenlens.files.text import reader
+from eigenlens.io import shard
+from eigenlens.io.text import reader
 
 distributed = pytest.importorskip("distributed")
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import eigenlens as el
-from eigenlens.files import images
+from eigenlens.io import images
 
 _WAVES = np.sin(np.add.outer(np.arange(40) / 5, np.arange(60) / 9))[..., None] * [90, 60, 120]
 PIXELS = (128 + _WAVES + np.random.default_rng(0).normal(0, 20, _WAVES.shape)).clip(0, 255)

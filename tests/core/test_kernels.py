@@ -8,10 +8,10 @@ from routes import forced
 from truth import assert_pca, noise, planted
 
 import eigenlens as el
-from eigenlens.blocks import compiled_dense, compiled_sparse
-from eigenlens.blocks.adjustment import Adjustment
-from eigenlens.blocks.kinds import SparseRows
-from eigenlens.blocks.results import Cross
+from eigenlens.core.blocks import compiled_dense, compiled_sparse
+from eigenlens.core.blocks.adjustment import Adjustment
+from eigenlens.core.blocks.kinds import SparseRows
+from eigenlens.core.blocks.results import Cross
 
 SHAPES = [(1, 1), (7, 3), (257, 17), (1031, 49), (530, 131), (70, 2100)]
 

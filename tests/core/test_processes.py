@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from truth import noise
 
 import eigenlens as el
-from eigenlens.blocks.results import Cross
-from eigenlens.solvers import plan
+from eigenlens.core.blocks.results import Cross
+from eigenlens.core.solvers import plan
 
 LARGE_FIT = (
     "import numpy as np, eigenlens as el\n"
@@ -72,13 +72,13 @@ def test_calls_work_after_a_fork():
 def test_any_number_of_cores_gives_the_same_answer(cores, monkeypatch):
     inputs = large_inputs()
     expected = [el.pca(x, 3).singular_values for x in inputs]
-    monkeypatch.setattr("eigenlens.machine.threads.cores", lambda: cores)
+    monkeypatch.setattr("eigenlens.core.machine.threads.cores", lambda: cores)
     for x, wanted in zip(inputs, expected, strict=True):
         assert_allclose(el.pca(x, 3).singular_values, wanted, 1e-5 if x.dtype == "f4" else 1e-10)
 
 
 def test_a_blas_limit_limits_the_workers():
-    from eigenlens.machine.threads import cores
+    from eigenlens.core.machine.threads import cores
 
     with threadpool_limits(1):
         assert cores() == 1

@@ -15,7 +15,7 @@ from truth import assert_pca, assert_svd, noise, planted, with_variances
 
 import eigenlens as el
 from eigenlens import progress
-from eigenlens.sources import streams
+from eigenlens.core.sources import streams
 
 X = noise(0, 6000, 7) @ noise(1, 7, 7) + 1e6
 FRAME = pl.DataFrame(X, schema=list("abcdefg"))

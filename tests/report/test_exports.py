@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose
 from report_samples import AWKWARD, EXAMPLES, ODD_NAMES, arrests, oddly_named, planted
 
 import eigenlens as el
-from eigenlens.files import workbook
-from eigenlens.report import pca_page
+from eigenlens.apps.analysis.figures import page as pca_page
+from eigenlens.io import workbook
 
 
 def test_the_workbook_holds_every_table_with_its_labels(tmp_path):

@@ -17,8 +17,8 @@ from numpy.testing import assert_allclose
 from report_samples import ODD_NAMES, arrests, oddly_named, planted
 
 import eigenlens as el
+from eigenlens.apps.analysis.figures.groups import ellipse
 from eigenlens.report.figures import fonts
-from eigenlens.report.figures.groups import ellipse
 
 
 def dots(figure):

@@ -11,10 +11,10 @@ import scipy.sparse
 import eigenlens as el
 from benchmarks.choice import NOISES, SIGNALS, planted
 from eigenlens.decomposition.options import relative_weights
-from eigenlens.files.dataset import open_dataset
-from eigenlens.sources.opening import open_source
-from eigenlens.statistics.choice import compare_rules, evidence
-from eigenlens.statistics.choice.edge import Variances, noise_edge
+from eigenlens.statistics.selection import compare_rules, evidence
+from eigenlens.statistics.selection.edge import Variances, noise_edge
+from eigenlens.tables.dataset import open_dataset
+from eigenlens.tables.opening import open_source
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

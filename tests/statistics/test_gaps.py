@@ -15,8 +15,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 
 import eigenlens as el
-from eigenlens.machine import memory
-from eigenlens.statistics.gaps import survey
+from eigenlens.core.machine import memory
+from eigenlens.statistics.missing import survey
 
 
 def planted(rows=120, width=12, rank=3, noise=0.0, share=0.15, seed=0):

@@ -195,7 +195,7 @@ def test_many_gaps_in_the_fit_do_not_make_outliers_of_complete_rows(lost, k):
 
 
 def test_the_page_lists_the_worst_rows_first():
-    from eigenlens.report.pca_page import _tables
+    from eigenlens.apps.analysis.figures.page import _tables
 
     analysis = el.analyze(HBK, 2, robust=True)
     listed = [int(row[0].text) - 1 for row in _tables(analysis._study)["outliers"].rows]

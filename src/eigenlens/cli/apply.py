@@ -7,16 +7,16 @@ from typing import Annotated
 import typer
 
 import eigenlens
-from eigenlens.analysis.gaps import naming_cells
-from eigenlens.analysis.matching import has_columns, matched_columns, needing_every_column
 from eigenlens.cli import mapping, options, outliers, summary
 from eigenlens.cli.strict_json import describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.errors import InputError
-from eigenlens.files.dataset import open_files
-from eigenlens.files.shard import Hints
-from eigenlens.files.writers import check_table_path
+from eigenlens.io.shard import Hints
+from eigenlens.io.writers import check_table_path
 from eigenlens.report.wording import counted
+from eigenlens.tables.cell_errors import naming_cells
+from eigenlens.tables.dataset import open_files
+from eigenlens.tables.matching import has_columns, matched_columns, needing_every_column
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model from 'pca --save'.")]
 Output = Annotated[

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from eigenlens.errors import InputError
-from eigenlens.files.arrays import NpyFile, SparseFile
-from eigenlens.files.dataset import Dataset
+from eigenlens.io.arrays import NpyFile, SparseFile
+from eigenlens.tables.dataset import Dataset
 
 _CONNECT_SECONDS = 10
 

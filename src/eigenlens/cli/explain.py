@@ -6,17 +6,17 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from eigenlens.analysis.columns import Parts
-from eigenlens.analysis.gaps import naming_cells
+from eigenlens.apps.explanation import Explanation, explain
+from eigenlens.apps.explanation.typed import names_a_file
 from eigenlens.cli import options, summary
 from eigenlens.cli.strict_json import show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.errors import InputError
-from eigenlens.explanation import Explanation, explain
-from eigenlens.explanation.typed import names_a_file
-from eigenlens.files.shard import Hints
+from eigenlens.io.shard import Hints
 from eigenlens.report import destinations
 from eigenlens.report.figure_file import write_figure
+from eigenlens.tables.cell_errors import naming_cells
+from eigenlens.tables.parts import Parts
 
 SETTINGS = {"ignore_unknown_options": True}  # A matrix may start with a minus sign.
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.blocks.cells import BadCellError
-from eigenlens.blocks.kinds import to_host
-from eigenlens.files.dataset import Dataset
-from eigenlens.files.shard import BATCH_BYTES, Batch, placeholder, row_slices, unused_name
-from eigenlens.files.writers import write_frames, write_table
+from eigenlens.core.blocks.cells import BadCellError
+from eigenlens.core.blocks.kinds import to_host
+from eigenlens.io.shard import BATCH_BYTES, Batch, placeholder, row_slices, unused_name
+from eigenlens.io.writers import write_frames, write_table
 from eigenlens.report.wording import numbered
+from eigenlens.tables.dataset import Dataset
 
 
 def component_names(model: Any) -> list[str]:

@@ -5,19 +5,19 @@ from typing import Annotated, Any
 
 import typer
 
+from eigenlens.apps.modes import findings, frames
+from eigenlens.apps.modes.intake.cells import AGGREGATES
+from eigenlens.apps.modes.reading import read_grid
+from eigenlens.apps.modes.result import Modes
 from eigenlens.cli import options, summary
 from eigenlens.cli.strict_json import describe_accuracy, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.errors import InputError
-from eigenlens.files.dataset import open_files
-from eigenlens.files.shard import Hints
-from eigenlens.files.writers import check_frame_path
+from eigenlens.io.shard import Hints
+from eigenlens.io.writers import check_frame_path
 from eigenlens.report import destinations
 from eigenlens.report.wording import numbered
-from eigenlens.spacetime import findings, frames
-from eigenlens.spacetime.intake.cells import AGGREGATES
-from eigenlens.spacetime.reading import read_grid
-from eigenlens.spacetime.result import Modes
+from eigenlens.tables.dataset import open_files
 
 _LISTED_ANOMALIES = 5
 _grid_option = options.in_panel("Times and places")

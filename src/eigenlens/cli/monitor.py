@@ -7,20 +7,20 @@ import numpy as np
 import typer
 
 import eigenlens
-from eigenlens.analysis.columns import Parts
-from eigenlens.analysis.gaps import naming_cells
-from eigenlens.analysis.matching import needing_every_column
+from eigenlens.apps.monitoring import Check, Monitor, findings
+from eigenlens.apps.monitoring.inputs import new_rows, normal_rows
+from eigenlens.apps.monitoring.result import ALPHA
 from eigenlens.cli import options, summary
 from eigenlens.cli.strict_json import describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.errors import InputError
-from eigenlens.files.archive import is_archive
-from eigenlens.files.dataset import open_files
-from eigenlens.files.shard import Hints
-from eigenlens.monitoring import Check, Monitor, findings
-from eigenlens.monitoring.inputs import new_rows, normal_rows
-from eigenlens.monitoring.result import ALPHA
+from eigenlens.io.archive import is_archive
+from eigenlens.io.shard import Hints
 from eigenlens.report.wording import counted
+from eigenlens.tables.cell_errors import naming_cells
+from eigenlens.tables.dataset import open_files
+from eigenlens.tables.matching import needing_every_column
+from eigenlens.tables.parts import Parts
 
 ALARM_STATUS = 3
 

@@ -10,13 +10,13 @@ from typing import Annotated, Any
 
 import typer
 
-from eigenlens.analysis.columns import Parts
 from eigenlens.errors import InputError
-from eigenlens.files.atomic import check_writable
-from eigenlens.files.dataset import Dataset, open_files
-from eigenlens.files.paths import spare_inputs
-from eigenlens.files.shard import Hints
-from eigenlens.files.writers import check_table_path
+from eigenlens.io.atomic import check_writable
+from eigenlens.io.paths import spare_inputs
+from eigenlens.io.shard import Hints
+from eigenlens.io.writers import check_table_path
+from eigenlens.tables.dataset import Dataset, open_files
+from eigenlens.tables.parts import Parts
 
 _READING = "Reading the file"
 TABLE_FORMATS = ".csv, .tsv, .xlsx, .parquet or .npy"

@@ -5,16 +5,16 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from eigenlens.analysis.columns import read_ids
+from eigenlens.apps.analysis.outlier_findings import COLUMNS, as_columns, flagged_sentence
 from eigenlens.cli.options import TABLE_FORMATS
 from eigenlens.decomposition.options import checked_alpha
-from eigenlens.decomposition.outliers import ALPHA, Outliers
 from eigenlens.errors import InputError
-from eigenlens.files.dataset import Dataset
-from eigenlens.files.labels import labelled_spans
-from eigenlens.files.shard import Batch
-from eigenlens.files.writers import write_table
-from eigenlens.report.outliers import COLUMNS, as_columns, flagged_sentence
+from eigenlens.io.shard import Batch
+from eigenlens.io.writers import write_table
+from eigenlens.statistics.diagnostics.outliers import ALPHA, Outliers
+from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.labels import labelled_spans
+from eigenlens.tables.parts import read_ids
 
 _PANEL = "Outliers"
 Robust = Annotated[

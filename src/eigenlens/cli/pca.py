@@ -8,19 +8,19 @@ from typing import Annotated, Any
 import typer
 
 import eigenlens
-from eigenlens.analysis.columns import Parts
-from eigenlens.analysis.gaps import naming_cells
+from eigenlens.apps.analysis.missing_findings import filling, gap_cautions
+from eigenlens.apps.analysis.outlier_findings import trust_sentence
 from eigenlens.cli import mapping, options, outliers, pca_jobs, summary
 from eigenlens.cli.pca_jobs import Outcome, Outputs, Settings
 from eigenlens.cli.strict_json import describe_accuracy, describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
-from eigenlens.files.dataset import Dataset
-from eigenlens.files.shard import Hints
-from eigenlens.files.writers import check_table_path
-from eigenlens.report.gaps import filling, gap_cautions
-from eigenlens.report.outliers import trust_sentence
+from eigenlens.io.shard import Hints
+from eigenlens.io.writers import check_table_path
 from eigenlens.report.wording import scaling
 from eigenlens.statistics.rotation import checked_method
+from eigenlens.tables.cell_errors import naming_cells
+from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.parts import Parts
 
 _GAP_FIELDS = ("rank", "cross_validated", "by_column", "empty_columns", "n_empty_rows")
 _analysis_option = options.in_panel("The full analysis")

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import eigenlens
-from eigenlens.analysis.columns import Parts, read_weights
-from eigenlens.api import fit_pca
 from eigenlens.cli import summary
-from eigenlens.decomposition.outliers import Outliers
-from eigenlens.files.dataset import Dataset
-from eigenlens.sources.opening import open_source
-from eigenlens.statistics.choice import compare_rules
+from eigenlens.model.fitting import fit_pca
+from eigenlens.statistics.diagnostics.outliers import Outliers
+from eigenlens.statistics.selection import compare_rules
+from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.opening import open_source
+from eigenlens.tables.parts import Parts, read_weights
 
 _JSON_TABLES = ("supplementary_correlations", "category_scores", "rotated_loadings")
 
@@ -70,10 +70,9 @@ def decompose(dataset: Dataset, data: Any, parts: Parts, settings: Settings) -> 
 def analyse(
     dataset: Dataset, data: Any, parts: Parts, settings: Settings, outputs: Outputs
 ) -> Outcome:
-    from eigenlens.analysis import fitting
-    from eigenlens.analysis.inputs import observe
-    from eigenlens.report import export, findings
-    from eigenlens.report.tables import TABLES
+    from eigenlens.apps.analysis import export, findings, fitting
+    from eigenlens.apps.analysis.inputs import observe
+    from eigenlens.apps.analysis.tables import TABLES
 
     observations = observe(dataset, parts, measurements=data)
     if outputs.tables is not None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.files.dataset import Dataset
+from eigenlens.tables.dataset import Dataset
 
 
 def show_json(fields: dict[str, Any]) -> None:

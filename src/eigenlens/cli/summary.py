@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from eigenlens.cli.terminal import can_show
-from eigenlens.files import roles
-from eigenlens.files.dataset import Dataset
-from eigenlens.files.shard import placeholder
+from eigenlens.io import roles
+from eigenlens.io.shard import placeholder
 from eigenlens.report.wording import by_role, counted
 from eigenlens.statistics.dominance import swamping_columns
+from eigenlens.tables.dataset import Dataset
 
 _TABLE_ROWS = 10
 _LEADING_COMPONENTS = 5

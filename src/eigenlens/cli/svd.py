@@ -9,23 +9,23 @@ from typing import Annotated, Any
 import typer
 
 import eigenlens
-from eigenlens.analysis.columns import Parts
-from eigenlens.analysis.gaps import naming_cells
+from eigenlens.apps.compression import Compressed, compress, pictures
 from eigenlens.cli import options, summary, svd_summary
 from eigenlens.cli.strict_json import describe_accuracy, describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
-from eigenlens.compression import Compressed, compress, pictures
 from eigenlens.errors import InputError
-from eigenlens.files import images
-from eigenlens.files.archive import is_archive
-from eigenlens.files.dataset import Dataset
-from eigenlens.files.images import Picture
-from eigenlens.files.labels import labelled_spans
-from eigenlens.files.shard import Batch, Hints
-from eigenlens.files.writers import check_table_path, write_table
+from eigenlens.io import images
+from eigenlens.io.archive import is_archive
+from eigenlens.io.images import Picture
+from eigenlens.io.shard import Batch, Hints
+from eigenlens.io.writers import check_table_path, write_table
 from eigenlens.report import destinations
 from eigenlens.report.figure_file import write_figure
 from eigenlens.report.wording import numbered
+from eigenlens.tables.cell_errors import naming_cells
+from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.labels import labelled_spans
+from eigenlens.tables.parts import Parts
 
 _option = options.in_panel("Compression")
 

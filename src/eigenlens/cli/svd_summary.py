@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
+from eigenlens.apps.compression import Compressed
+from eigenlens.apps.compression.pictures import PictureForm
 from eigenlens.cli import summary
-from eigenlens.compression import Compressed
-from eigenlens.compression.pictures import PictureForm
-from eigenlens.files.dataset import Dataset
 from eigenlens.report.wording import numbered, percent
+from eigenlens.tables.dataset import Dataset
 
 
 def lines(result: Any, data: Any, file: str) -> list[str]:

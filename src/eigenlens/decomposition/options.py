@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.blocks.kinds import to_host
+from eigenlens.core.blocks.kinds import to_host
+from eigenlens.core.solvers.operator import Weights
 from eigenlens.errors import InputError
-from eigenlens.solvers.operator import Weights
 
 
 def checked_tol(tol: Any) -> float | None:

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.blocks.results import squared
-from eigenlens.decomposition.model import PCAModel
+from eigenlens.core.blocks.results import squared
+from eigenlens.core.solvers.accuracy import Accuracy, Spectrum, Tolerance
+from eigenlens.core.solvers.operator import Operator, Weights
+from eigenlens.core.solvers.solve import solve
+from eigenlens.core.solvers.standardise import Standardisation
+from eigenlens.core.solvers.truncation import Truncation
+from eigenlens.core.sources.base import Source, is_single
+from eigenlens.core.sources.in_memory import require_room
 from eigenlens.decomposition.singular import in_data_units, require_rows, right_vectors, shares
 from eigenlens.decomposition.summary import Summary, summarise
-from eigenlens.solvers.accuracy import Accuracy, Promise, Spectrum
-from eigenlens.solvers.operator import Operator, Weights
-from eigenlens.solvers.request import Request
-from eigenlens.solvers.solve import solve
-from eigenlens.solvers.standardise import Standardisation
-from eigenlens.sources.base import Source, is_single
-from eigenlens.sources.memory import require_room
+from eigenlens.model.result import PCAModel
 
 
 def _null_directions(
@@ -31,23 +31,28 @@ def _null_directions(
     return spectrum.values <= spectrum.errors + np.sqrt(squared(components) @ squared(rounding)) / 2
 
 
-def checked_request(k: Any, rows: int, width: int) -> Request:
+def checked_truncation(k: Any, rows: int, width: int) -> Truncation:
     require_rows(rows, 2, "PCA needs at least two rows to measure variance")
-    request = Request.make(k, min(rows - 1, width), ' (rows - 1 or columns, if fewer), "auto"')
-    if request.share is None:
-        require_room(request.most, width, np.dtype(np.float64))
-    return request
+    truncation = Truncation.make(
+        k, min(rows - 1, width), ' (rows - 1 or columns, if fewer), "auto"'
+    )
+    if truncation.share is None:
+        require_room(truncation.most, width, np.dtype(np.float64))
+    return truncation
 
 
 def _model(
     operator: Operator,
     spectrum: Spectrum,
-    promise: Promise,
+    tolerance: Tolerance,
     columns: Standardisation,
     origin: Source | Summary,
     whiten: bool | str,
 ) -> PCAModel:
-    components, divisor = right_vectors(operator, spectrum, promise), operator.divisor(columns.rows)
+    components, divisor = (
+        right_vectors(operator, spectrum, tolerance),
+        operator.divisor(columns.rows),
+    )
     return PCAModel(
         components=origin.native(components) if isinstance(origin, Source) else components,
         singular_values=in_data_units(spectrum.values, columns.gain),
@@ -62,7 +67,7 @@ def _model(
         n_rows=columns.rows,
         divisor=divisor,
         accuracy=Accuracy(
-            spectrum.solver, operator.passes, promise.worst_error(spectrum) + columns.error
+            spectrum.solver, operator.passes, tolerance.worst_error(spectrum) + columns.error
         ),
     )
 
@@ -80,24 +85,24 @@ def fit(
         summary = summarise(source, None if weights is None else weights.counts)
         divisor = summary.rows - 1.0 if weights is None else weights.divisor
         return fit_summary(summary, k, scale, whiten, divisor, tol)
-    request = checked_request(
+    truncation = checked_truncation(
         k, source.estimated_rows if weights is None else weights.positive, source.width
     )
     operator = Operator(source, center=True, scale=scale, weights=weights)
-    promise = Promise.make(is_single(source.dtype), operator.long, operator.short, tol)
+    tolerance = Tolerance.make(is_single(source.dtype), operator.long, operator.short, tol)
     with operator.calm_blas():
-        spectrum = solve(operator, request, promise)
-        return _model(operator, spectrum, promise, operator.columns, source, whiten)
+        spectrum = solve(operator, truncation, tolerance)
+        return _model(operator, spectrum, tolerance, operator.columns, source, whiten)
 
 
 def fit_summary(
     summary: Summary, k: Any, scale: bool, whiten: bool | str, divisor: float, tol: float | None
 ) -> PCAModel:
     """PCA of the rows that a summary stands for."""
-    request = checked_request(k, summary.positive, summary.factor.shape[1])
-    operator, spectrum, promise = summary.solve(request, scale, divisor, tol)
+    truncation = checked_truncation(k, summary.positive, summary.factor.shape[1])
+    operator, spectrum, tolerance = summary.solve(truncation, scale, divisor, tol)
     columns = operator.columns._replace(
         rows=summary.rows, weight=summary.weight, centre=summary.centre
     )
-    model = _model(operator, spectrum, promise, columns, summary, whiten)
+    model = _model(operator, spectrum, tolerance, columns, summary, whiten)
     return replace(model, accuracy=replace(model.accuracy, passes=1))

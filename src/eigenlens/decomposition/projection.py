@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens.blocks import arithmetic
-from eigenlens.blocks.adjustment import Adjustment, working_dtype
-from eigenlens.blocks.cells import BadCellError, require_finite
-from eigenlens.blocks.gaps import filled_block
-from eigenlens.blocks.kinds import Block, computable, empty_beside, host_dtype, namespace
+from eigenlens.core.blocks import arithmetic
+from eigenlens.core.blocks.adjustment import Adjustment, working_dtype
+from eigenlens.core.blocks.cells import BadCellError, require_finite
+from eigenlens.core.blocks.kinds import Block, computable, empty_beside, host_dtype, namespace
+from eigenlens.core.blocks.missing import filled_block
+from eigenlens.core.solvers.standardise import Centre
+from eigenlens.core.sources.base import Pass, Source, is_single
+from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.errors import InputError
-from eigenlens.solvers.standardise import Centre
-from eigenlens.sources.base import Pass, Source, is_single
-from eigenlens.sources.memory import MemorySource
 
 _FEW_CELLS = 1 << 14
 

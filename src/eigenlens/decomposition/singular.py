@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.blocks.adjustment import working_dtype
-from eigenlens.blocks.kinds import beside, to_host
+from eigenlens.core.blocks.adjustment import working_dtype
+from eigenlens.core.blocks.kinds import beside, to_host
+from eigenlens.core.machine import memory
+from eigenlens.core.solvers import direct, signs
+from eigenlens.core.solvers.accuracy import Accuracy, Spectrum, Tolerance
+from eigenlens.core.solvers.long_side import long_vectors
+from eigenlens.core.solvers.operator import Operator
+from eigenlens.core.solvers.plan import direct_route
+from eigenlens.core.solvers.solve import solve
+from eigenlens.core.solvers.truncation import Truncation
+from eigenlens.core.sources.base import is_single
+from eigenlens.core.sources.in_memory import require_room
 from eigenlens.decomposition import stacks
 from eigenlens.decomposition.options import checked_flag, checked_tol
 from eigenlens.decomposition.stack_svd import StackSVD, needed, stack_svd
 from eigenlens.errors import InputError
-from eigenlens.machine import memory
-from eigenlens.solvers import direct, signs
-from eigenlens.solvers.accuracy import Accuracy, Promise, Spectrum
-from eigenlens.solvers.long_side import long_vectors
-from eigenlens.solvers.operator import Operator
-from eigenlens.solvers.plan import direct_route
-from eigenlens.solvers.request import Request
-from eigenlens.solvers.solve import solve
-from eigenlens.sources.base import is_single
-from eigenlens.sources.memory import require_room
-from eigenlens.sources.opening import open_source
+from eigenlens.tables.opening import open_source
 
 _LEAST_CELLS_ALONE = 1 << 17  # From this size, each matrix of a stack gets the solvers' own plan.
 
@@ -48,8 +48,8 @@ class SVD:
 
     def reconstruct(self, k: int | float | None = None) -> Any:
         """The best approximation of A by `k` components: a count, a share of the energy, or all."""
-        request = Request.make(k, self.s.shape[-1], ", the number computed")
-        count = needed(request, to_host(self.energy))
+        truncation = Truncation.make(k, self.s.shape[-1], ", the number computed")
+        count = needed(truncation, to_host(self.energy))
         if isinstance(self.U, np.ndarray):
             require_room(math.prod(self.U.shape[:-1]), self.Vh.shape[-1], self.U.dtype)
         return (self.U[..., :count] * self.s[..., None, :count]) @ self.Vh[..., :count, :]
@@ -77,38 +77,38 @@ def shares(values: np.ndarray, total: float) -> np.ndarray:
     return np.minimum(values * values / (total or 1), 1)
 
 
-def right_vectors(operator: Operator, spectrum: Spectrum, promise: Promise) -> np.ndarray:
+def right_vectors(operator: Operator, spectrum: Spectrum, tolerance: Tolerance) -> np.ndarray:
     """The rows of Vh, with their signs fixed."""
-    if operator.flipped:
-        rows = to_host(long_vectors(operator, spectrum, promise, operator.dtype)).T
+    if operator.transposed:
+        rows = to_host(long_vectors(operator, spectrum, tolerance, operator.dtype)).T
     else:
         rows = np.array(spectrum.vectors.conj().T, order="C")
-    signs.fix(rows, promise.single)
+    signs.fix(rows, tolerance.single)
     return rows
 
 
 def _factors(
-    operator: Operator, spectrum: Spectrum, promise: Promise, dtype: np.dtype
+    operator: Operator, spectrum: Spectrum, tolerance: Tolerance, dtype: np.dtype
 ) -> tuple[Any, Any]:
     """U and Vh, with their signs fixed."""
-    if operator.flipped:  # The operator is Aᵀ = conj(V)·S·Uᵀ.
-        right = to_host(long_vectors(operator, spectrum, promise, dtype)).T
-        turns = signs.fix(right, promise.single)
+    if operator.transposed:  # The operator is Aᵀ = conj(V)·S·Uᵀ.
+        right = to_host(long_vectors(operator, spectrum, tolerance, dtype)).T
+        turns = signs.fix(right, tolerance.single)
         return (spectrum.vectors.conj() * turns[: len(spectrum.values)]).astype(dtype), right
-    turns = signs.phases(spectrum.vectors.conj().T, promise.single)
+    turns = signs.phases(spectrum.vectors.conj().T, tolerance.single)
     if spectrum.long_vectors is not None:
         spectrum.long_vectors[:, : len(spectrum.values)] *= turns[: len(spectrum.values)]
     spectrum = spectrum._replace(vectors=spectrum.vectors * turns)
     right = np.ascontiguousarray(spectrum.vectors.conj().T, dtype)
-    return long_vectors(operator, spectrum, promise, dtype), right
+    return long_vectors(operator, spectrum, tolerance, dtype), right
 
 
-def _full_spectrum(operator: Operator, promise: Promise) -> Spectrum:
+def _full_spectrum(operator: Operator, tolerance: Tolerance) -> Spectrum:
     if not operator.source.in_memory:
         raise InputError("full=True needs a matrix that is in memory; leave it out for a thin SVD")
     route = direct_route(operator.long, operator.short, operator.dtype.kind == "c", full=True)
     memory.require(route.memory, "the full SVD", "leave out full=True for the thin one")
-    return direct.solve(operator, promise, full=True)
+    return direct.solve(operator, tolerance, full=True)
 
 
 def require_rows(rows: int, least: int, purpose: str) -> None:
@@ -137,17 +137,17 @@ def _of_stack(data: Any, k: Any, full: bool, tol: float | None) -> SVD:
     array = stacks.as_numbers(data)
     stacks.require_cells(array)
     *stack, rows, columns = array.shape
-    request = Request.make(k, min(rows, columns))
-    promise = Promise.make(is_single(array.dtype), max(rows, columns), min(rows, columns), None)
-    dtype = working_dtype(array.dtype, promise.single)
+    truncation = Truncation.make(k, min(rows, columns))
+    tolerance = Tolerance.make(is_single(array.dtype), max(rows, columns), min(rows, columns), None)
+    dtype = working_dtype(array.dtype, tolerance.single)
     cells = stacks.as_floats(array, dtype).reshape(-1, rows, columns)
     if rows * columns >= _LEAST_CELLS_ALONE and not full:
-        left, values, right, energy, accuracy = _one_by_one(cells, request.most, tol)
+        left, values, right, energy, accuracy = _one_by_one(cells, truncation.most, tol)
     else:
-        left, values, right, energy, accuracy = stack_svd(cells, promise, full)
+        left, values, right, energy, accuracy = stack_svd(cells, tolerance, full)
     values = stacks.narrowed(values, np.finfo(dtype).dtype, "the singular values", tuple(stack))
     results = [left, values, right, energy]
-    if (count := needed(request, energy)) < values.shape[1]:
+    if (count := needed(truncation, energy)) < values.shape[1]:
         results = [left[:, :, :count].copy(), *(each[:, :count].copy() for each in results[1:])]
     shaped = (beside(each.reshape(*stack, *each.shape[1:]), data) for each in results)
     return SVD(*shaped, accuracy)  # type: ignore[call-arg]
@@ -182,20 +182,20 @@ def svd(
         )
     require_rows(source.estimated_rows, 1, "pass rows and columns of numbers")
     operator = Operator(source, wants_left=True)
-    promise = Promise.make(is_single(source.dtype), operator.long, operator.short, tol)
-    dtype = working_dtype(source.dtype, promise.single)
+    tolerance = Tolerance.make(is_single(source.dtype), operator.long, operator.short, tol)
+    dtype = working_dtype(source.dtype, tolerance.single)
     if full:
-        spectrum = _full_spectrum(operator, promise)
+        spectrum = _full_spectrum(operator, tolerance)
     else:
-        request = Request.make(k, min(operator.long, operator.short))
-        if request.share is None and source.in_memory:
-            require_room(operator.long, request.most, dtype)
+        truncation = Truncation.make(k, min(operator.long, operator.short))
+        if truncation.share is None and source.in_memory:
+            require_room(operator.long, truncation.most, dtype)
         with operator.calm_blas():
-            spectrum = solve(operator, request, promise)
+            spectrum = solve(operator, truncation, tolerance)
     values = in_data_units(spectrum.values, operator.columns.gain, np.finfo(dtype).dtype)
     with operator.calm_blas():
-        left, right = _factors(operator, spectrum, promise, dtype)
-    error = promise.worst_error(spectrum) + float(np.finfo(dtype).eps) / 2
+        left, right = _factors(operator, spectrum, tolerance, dtype)
+    error = tolerance.worst_error(spectrum) + float(np.finfo(dtype).eps) / 2
     energy = shares(spectrum.values, operator.columns.total)
     results = map(source.native, (left, values, right, energy))
     return SVD(*results, Accuracy(spectrum.solver, operator.passes, error))  # type: ignore[call-arg]

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.blocks.adjustment import working_dtype
+from eigenlens.core.blocks.adjustment import working_dtype
+from eigenlens.core.machine import memory
+from eigenlens.core.solvers import signs
+from eigenlens.core.solvers.accuracy import Accuracy, Tolerance
+from eigenlens.core.solvers.direct import lapack_svd
+from eigenlens.core.solvers.truncation import Truncation
 from eigenlens.decomposition import stacks
-from eigenlens.machine import memory
-from eigenlens.solvers import signs
-from eigenlens.solvers.accuracy import Accuracy, Promise
-from eigenlens.solvers.direct import lapack_svd
-from eigenlens.solvers.request import Request
 
 
 class StackSVD(NamedTuple):
@@ -21,13 +21,13 @@ class StackSVD(NamedTuple):
     accuracy: Accuracy
 
 
-def needed(request: Request, energy: np.ndarray) -> int:
+def needed(truncation: Truncation, energy: np.ndarray) -> int:
     """How many components to keep so that every matrix has its share of the energy."""
-    if request.share is None:
-        return request.most
+    if truncation.share is None:
+        return truncation.most
     held = np.cumsum(energy.reshape(-1, energy.shape[-1]), axis=1)
     least = held[held[:, 0] > 0].min(axis=0, initial=1.0)
-    return request.needed(np.sqrt(np.diff(least, prepend=0)), 1.0)
+    return truncation.needed(np.sqrt(np.diff(least, prepend=0)), 1.0)
 
 
 def _by_lapack(cells: np.ndarray, full: bool, single: bool) -> tuple[np.ndarray, ...]:
@@ -38,7 +38,7 @@ def _by_lapack(cells: np.ndarray, full: bool, single: bool) -> tuple[np.ndarray,
     return left, values, right
 
 
-def stack_svd(cells: np.ndarray, promise: Promise, full: bool = False) -> StackSVD:
+def stack_svd(cells: np.ndarray, tolerance: Tolerance, full: bool = False) -> StackSVD:
     """Of finite float cells, shaped (count, rows, columns). The values stay float64."""
     count, rows, columns = cells.shape
     short, compiled = min(rows, columns), stacks.suits_jacobi(cells)
@@ -48,21 +48,23 @@ def stack_svd(cells: np.ndarray, promise: Promise, full: bool = False) -> StackS
     left, right = (np.empty((count, *shape), cells.dtype) for shape in shapes)
     values, energy = np.empty((count, short)), np.empty((count, short))
     if compiled:
-        from eigenlens.kernels import tiny
+        from eigenlens.core.kernels import tiny
 
     def decompose(part: slice) -> float:
         if compiled:
-            tiny.svd(cells[part], signs.near(promise.single), left[part], values[part], right[part])
+            tiny.svd(
+                cells[part], signs.near(tolerance.single), left[part], values[part], right[part]
+            )
         else:
-            left[part], values[part], right[part] = _by_lapack(cells[part], full, promise.single)
+            left[part], values[part], right[part] = _by_lapack(cells[part], full, tolerance.single)
         ratios = np.array(values[part].T, order="C")  # One matrix a column makes the loops long.
         ratios /= np.where(ratios[0] > 0, ratios[0], 1)
         squares = ratios * ratios
         np.divide(squares, np.maximum(squares.sum(axis=0), 1), out=energy[part].T)
-        return np.where(ratios > promise.floor, ratios, 1).min()
+        return np.where(ratios > tolerance.floor, ratios, 1).min()
 
     least = min(stacks.in_parts(decompose, cells))
-    error = float(promise.rounding / least) + float(np.finfo(cells.dtype).eps) / 2
+    error = float(tolerance.rounding / least) + float(np.finfo(cells.dtype).eps) / 2
     return StackSVD(
         left, values, right, energy, Accuracy("jacobi" if compiled else "lapack", 1, error)
     )

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.blocks.cells import BadCellError
-from eigenlens.blocks.kinds import to_host
+from eigenlens.core.blocks.cells import BadCellError
+from eigenlens.core.blocks.kinds import to_host
+from eigenlens.core.machine import threads
+from eigenlens.core.sources.arrays import as_array, objects_as_numbers, require_numbers
 from eigenlens.errors import InputError
-from eigenlens.machine import threads
-from eigenlens.sources.arrays import as_array, objects_as_numbers, require_numbers
 
 _PART_CELLS = 1 << 17  # A part and its results stay in cache.
 _LEAST_SHARED_CELLS = 1 << 14

@@ -12,20 +12,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens.blocks.adjustment import Adjustment
-from eigenlens.blocks.cells import BadCellError
-from eigenlens.blocks.gaps import dense_pieces, gappy_rows, on_host
-from eigenlens.blocks.kinds import Block
+from eigenlens.core.blocks.adjustment import Adjustment
+from eigenlens.core.blocks.cells import BadCellError
+from eigenlens.core.blocks.kinds import Block
+from eigenlens.core.blocks.missing import dense_pieces, gappy_rows, on_host
+from eigenlens.core.machine import memory
+from eigenlens.core.solvers.accuracy import Spectrum, Tolerance
+from eigenlens.core.solvers.operator import Operator, Weights
+from eigenlens.core.solvers.solve import solve
+from eigenlens.core.solvers.standardise import Centre
+from eigenlens.core.solvers.truncation import Truncation
+from eigenlens.core.sources.base import Pass, Source, is_single
+from eigenlens.core.sources.in_memory import MemorySource
+from eigenlens.core.sources.streams import StreamSource
 from eigenlens.errors import InputError
-from eigenlens.machine import memory
-from eigenlens.solvers.accuracy import Promise, Spectrum
-from eigenlens.solvers.operator import Operator, Weights
-from eigenlens.solvers.request import Request
-from eigenlens.solvers.solve import solve
-from eigenlens.solvers.standardise import Centre
-from eigenlens.sources.base import Pass, Source, is_single
-from eigenlens.sources.memory import MemorySource
-from eigenlens.sources.streams import StreamSource
 
 # Residuals in one batch become errors of the same size in the values of all batches together.
 _BATCH_TOLERANCE = 2e-11
@@ -85,20 +85,22 @@ class Summary:
         return replace(self, factor=self.factor * math.sqrt(ratio), weight=weight)
 
     def solve(
-        self, request: Request, scale: bool, divisor: float, tol: float | None
-    ) -> tuple[Operator, Spectrum, Promise]:
+        self, truncation: Truncation, scale: bool, divisor: float, tol: float | None
+    ) -> tuple[Operator, Spectrum, Tolerance]:
         """The spectrum of the rows, with the errors of summarising them added to the solver's."""
         weights = Weights(None, divisor, self.positive)
         operator = Operator(MemorySource(self.factor), scale=scale, weights=weights)
-        promise = Promise.make(self.single, self.rows, self.factor.shape[1], tol)
-        spectrum = solve(operator, request, promise._replace(value=promise.value - self.error))
+        tolerance = Tolerance.make(self.single, self.rows, self.factor.shape[1], tol)
+        spectrum = solve(
+            operator, truncation, tolerance._replace(value=tolerance.value - self.error)
+        )
         errors = (
-            spectrum.errors + self.error * spectrum.values + promise.rounding * spectrum.values[0]
+            spectrum.errors + self.error * spectrum.values + tolerance.rounding * spectrum.values[0]
         )
         return (
             operator,
             spectrum._replace(errors=errors, solver=f"one-pass {spectrum.solver}"),
-            promise,
+            tolerance,
         )
 
 
@@ -139,12 +141,14 @@ def _factor(source: Source, weights: Weights) -> tuple[np.ndarray, Centre, float
             source = MemorySource(_gathered(source))
         operator = Operator(source, center=True, weights=weights)
         rows = operator.dense() / operator.columns.gain
-        return rows.T if operator.flipped else rows, operator.columns.centre, 0.0
+        return rows.T if operator.transposed else rows, operator.columns.centre, 0.0
     # With its columns scaled, the batch is exact in whatever units are chosen in the end.
     operator = Operator(source, center=True, scale=True, weights=weights)
-    promise = Promise.make(False, operator.long, operator.short, _BATCH_TOLERANCE)
-    spectrum = solve(operator, Request(operator.short), promise._replace(value=_BATCH_TOLERANCE))
-    assert not operator.flipped
+    tolerance = Tolerance.make(False, operator.long, operator.short, _BATCH_TOLERANCE)
+    spectrum = solve(
+        operator, Truncation(operator.short), tolerance._replace(value=_BATCH_TOLERANCE)
+    )
+    assert not operator.transposed
     factor = operator.columns.factor
     units = np.divide(1, factor, np.zeros(len(factor)), where=factor > 0)
     rows = (spectrum.vectors * spectrum.values).conj().T * units

@@ -1,1 +1,1 @@
-"""Reading and writing tables and arrays. Heavy libraries are imported only where they are used."""
+"""The import path that the manual gives for `open_dataset` and `dataset_of_table`."""

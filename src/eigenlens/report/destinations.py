@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
+from eigenlens.apps.analysis.tables import TABLES
 from eigenlens.errors import InputError
-from eigenlens.files.atomic import check_writable
-from eigenlens.report.tables import TABLES
+from eigenlens.io.atomic import check_writable
 
 Destination = str | os.PathLike[str]
 

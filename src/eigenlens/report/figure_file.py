@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from eigenlens import progress
-from eigenlens.files.atomic import write_bytes
+from eigenlens.io.atomic import write_bytes
 from eigenlens.report import destinations
 from eigenlens.report.destinations import Destination
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from eigenlens.files.atomic import write_bytes
+from eigenlens.io.atomic import write_bytes
 from eigenlens.report.page_figures import PageFigure
 from eigenlens.report.page_tables import PageTable
 from eigenlens.report.wording import by_role, joined, shortened

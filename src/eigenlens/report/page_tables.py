@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.report.tables import TABLES, Table
+from eigenlens.apps.analysis.tables import TABLES, Table
 from eigenlens.report.wording import shortened, signed
 
 _MOST_ROWS, _MOST_COLUMNS = 200, 12

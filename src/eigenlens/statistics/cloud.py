@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.blocks.adjustment import Adjustment, adjusted, pieces, shift_sparse
-from eigenlens.blocks.kinds import Block, SparseRows, beside, to_host
-from eigenlens.decomposition.model import PCAModel
-from eigenlens.decomposition.outliers import unit
-from eigenlens.machine import memory
-from eigenlens.sources.base import Pass, Source
+from eigenlens.core.blocks.adjustment import Adjustment, adjusted, pieces, shift_sparse
+from eigenlens.core.blocks.kinds import Block, SparseRows, beside, to_host
+from eigenlens.core.machine import memory
+from eigenlens.core.sources.base import Pass, Source
+from eigenlens.model.result import PCAModel
+from eigenlens.statistics.diagnostics.outliers import unit
 
 _PIECE_CELLS = 1 << 19
 _FLOAT = np.dtype(np.float64)

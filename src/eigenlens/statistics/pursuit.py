@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from eigenlens import progress
-from eigenlens.blocks.adjustment import Adjustment, adjusted, working_dtype
-from eigenlens.blocks.cells import BadCellError
-from eigenlens.blocks.kinds import Block, to_host
+from eigenlens.core.blocks.adjustment import Adjustment, adjusted, working_dtype
+from eigenlens.core.blocks.cells import BadCellError
+from eigenlens.core.blocks.kinds import Block, to_host
+from eigenlens.core.machine import memory
+from eigenlens.core.sources.base import Pass, Source, is_single
 from eigenlens.decomposition.singular import require_rows
 from eigenlens.errors import InputError
-from eigenlens.machine import memory
-from eigenlens.sources.base import Pass, Source, is_single
-from eigenlens.sources.opening import open_source
+from eigenlens.tables.opening import open_source
 
 _TOLERANCE, _SINGLE_TOLERANCE = 1e-8, 1e-6  # Of a typical cell.
 # How large a bad cell is has no bearing on the low-rank part, so codes such as 1e37 can be capped.

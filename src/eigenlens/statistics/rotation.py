@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eigenlens.core.solvers.signs import phases
 from eigenlens.errors import AccuracyError, InputError
-from eigenlens.solvers.signs import phases
 
 METHODS = ("varimax", "promax")
 PROMAX_POWER = 4

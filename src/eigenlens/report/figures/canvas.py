@@ -14,9 +14,9 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from eigenlens.apps.analysis.study import Study
 from eigenlens.report.figures import fonts
 from eigenlens.report.wording import percent
-from eigenlens.statistics.study import Study
 
 Pair = tuple[int, int]  # Two components, counted from 0.
 

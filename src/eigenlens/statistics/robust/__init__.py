@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens.decomposition.distances import over_rows
-from eigenlens.decomposition.factors import as_real
-from eigenlens.decomposition.model import PCAModel
-from eigenlens.decomposition.principal import checked_request, fit
+from eigenlens.core.machine import threads
+from eigenlens.core.sources.base import Source
+from eigenlens.core.sources.in_memory import MemorySource
+from eigenlens.decomposition.principal import checked_truncation, fit
 from eigenlens.errors import InputError
-from eigenlens.machine import threads
-from eigenlens.sources.base import Source
-from eigenlens.sources.memory import MemorySource
-from eigenlens.statistics.choice import recommend
+from eigenlens.model.result import PCAModel
+from eigenlens.statistics.diagnostics.distances import over_rows
+from eigenlens.statistics.missing.factor_model import as_real
 from eigenlens.statistics.robust.limits import ROWS_A_COMPONENT, limits_of
 from eigenlens.statistics.robust.sample import Sample, draw_sample
 from eigenlens.statistics.robust.search import Rule, find_rule, least_widening
+from eigenlens.statistics.selection import recommend
 
 _FIRST_GUESS, _RANK_FOR_ALL = 10, 50
 _MOST_SPARSE_CELLS = 2e9
@@ -101,7 +101,7 @@ def judge_rows(source: Source, k: Any, scale: bool, counts: np.ndarray | None = 
         )
     counted = np.ones(source.rows, bool) if counts is None else counts > 0
     rows = int(np.count_nonzero(counted))
-    checked_request(None if isinstance(k, str) and k == "auto" else k, rows, source.width)
+    checked_truncation(None if isinstance(k, str) and k == "auto" else k, rows, source.width)
     count = int(k) if isinstance(k, numbers.Integral) else 1
     sample = draw_sample(source, counted, count, scale)
     trusted = counted = sample.counted

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.decomposition.distances import lengths
-from eigenlens.decomposition.model import PCAModel
-from eigenlens.decomposition.tails import normal_quantile
+from eigenlens.model.result import PCAModel
+from eigenlens.statistics.diagnostics.distances import lengths
+from eigenlens.statistics.diagnostics.tails import normal_quantile
 from eigenlens.statistics.robust.spread import centre_and_spread
 
 _STARTS, _STEPS = 16, 10

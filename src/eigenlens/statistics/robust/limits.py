@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from eigenlens.blocks.results import squared
-from eigenlens.decomposition.model import PCAModel
-from eigenlens.decomposition.outliers import Limits, distances, rounding, subspace
-from eigenlens.decomposition.tails import Tail
-from eigenlens.sources.base import Source
-from eigenlens.statistics.gaps.survey import even_shares
+from eigenlens.core.blocks.results import squared
+from eigenlens.core.sources.base import Source
+from eigenlens.model.result import PCAModel
+from eigenlens.statistics.diagnostics.outliers import Limits, distances, rounding, subspace
+from eigenlens.statistics.diagnostics.tails import Tail
+from eigenlens.statistics.missing.survey import even_shares
 
 ROWS_A_COMPONENT = 3  # With fewer, distances along the components say nothing.
 

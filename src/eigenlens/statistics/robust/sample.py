@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.decomposition.distances import over_rows
-from eigenlens.decomposition.factors import as_real
+from eigenlens.core.machine import memory
+from eigenlens.core.sources.base import Source
 from eigenlens.errors import InputError
-from eigenlens.machine import memory
-from eigenlens.sources.base import Source
+from eigenlens.statistics.diagnostics.distances import over_rows
+from eigenlens.statistics.missing.factor_model import as_real
 from eigenlens.statistics.robust.spread import observed_medians, observed_spreads
 
 _ROWS, _ROWS_A_COMPONENT = 2500, 10

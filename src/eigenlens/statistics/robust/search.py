@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.decomposition.distances import Subspace, lengths
-from eigenlens.decomposition.factors import LEAST_NOISE, Factors
-from eigenlens.decomposition.model import PCAModel
+from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.decomposition.principal import fit
-from eigenlens.decomposition.tails import normal_quantile, score_quantile
-from eigenlens.sources.memory import MemorySource
+from eigenlens.model.result import PCAModel
+from eigenlens.statistics.diagnostics.distances import Subspace, lengths
+from eigenlens.statistics.diagnostics.tails import normal_quantile, score_quantile
+from eigenlens.statistics.missing.factor_model import LEAST_NOISE, Factors
 from eigenlens.statistics.robust.directions import Directions, cut, telling_directions
 from eigenlens.statistics.robust.spread import centre_and_spread, observed_spreads
 

@@ -1,0 +1,1 @@
+"""The finished tools. Each computes, then presents."""

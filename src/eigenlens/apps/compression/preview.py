@@ -1,0 +1,72 @@
+"""Small copies of the data at several ranks, for the figure. No whole matrix is formed."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from eigenlens.apps.compression.fitting import opened, source_of
+from eigenlens.apps.compression.pictures import PictureForm
+from eigenlens.apps.compression.result import Compressed
+from eigenlens.core.blocks.adjustment import Adjustment, adjusted, working_dtype
+from eigenlens.core.blocks.kinds import (
+    Block,
+    SparseRows,
+    computable,
+    host_dtype,
+    take_rows,
+    to_host,
+)
+from eigenlens.core.sources.base import Pass
+from eigenlens.errors import InputError
+from eigenlens.report.figures import ranks
+from eigenlens.report.figures.canvas import Plot
+
+_SIDE = 900  # About twice what a panel shows, so that it can be smoothed.
+_PANELS = 6
+
+
+def _spread(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, max(min(count, most), 1)).round().astype(int)
+
+
+def _picked(block: Block, adjustment: Adjustment, *, rows: Any, columns: Any) -> list[np.ndarray]:
+    rows = rows - adjustment.first_row
+    rows = rows[(rows >= 0) & (rows < block.shape[0])]
+    if isinstance(block, SparseRows):
+        return list(block.to_scipy()[rows][:, columns].toarray())
+    dtype = working_dtype(host_dtype(block))
+    lines = (computable(take_rows(block, slice(row, row + 1))) for row in rows.tolist())
+    return [to_host(adjusted(line, Adjustment(), dtype))[0, columns] for line in lines]
+
+
+def _ladder(k: int, count: int) -> list[int]:
+    """Up to `count` ranks from 1 to `k`, each about the same multiple of the last."""
+    steps = np.geomspace(1, k, count).round().astype(int)
+    return np.unique(np.maximum(steps, np.arange(1, count + 1)).clip(max=k)).tolist()
+
+
+def plot(factors: Compressed, original: Any) -> Plot:
+    height, width, *depth = factors.shape
+    form, channels = factors.form, depth[0] if depth else 1
+    longest = max(height, width)
+    most = [min(side, _SIDE * side // longest) if depth else _SIDE for side in (height, width)]
+    rows, places = _spread(height, most[0]), _spread(width, most[1])
+    columns = (places[:, None] * channels + np.arange(channels)).ravel()
+    left, right = factors.U[rows] * factors.s, factors.Vh[:, columns]
+    panels, errors = {}, factors.errors
+    for rank in _ladder(factors.k, _PANELS - (original is not None)):
+        title = f"Rank {rank:,}: error {ranks.error_text(errors[rank - 1])}"
+        panels[rank] = ranks.Panel(title, left[:, :rank] @ right[:rank])
+    shown = list(panels.values())
+    if original is not None:
+        source = source_of(opened(original))
+        if (source.rows, source.width) != (height, width * channels):
+            raise InputError("the original has another shape; pass the data that was compressed")
+        work = Pass(partial(_picked, rows=rows, columns=columns), Adjustment(), "drawing")
+        shown.append(ranks.Panel("Original", np.array(source.reduce(work, list.__add__))))
+    if not isinstance(form, PictureForm):
+        return ranks.draw(shown, list(panels), factors.s, errors)
+    alpha = None if form.alpha is None else form.alpha[np.ix_(rows, places)] / 255
+    pictures = ranks.as_pictures(shown, channels, form.dtype == np.uint8, alpha)
+    return ranks.draw(pictures, list(panels), factors.s, errors)

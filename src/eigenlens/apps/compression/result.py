@@ -1,0 +1,115 @@
+"""The factors of a compressed matrix, table or image."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from eigenlens.apps.compression import truncation
+from eigenlens.apps.compression.pictures import PictureForm
+from eigenlens.apps.compression.tables import TableForm
+from eigenlens.core.solvers.truncation import Truncation
+from eigenlens.decomposition.singular import SVD
+from eigenlens.errors import InputError
+from eigenlens.io.images import with_alpha, write_image
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Compressed(SVD):
+    """An SVD cut to its first `k` terms, which knows what that costs and saves.
+
+    Attributes:
+        error: The Frobenius norm of what was left out, as a share of the data's.
+        original_bytes: The size of the original's file, or of its cells if it had none.
+        psnr: For an image, of the pixels that `reconstruct` gives, in decibels.
+    """
+
+    error: float
+    original_bytes: int
+    form: TableForm | PictureForm
+    psnr: float | None = None
+
+    @property
+    def k(self) -> int:
+        return len(self.s)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Rows and columns; or height, width and channels, not counting alpha."""
+        rows, width = len(self.U), self.Vh.shape[1]
+        if isinstance(self.form, PictureForm):
+            return rows, width // self.form.channels, self.form.channels
+        return rows, width
+
+    @property
+    def errors(self) -> np.ndarray:
+        """The error at each rank from 1 to `k`."""
+        return truncation.errors_by_rank(self, self.error)
+
+    @cached_property
+    def nbytes(self) -> int:
+        """The size of the file that `save` writes."""
+        from eigenlens.apps.compression import factors_file
+
+        return factors_file.size(self)
+
+    @property
+    def ratio(self) -> float:
+        """`original_bytes / nbytes`. Below 1, the factors are the larger."""
+        return self.original_bytes / self.nbytes
+
+    def truncate(
+        self, k: int | float | None = None, *, max_error: float | None = None
+    ) -> Compressed:
+        """Fewer of the terms. Without the original, their PSNR is unknown."""
+        max_error = truncation.checked_max_error(max_error, k)
+        if max_error is None:
+            wanted = Truncation.make(k, self.k, ", the number kept")
+            count = wanted.needed(np.sqrt(self.energy), 1.0)
+        elif max_error >= self.error:
+            count = truncation.fewest(self.errors, max_error)
+        else:
+            raise InputError(
+                f"these factors have an error of {self.error:.3g}, above {max_error:g}; "
+                "compress the original again"
+            )
+        if count == self.k:
+            return self
+        error = float(self.errors[count - 1])
+        return replace(truncation.leading(self, count), error=error, psnr=None)
+
+    def reconstruct(self, k: int | float | None = None) -> Any:
+        """The approximation: a matrix, a table like the one given, or an array of pixels."""
+        if isinstance(self.form, PictureForm):
+            return with_alpha(self.form.picture(self.truncate(k)))
+        return self.form.dress(super().reconstruct(k))
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write the approximation as a table or an image, in the format that the name tells."""
+        if isinstance(self.form, PictureForm):
+            write_image(path, self.form.picture(self))
+        else:
+            self.form.write(path, self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the factors to one .npz file, which `eigenlens.load` opens."""
+        from eigenlens.apps.compression import factors_file
+
+        factors_file.write(self, path)
+
+    def plot(self, original: Any = None) -> Any:
+        """A figure of the data at several ranks beside the spectrum, with `original` if given."""
+        from eigenlens.apps.compression.preview import plot
+
+        return plot(self, original)
+
+    def __repr__(self) -> str:
+        quality = "" if self.psnr is None else f", psnr={self.psnr:.1f} dB"
+        return (
+            f"Compressed({' x '.join(map(str, self.shape))}, k={self.k}, error={self.error:.3g}"
+            f"{quality}, {self.nbytes:,} bytes for {self.original_bytes:,})"
+        )

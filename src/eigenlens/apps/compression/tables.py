@@ -1,0 +1,81 @@
+"""What a matrix needs beside its factors to come back as the table that it was."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from eigenlens import progress
+from eigenlens.decomposition.singular import SVD
+from eigenlens.errors import InputError
+from eigenlens.io import roles
+from eigenlens.io.shard import BATCH_BYTES, Batch, placeholder, row_slices
+from eigenlens.io.writers import check_table_path, write_table
+from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.labels import label_frames
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class TableForm(NamedTuple):
+    columns: tuple[str, ...] | None = None  # None without a header.
+    labels: pl.DataFrame | None = None  # The columns that label the rows, kept exactly.
+    dress: Callable[[np.ndarray], Any] = np.asarray  # Into the library that the data came in.
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> TableForm:
+        columns = dataset.columns if dataset.has_header else None
+        kept = [name for name in dataset.label_names if dataset.set_aside[name] != roles.EXCLUDED]
+        if not (frames := list(label_frames(dataset, kept))):
+            return cls(columns)
+        import polars as pl
+
+        return cls(columns, pl.concat(frames, how="vertical_relaxed"))
+
+    def write(self, path: str | os.PathLike[str], terms: SVD) -> None:
+        """Write the product of the factors, a few rows at a time."""
+        rows, width = len(terms.U), terms.Vh.shape[1]
+        check_table_path(path)
+        free = shutil.disk_usage(Path(path).parent).free
+        if (size := rows * width * terms.U.itemsize) > free:
+            raise InputError(
+                f"{path} needs about {size / 1e9:,.1f} GB and the disk has {free / 1e9:,.1f} GB "
+                "free; keep the factors instead, or write elsewhere"
+            )
+        names = self.columns or [placeholder(index) for index in range(width)]
+        write_table(path, names, self._batches(terms), header=self.columns is not None)
+
+    def _batches(self, terms: SVD) -> Iterator[Batch]:
+        for cut in row_slices(len(terms.U), terms.Vh[0].nbytes, BATCH_BYTES):
+            progress.report("writing", cut.start / len(terms.U))
+            labels = None if self.labels is None else self.labels[cut]
+            yield Batch((terms.U[cut] * terms.s) @ terms.Vh, labels)
+
+
+def dresser(table: Any, dataset: Dataset) -> Callable[[np.ndarray], Any]:
+    """Makes a table like this one, with its index and labels, around other measurements."""
+    import narwhals.stable.v2 as nw
+
+    frame = nw.from_native(table, eager_only=True)
+    names, library, index = frame.columns, frame.implementation, nw.maybe_get_index(frame)
+    known = list(dataset.found)[-len(names) :]  # A pandas index may come first.
+    measured = set(dataset.columns or ())
+    labels = [name for name, ours in zip(names, known, strict=True) if ours not in measured]
+    kept = {name: frame.get_column(name).to_native() for name in labels}
+    if index is not None:  # Copied, and without the index, which may repeat.
+        kept = {name: column.array.copy() for name, column in kept.items()}
+
+    def dress(values: np.ndarray) -> Any:
+        columns = iter(values.T)
+        content = {name: kept[name] if name in kept else next(columns) for name in names}
+        if index is not None:
+            return library.to_native_namespace().DataFrame(content, index)
+        return nw.from_dict(content, backend=library).to_native()
+
+    return dress

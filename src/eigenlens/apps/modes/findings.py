@@ -1,0 +1,187 @@
+"""What the modes show, in sentences."""
+
+from typing import Any
+
+import numpy as np
+
+from eigenlens.apps.modes.fit import Fit
+from eigenlens.apps.modes.folding import WEEKDAYS, Folds, clock, folds
+from eigenlens.report.wording import counted, joined, percent, shortened, signed
+
+_DESCRIBED = 3
+_CLEAR = 0.1  # The share of a profile's variance that makes a rhythm worth a mention.
+_THIN = 0.25  # Of the times: a place with fewer readings is mostly guessed.
+
+
+def amount(value: float) -> str:
+    return signed(value, ",.0f" if 1000 <= abs(value) < 1e12 else ".3g")
+
+
+def facts(fit: Fit) -> list[str]:
+    times, places = fit.filled.shape
+    step, zone = fit.grid.timeline.step, fit.grid.timeline.zone
+    return [
+        counted(times, "time") + (f", {step} apart" if step else ""),
+        *([f"on the clock of {zone}"] if zone else []),
+        counted(places, "place"),
+        "not centred" if fit.mean is None else "centred",
+        *([] if fit.incidents is None else ["robust"]),
+        f"{counted(fit.k, 'mode')} kept",
+    ]
+
+
+def findings(fit: Fit) -> list[str]:
+    folded = folds(fit)
+    described = [mode for mode in range(min(fit.k, _DESCRIBED)) if fit.energy[mode] > 1e-20]
+    return [
+        _headline(fit),
+        *(_about_mode(fit, mode, folded) for mode in described),
+        *_about_gaps(fit),
+        *_about_incidents(fit),
+    ]
+
+
+def cautions(fit: Fit) -> list[str]:
+    said = []
+    if fit.recommended == 0:
+        said.append("No mode stands out from noise, so the first means little.")
+    if len(close := np.flatnonzero(fit.close) + 1) > 1 and not fit.close_to_next[-1]:
+        said.append(
+            f"Modes {joined(list(map(str, close)), 8)} are too close in strength to a neighbour to "
+            "tell apart: read such modes together, since other data could mix them differently."
+        )
+    elif len(close):
+        subject = (
+            f"Modes {joined(list(map(str, close)), 8)} are"
+            if len(close) > 1
+            else f"Mode {fit.k} is"
+        )
+        said.append(
+            f"{subject} too close in strength to a neighbour to tell apart; for mode {fit.k}, "
+            "that is the first one left out."
+        )
+    shares = 1 - fit.grid.gap_shares()
+    if thin := [fit.grid.places.labels[place] for place in np.flatnonzero(shares < _THIN)]:
+        said.append(
+            f"{joined(thin)} {'has' if len(thin) == 1 else 'have'} readings at under a quarter of "
+            "the times, so most values there are estimates."
+        )
+    return said
+
+
+def _headline(fit: Fit) -> str:
+    if not fit.energy.any():
+        return "The readings never change, so there are no modes to find."
+    whole = "the energy" if fit.mean is None else "the variance"
+    held = (
+        f"{counted(fit.k, 'mode')} hold{'s' * (fit.k == 1)} {percent(fit.energy.sum())} of {whole}"
+    )
+    return f"{held}." if fit.k == 1 else f"{held}, and the first alone {percent(fit.energy[0])}."
+
+
+def _about_mode(fit: Fit, mode: int, folded: Folds | None) -> str:
+    profile, labels = fit.place_profiles[:, mode], fit.grid.places.labels
+    order = np.argsort(-profile, kind="stable")
+    top = [labels[place] for place in order[:2] if profile[place] > 0.5 * profile.max()]
+    bottom = [labels[place] for place in order[::-1][:2] if profile[place] < 0.5 * profile.min()]
+    if np.sum(profile[profile < 0] ** 2) > 0.05:
+        where = f"sets {joined(top)} against {joined(bottom)}"
+    elif profile.max() ** 2 > 0.7:
+        where = f"is mostly {joined(top[:1])}"
+    else:
+        where = f"moves {'all ' * bool(profile.min() > 0)}places together, {joined(top)} the most"
+    return f"Mode {mode + 1} ({percent(fit.energy[mode])}) {where}. {_when(fit, mode, folded)}"
+
+
+def _when(fit: Fit, mode: int, folded: Folds | None) -> str:
+    peaks = []
+    if folded is not None and folded.by_day and folded.regularity(mode, folded.slot) > _CLEAR:
+        means = folded.means(mode, folded.slot, len(folded.hours))
+        peaks.append(f"peaks at about {clock(folded.hours[np.nanargmax(means)])}")
+    if (
+        folded is not None
+        and folded.by_week
+        and folded.regularity(mode, folded.weekday) > _CLEAR / 2
+    ):
+        means = folded.means(mode, folded.weekday, len(WEEKDAYS))
+        peaks.append(_over_the_week(means))
+    if folded is None or not peaks:
+        (peak,) = fit.when([int(fit.time_profiles[:, mode].argmax())])
+        return f"It is highest at {shortened(peak)}."
+    weeks = folded.by_week * len(folded.slot) / len(np.unique(folded.slot_of_week))
+    groups, cycle = (folded.slot_of_week, "week") if weeks > 1.5 else (folded.slot, "day")
+    share = folded.regularity(mode, groups)
+    repeats = f"; {min(share, 0.99):.0%} of its variation repeats each {cycle}" * (share > _CLEAR)
+    return f"It {', and '.join(peaks)}{repeats}."
+
+
+def _over_the_week(means: np.ndarray) -> str:
+    workdays, weekend = means[:5], means[5:]
+    if (step := weekend.mean() - workdays.mean()) > np.ptp(workdays) + np.ptp(weekend):
+        return "is higher at weekends"
+    if -step > np.ptp(workdays) + np.ptp(weekend):
+        return "is lower at weekends"
+    high, low = WEEKDAYS[np.nanargmax(means)], WEEKDAYS[np.nanargmin(means)]
+    return f"is highest on {high}s and lowest on {low}s"
+
+
+def _about_gaps(fit: Fit) -> list[str]:
+    if not fit.n_missing:
+        return []
+    empty = np.count_nonzero(fit.grid.empty_times)
+    among = f", among them {counted(int(empty), 'time')} with no reading anywhere" if empty else ""
+    share = percent(fit.n_missing / fit.filled.size)
+    return [f"Filled {counted(fit.n_missing, 'gap')} ({share} of the cells){among}."]
+
+
+def _about_incidents(fit: Fit) -> list[str]:
+    if fit.incidents is None:
+        return []
+    if not len(fit.incidents.place):
+        return ["No incident stands out from the regular pattern."]
+    first, count = incident_records(fit, 1)[0], len(fit.incidents.place)
+    return [
+        f"Set {counted(count, 'incident')} apart from the regular pattern. The strongest is at "
+        f"{shortened(first['place'])} at {shortened(first['time'])}: {amount(first['value'])} "
+        f"where {amount(first['expected'])} was expected."
+    ]
+
+
+def incident_records(fit: Fit, most: int | None = None) -> list[dict[str, Any]]:
+    """The strongest incidents, with times and places as text."""
+    if (found := fit.incidents) is None:
+        return []
+    kept = slice(most)
+    columns = {
+        "time": fit.when(found.peak[kept]),
+        "place": [fit.grid.places.labels[place] for place in found.place[kept]],
+        "start": fit.when(found.start[kept]),
+        "end": fit.when(found.end[kept]),
+        **{name: numbers[kept].tolist() for name, numbers in found.numbers.items()},
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def methods(fit: Fit) -> list[str]:
+    """How the result was found, for a reader who must judge or repeat it."""
+    centring = "as it is" if fit.mean is None else "after subtracting each place's mean"
+    chosen = " Their number is that of the modes that stand out from noise." * bool(fit.recommended)
+    said = [
+        f"The modes are the singular value decomposition of the table of times by places, "
+        f"{centring} and not scaled. Each is a strength times a time profile times a place "
+        f"profile, both of unit length.{chosen}"
+    ]
+    if fit.filling_rank is not None:
+        said.append(
+            f"Gaps were filled from the other places, by factors of rank {fit.filling_rank}, "
+            "and from the rhythm and the neighbouring readings of each factor and each place."
+        )
+    if fit.incidents is not None:
+        said.append(
+            "An incident is a run of readings at one place that lie far from what the other places "
+            "and the rhythm give, judged by that place's own noise. The modes were fitted with "
+            "those readings treated as gaps."
+        )
+    if fit.grid.closed is not None:
+        said.append("Where a place is closed, the modes have estimates; the filled table has none.")
+    return said

@@ -1,0 +1,89 @@
+"""Putting each reading into its cell, and merging those that share one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.apps.modes.intake import option
+from eigenlens.core.machine import memory
+from eigenlens.core.machine.pieces import in_pieces
+from eigenlens.errors import InputError
+
+AGGREGATES = ("mean", "sum", "median", "min", "max", "first", "last")
+LEAST_FILLED = 0.02
+_COPIES_IN_A_FIT = 4
+
+
+class Index(NamedTuple):
+    """Reading i has the position `of_level[codes[i]]`, among `size`."""
+
+    codes: np.ndarray
+    of_level: np.ndarray
+    size: int
+
+    def take(self, readings: slice | np.ndarray = slice(None)) -> np.ndarray:
+        return self.of_level.take(self.codes[readings])
+
+
+def require_room(n_times: int, n_places: int, n_readings: int) -> None:
+    """Refuse a grid that would be too empty or too large."""
+    grid = f"a grid of {n_times:,} times by {n_places:,} places"
+    remedy = f"take a longer step with {option('every')}, or fewer places with {option('place')}"
+    if n_readings < LEAST_FILLED * n_times * n_places:
+        raise InputError(
+            f"{grid} would be too empty, with {n_readings:,} readings for under "
+            f"{LEAST_FILLED:.0%} of its cells; {remedy}"
+        )
+    memory.require(8 * _COPIES_IN_A_FIT * n_times * n_places, grid, remedy)
+
+
+def scatter(
+    values: np.ndarray, rows: Index, columns: Index, aggregate: str, times: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """The grid, and how many readings were merged away. `times` orders the levels of `rows`."""
+    n_readings = count(values)
+    require_room(rows.size, columns.size, n_readings)
+    grid = np.empty(rows.size * columns.size)
+    in_pieces(lambda some: grid[some].fill(np.nan), grid)
+    starts = rows._replace(of_level=rows.of_level * columns.size)
+
+    def place(chunk: slice) -> None:
+        cells, some = starts.take(chunk) + columns.take(chunk), values[chunk]
+        is_read = ~np.isnan(some) if n_readings < len(values) else slice(None)
+        grid[cells[is_read]] = some[is_read]
+
+    # The threads race only for cells with several readings, which are written again below.
+    in_pieces(place, values)
+    n_merged = n_readings - count(grid)
+    if n_merged:
+        read = np.flatnonzero(~np.isnan(values)) if n_readings < len(values) else slice(None)
+        when = rows._replace(of_level=times).take(read) if aggregate in ("first", "last") else None
+        _merge(grid, starts.take(read) + columns.take(read), values[read], aggregate, when)
+    return grid.reshape(rows.size, columns.size), n_merged
+
+
+def count(cells: np.ndarray) -> int:
+    """Of those that are not NaN."""
+    return cells.size - int(sum(in_pieces(lambda at: np.count_nonzero(np.isnan(cells[at])), cells)))
+
+
+def _merge(
+    grid: np.ndarray, cells: np.ndarray, values: np.ndarray, how: str, times: np.ndarray | None
+) -> None:
+    if how in ("min", "max"):
+        (np.minimum if how == "min" else np.maximum).at(grid, cells, values)
+        return
+    counts = np.bincount(cells)
+    shared = np.flatnonzero(counts > 1)
+    sizes = counts[shared]
+    if how in ("mean", "sum"):
+        grid[shared] = np.bincount(cells, values)[shared] / (sizes if how == "mean" else 1)
+        return
+    chosen = np.flatnonzero(counts[cells] > 1)
+    order = np.lexsort(((values if times is None else times)[chosen], cells[chosen]))
+    ordered, last = values[chosen[order]], np.cumsum(sizes) - 1
+    first = last - sizes + 1
+    if how == "median":
+        grid[shared] = ordered[first + sizes // 2] / 2 + ordered[last - sizes // 2] / 2
+    else:
+        grid[shared] = ordered[first if how == "first" else last]

@@ -1,0 +1,6 @@
+"""Checking new rows against normal ones. docs/monitoring.md describes the method."""
+
+from eigenlens.apps.monitoring.check import Check
+from eigenlens.apps.monitoring.result import Monitor, monitor
+
+__all__ = ["Check", "Monitor", "monitor"]

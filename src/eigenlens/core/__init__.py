@@ -1,0 +1,1 @@
+"""The numerical core: row blocks, their arithmetic, and the solvers."""

@@ -1,0 +1,107 @@
+"""What every source offers. Sources differ only in how they hand out blocks and who runs them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from eigenlens.core.blocks.adjustment import Adjustment
+
+Result = TypeVar("Result")
+
+# Loading the kernels takes a few tenths of a second, once. Jobs under these sizes go without.
+_LEAST_COMPILED_CELLS = 1 << 19
+LEAST_COMPILED_SPARSE_CELLS = 50_000
+
+
+class Pass(NamedTuple):
+    """One pass over the data. `function` gets each block with its rows' part of `adjustment`."""
+
+    function: Callable[..., Any]
+    adjustment: Adjustment
+    label: str = "reading"
+    result_cells: int = 0  # The size of one block's result, which a block should far exceed.
+    effort: float = 1  # The work on a cell, beside just reading it.
+    most_rows: int = 1 << 18  # Long running sums lose digits.
+
+
+def is_single(dtype: np.dtype) -> bool:
+    """Whether the cells have no more than float32's precision."""
+    return dtype.kind in "fc" and dtype.itemsize <= (4 if dtype.kind == "f" else 8)
+
+
+def storage_epsilon(dtype: np.dtype) -> float:
+    """The relative rounding of a stored cell."""
+    return float(np.finfo(dtype).eps) if dtype.kind in "fc" else 0.0
+
+
+class Source(ABC):
+    dtype: np.dtype
+    width: int
+    columns: tuple[str, ...] | None = None
+    paths: tuple[Path, ...] = ()  # The files that it reads, which no result may replace.
+    sparse = False
+    in_memory = False
+    replayable = True
+    transposable = False
+
+    @property
+    @abstractmethod
+    def rows(self) -> int:
+        """The number of rows. Finding it may take a pass."""
+
+    @property
+    def estimated_rows(self) -> int:
+        """Near enough to `rows` to plan with, and exact unless it is far above `width`."""
+        return self.rows
+
+    @property
+    def stored(self) -> int:
+        """About how many cells a pass reads."""
+        return self.estimated_rows * self.width
+
+    @property
+    def epsilon(self) -> float | np.ndarray:
+        """The storage rounding of all columns, or of each."""
+        return storage_epsilon(self.dtype)
+
+    @property
+    def compiled(self) -> bool:
+        """Whether passes over this source are worth loading the kernels for."""
+        return self.stored >= (
+            LEAST_COMPILED_SPARSE_CELLS if self.sparse else _LEAST_COMPILED_CELLS
+        )
+
+    @abstractmethod
+    def reduce(self, work: Pass, merge: Callable[[Result, Result], Result]) -> Result:
+        """Merge `function(block, adjustment)` over all blocks, in an order that never varies."""
+
+    @abstractmethod
+    def map(self, work: Pass, width: int, dtype: np.dtype) -> Any:
+        """An array with a row for each row here, filled by `function(block, adjustment, out)`."""
+
+    @abstractmethod
+    def select(self, indices: Sequence[int]) -> "Source":
+        """The same rows with named columns in another order."""
+
+    def replayed(self) -> "Source | None":
+        """The same rows in a source that can be read again, if there is one."""
+        return self
+
+    def transposed(self) -> "Source":
+        """The transpose. Only for a source that is `transposable`."""
+        raise NotImplementedError
+
+    def absorb(self, shift: np.ndarray) -> "Source":
+        """The rows less `shift`. Only for a sparse source in memory, which a shift makes fuller."""
+        raise NotImplementedError
+
+    def native(self, array: Any) -> Any:
+        """A result in the array library, and on the device, that the input came in."""
+        return array
+
+    def labelled(self, rows: Any, names: Callable[[], Sequence[str]]) -> Any:
+        """A result of `map` in the kind of container that the input came in."""
+        return self.native(rows)

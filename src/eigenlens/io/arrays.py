@@ -1,0 +1,204 @@
+"""NumPy's .npy files and SciPy's sparse .npz files."""
+
+from __future__ import annotations
+
+import copy
+import math
+import zipfile
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tokenize import TokenError
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.io import shard
+from eigenlens.io.shard import Batch, Hints, reading, row_ranges
+
+if TYPE_CHECKING:
+    from eigenlens.io.roles import Role
+
+# Row pointers and result vectors take memory for empty rows and columns too, so a tiny file that
+# only declares a vast shape must be stopped before anything is allocated.
+MAX_SPARSE_SIDE = 2**31 - 1
+_BAD_ARRAY = (ValueError, EOFError, OverflowError, TokenError, SyntaxError)
+_INDEX_MEMBERS = ("indices", "indptr", "row", "col", "coords", "offsets")
+
+
+class _Matrix:
+    """What the formats without column names share."""
+
+    names: tuple[str, ...] | None = None
+    has_header = False
+    n_rows: int | None
+    path: Path | None
+
+    def __init__(self, path: Path, title: str, hints: Hints) -> None:
+        self.path = self._file = path
+        self.title, self._transpose = title, hints.transpose
+        self.notes: list[str] = []
+
+    def roles(self) -> dict[str, Role]:
+        return {}
+
+    def _check(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        if dtype.kind not in "biufc":
+            raise InputError(f"{self.title} holds {dtype} values; save an array of plain numbers")
+        if len(shape) != 2 or shape[1] == 0:
+            raise InputError(
+                f"{self.title} has shape {shape}; save a matrix with one row for each observation"
+            )
+
+
+class NpyFile(_Matrix):
+    """A dense matrix in either memory order."""
+
+    def __init__(self, path: Path, title: str, hints: Hints) -> None:
+        super().__init__(path, title, hints)
+        mapped = self._mapped()
+        self._check(mapped.shape, mapped.dtype)
+        self.n_rows, self.width = mapped.shape
+        self._file_rows = len(mapped)
+        self._rows = range(len(mapped))
+        self._dtype, self._offset = mapped.dtype, mapped.offset
+        self._by_column = not mapped.flags.c_contiguous
+
+    def nbytes(self, columns: Sequence[str]) -> int:
+        return len(self._rows) * self._row_bytes
+
+    def load(self, columns: Sequence[str]) -> np.ndarray:
+        return self._mapped()[self._rows.start : self._rows.stop]
+
+    def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
+        # Plain reads, since mapped pages would count against the process until it ends.
+        with self._reading(), self._file.open("rb") as handle:
+            for rows in row_ranges(self._rows, self._row_bytes, shard.BATCH_BYTES):
+                share = (rows.stop - self._rows.start) / len(self._rows)
+                yield Batch(self._read_rows(handle, rows), None), share
+
+    def split(self) -> list[NpyFile]:
+        parts = []
+        for rows in row_ranges(self._rows, self._row_bytes, shard.PART_BYTES):
+            part = copy.copy(self)
+            part._rows, part.n_rows = rows, len(rows)
+            parts.append(part)
+        return parts
+
+    def _mapped(self) -> np.memmap:
+        # Mapping reads only the header, checks the file's length, and never unpickles.
+        with self._reading():
+            mapped = np.lib.format.open_memmap(self._file, mode="r")
+        return mapped.T if self._transpose else mapped
+
+    @property
+    def _row_bytes(self) -> int:
+        return self.width * self._dtype.itemsize
+
+    def _reading(self) -> Any:
+        kind = "a .npy file of plain numbers"
+        return reading(self.title, kind, *_BAD_ARRAY)
+
+    def _read_rows(self, handle: BinaryIO, rows: range) -> np.ndarray:
+        block = np.empty((len(rows), self.width), self._dtype, "F" if self._by_column else "C")
+        if self._by_column:
+            runs = [(j * self._file_rows + rows.start, block[:, j]) for j in range(self.width)]
+        else:
+            runs = [(rows.start * self.width, block.reshape(-1))]
+        for start, run in runs:
+            handle.seek(self._offset + start * self._dtype.itemsize)
+            if handle.readinto(run.view(np.uint8)) != run.nbytes:  # type: ignore[attr-defined]
+                raise EOFError("it ends too soon")
+        return block.astype(self._dtype.newbyteorder("="), copy=False)
+
+
+class SparseFile(_Matrix, ABC):
+    """A matrix, usually sparse, in a format that can only be read whole."""
+
+    def _declare(self, shape: tuple[int, ...], nbytes: int) -> None:
+        self._check(shape, np.dtype(float))
+        if max(shape) > MAX_SPARSE_SIDE:
+            raise InputError(
+                f"{self.title} has shape {shape}, past the limit of {MAX_SPARSE_SIDE:,} rows or "
+                "columns; drop the empty ones"
+            )
+        self.n_rows, self.width = shape[::-1] if self._transpose else shape
+        self._nbytes = nbytes
+
+    @abstractmethod
+    def _stored(self) -> Any:
+        """The matrix as the file has it."""
+
+    def nbytes(self, columns: Sequence[str]) -> int:
+        return self._nbytes
+
+    def load(self, columns: Sequence[str]) -> Any:
+        import scipy.sparse
+
+        matrix = self._stored().T if self._transpose else self._stored()
+        return scipy.sparse.csr_array(matrix) if scipy.sparse.issparse(matrix) else matrix
+
+    def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
+        matrix = self.load(columns)
+        n_rows = matrix.shape[0]
+        for rows in row_ranges(range(n_rows), self._nbytes / max(1, n_rows), shard.BATCH_BYTES):
+            yield Batch(matrix[rows.start : rows.stop], None), rows.stop / n_rows
+
+    def split(self) -> list[SparseFile]:
+        return [self]
+
+
+class NpzFile(SparseFile):
+    """A matrix saved by `scipy.sparse.save_npz`."""
+
+    def __init__(self, path: Path, title: str, hints: Hints) -> None:
+        super().__init__(path, title, hints)
+        with self._reading(), zipfile.ZipFile(path) as archive:
+            if not {"format.npy", "shape.npy", "data.npy"} <= set(archive.namelist()):
+                raise InputError(
+                    f"{title} holds no sparse matrix; save one with scipy.sparse.save_npz, "
+                    "or a dense one with numpy.save"
+                )
+            for member in archive.infolist():
+                _check_member(archive, member)
+            with archive.open("shape.npy") as stored:
+                shape = tuple(map(int, np.lib.format.read_array(stored, allow_pickle=False)))
+            self._declare(shape, sum(member.file_size for member in archive.infolist()))
+
+    def _stored(self) -> Any:
+        import scipy.sparse
+
+        with self._reading():
+            matrix = scipy.sparse.load_npz(self._file)
+            self._check(matrix.shape, matrix.dtype)
+            if matrix.dtype == np.float16:  # SciPy opens these, and cannot work with them.
+                matrix.data = matrix.data.astype(np.float32)
+            if 0 in getattr(matrix, "blocksize", ()):
+                raise ValueError("its blocks are empty")
+            # Compiled code trusts the indices. The other formats check theirs as they are built.
+            if hasattr(matrix, "check_format"):
+                if np.any(np.diff(matrix.indptr) < 0):  # SciPy skips this when the last is 0.
+                    raise ValueError("its index pointers decrease")
+                matrix.check_format(full_check=True)
+            return matrix
+
+    def _reading(self) -> Any:
+        # SciPy does not validate the archive's members, so it fails on them in many ways.
+        damage = (TypeError, LookupError, AttributeError, NotImplementedError, ZeroDivisionError)
+        kind = "a sparse .npz file"
+        return reading(self.title, kind, zipfile.BadZipFile, zlib.error, *_BAD_ARRAY, *damage)
+
+
+def _check_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
+    """NumPy allocates what a header declares, and SciPy takes any numbers for indices."""
+    npy = np.lib.format
+    with archive.open(member) as stored:
+        is_first = npy.read_magic(stored) == (1, 0)
+        read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
+        shape, _, dtype = read_header(stored)
+    if (size := math.prod(map(int, shape))) * dtype.itemsize > member.file_size:
+        raise ValueError(f"{member.filename} is shorter than it declares")
+    if member.filename[:-4] in _INDEX_MEMBERS and dtype.kind not in "iu" and size:
+        raise ValueError(f"{member.filename} holds {dtype} values, not whole numbers")

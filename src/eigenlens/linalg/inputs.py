@@ -1,0 +1,82 @@
+"""Whatever a user passes, as a checked stack of one or more matrices."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.core.blocks.adjustment import working_dtype
+from eigenlens.core.blocks.cells import BadCellError
+from eigenlens.core.sources.arrays import require_matrix
+from eigenlens.core.sources.base import is_single, storage_epsilon
+from eigenlens.decomposition import stacks
+from eigenlens.errors import InputError
+from eigenlens.tables.opening import open_in_memory
+
+_MOST_SPARSE_CELLS = 10**8
+
+
+class Matrices(NamedTuple):
+    given: np.ndarray  # (count, rows, columns), in the user's dtype.
+    stack: tuple[int, ...]  # The leading axes, of which a lone matrix has none.
+    epsilon: float  # The relative rounding of a stored cell.
+
+    @property
+    def integer(self) -> bool:
+        return self.given.dtype.kind in "biuO"
+
+    @property
+    def single(self) -> bool:
+        return is_single(self.given.dtype)
+
+    def floats(self) -> np.ndarray:
+        """The cells as float64 or complex128, which may be the user's own array."""
+        return stacks.as_floats(self.given, working_dtype(self.given.dtype))
+
+    def shaped(self, results: np.ndarray) -> Any:
+        """One result for each matrix, on the stack's axes. A lone number becomes Python's."""
+        if self.stack:
+            return results.reshape(self.stack + results.shape[1:])
+        return results.item() if results.ndim == 1 else results[0]
+
+    def result_dtype(self, results: np.ndarray) -> np.dtype:
+        return working_dtype(results.dtype, self.single)
+
+    def finished(self, results: np.ndarray, what: str) -> Any:
+        """Shaped, and in the input's precision."""
+        return self.shaped(stacks.narrowed(results, self.result_dtype(results), what, self.stack))
+
+
+def _read(data: Any) -> tuple[np.ndarray, float, tuple[str, ...] | None]:
+    if isinstance(data, np.ndarray | list | tuple) or stacks.dimensions(data) > 2:
+        array = stacks.as_numbers(data)
+        return array, storage_epsilon(array.dtype), None
+    source = open_in_memory(data)
+    if source is None:
+        raise InputError(
+            f"cannot use {type(data).__name__} as a matrix here; "
+            "pass an array, nested lists, a table or a sparse matrix that is in memory"
+        )
+    if source.sparse and source.rows * source.width > _MOST_SPARSE_CELLS:
+        raise InputError(
+            f"the sparse matrix would be made dense, and has over {_MOST_SPARSE_CELLS:,} cells; "
+            "use scipy.sparse.linalg, or svd with k"
+        )
+    return source.cells(), float(np.max(source.epsilon)), source.columns
+
+
+def open_matrices(data: Any, square_for: str | None = None, otherwise: str = "") -> Matrices:
+    """`square_for` names a result that needs square matrices, and `otherwise` a remedy."""
+    array, epsilon, names = _read(data)
+    if array.ndim < 2:
+        require_matrix(array.shape)
+    try:
+        stacks.require_cells(array)
+    except BadCellError as error:
+        raise error.named(names) from None
+    rows, columns = array.shape[-2:]
+    if square_for and rows != columns:
+        raise InputError(
+            f"only a square matrix has {square_for}, and this is {rows:,} x {columns:,}; "
+            f"{otherwise}"
+        )
+    return Matrices(array.reshape(-1, rows, columns), array.shape[:-2], epsilon)

@@ -1,0 +1,1 @@
+"""The PCA fit that every interface shares, and the model that it gives."""

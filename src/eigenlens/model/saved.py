@@ -1,0 +1,128 @@
+"""The saved model: one NumPy .npz file without pickles. docs/model-format.md describes it."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eigenlens.core.blocks.kinds import to_host
+from eigenlens.core.solvers.accuracy import Accuracy
+from eigenlens.io.archive import Archive, write_archive
+from eigenlens.model.result import PCAModel, Recommendation
+from eigenlens.statistics.diagnostics.outliers import Limits
+from eigenlens.statistics.diagnostics.tails import Tail
+from eigenlens.statistics.missing.factor_model import Factors
+from eigenlens.statistics.missing.imputation import Gaps
+
+FORMAT = "eigenlens-pca"
+VERSION = 1
+
+_WHITENINGS: dict[str, bool | str] = {"none": False, "pca": True, "zca": "zca"}
+# Each entry's kinds of dtype and its axes: k components and d columns.
+_ENTRIES = {
+    "components": ("fc", "kd"),
+    "singular_values": ("f", "k"),
+    "variance_ratios": ("f", "k"),
+    "is_null": ("b", "k"),
+    "mean": ("fc", "d"),
+    "mean_remainder": ("fc", "d"),
+    "column_std": ("f", "d"),
+    "scaled": ("b", ""),
+    "n_rows": ("i", ""),
+    "n_missing": ("i", ""),
+    "divisor": ("f", ""),
+}
+_FILLING_ENTRIES = ("mean", "spread", "loadings", "noise")
+_ACCURACY_ENTRIES = {"solver": "U", "passes": "i", "error": "f"}
+_LIMIT_ENTRIES = {"n_trusted": "i", "limit_rank": "i", "effective_rows": "f", "limit_rounding": "f"}
+
+
+def model_entries(model: PCAModel) -> dict[str, Any]:
+    entries: dict[str, Any] = {name: getattr(model, name) for name in _ENTRIES}
+    entries |= {name: getattr(model.accuracy, name) for name in _ACCURACY_ENTRIES}
+    entries |= {
+        "components": to_host(model.components),
+        "scale": np.ones(len(model.mean)) if model.scale is None else model.scale,
+        "whiten": next(name for name, value in _WHITENINGS.items() if value == model.whiten),
+        "columns": np.array(model.columns or (), dtype=str),
+    }
+    if (advice := model.recommendation) is not None:
+        entries |= {"recommended_k": advice.k, "recommendation_reason": advice.reason}
+    if (gaps := model.gaps) is not None:
+        entries |= {f"filling_{name}": getattr(gaps.factors, name) for name in _FILLING_ENTRIES}
+        entries |= {
+            "gaps_by_column": gaps.by_column,
+            "empty_columns": np.array(gaps.empty_columns, int),
+            "n_empty_rows": gaps.n_empty_rows,
+            "filling_cross_validated": gaps.cross_validated,
+        }
+        if gaps.factors.nonnegative is not None:
+            entries["filling_nonnegative"] = gaps.factors.nonnegative
+    if (limits := model.limits) is not None:
+        entries |= dict(zip([*_LIMIT_ENTRIES, "limit_tail"], limits, strict=True))
+    return entries
+
+
+def _limits_from(archive: Archive, usable: int) -> Limits:
+    counts = [archive.entry(*entry) for entry in _LIMIT_ENTRIES.items()]
+    tail = archive.entry("limit_tail", "f", (len(Tail._fields),)).tolist()
+    limits = Limits._make([*counts, Tail(*tail)])
+    if min(*counts, *tail) < 0 or limits.rank > usable or limits.effective_rows < 1:
+        raise ValueError("its limits are impossible")
+    return limits
+
+
+def _gaps_from(archive: Archive, width: int, is_complex: bool) -> Gaps:
+    parts, rank = (width * (1 + is_complex),), archive.shape("filling_loadings")[:1]
+    factors = Factors(
+        *(
+            archive.entry(f"filling_{name}", "f", rank + parts if name == "loadings" else parts)
+            for name in _FILLING_ENTRIES
+        )
+    )
+    if "filling_nonnegative" in archive:
+        factors = replace(factors, nonnegative=archive.entry("filling_nonnegative", "b", parts))
+    if not (factors.noise > 0).all():
+        raise ValueError("its filling has no noise")
+    return Gaps(
+        archive.entry("gaps_by_column", "i", (width,)),
+        tuple(archive.entry("empty_columns", "i", archive.shape("empty_columns")[:1]).tolist()),
+        archive.entry("n_empty_rows", "i"),
+        archive.entry("filling_cross_validated", "b"),
+        factors,
+    )
+
+
+def model_from(archive: Archive) -> PCAModel:
+    sizes = {"k": archive.shape("singular_values"), "d": archive.shape("mean")}
+    fields = {
+        name: archive.entry(name, kinds, sum((sizes[axis] for axis in axes), ()))
+        for name, (kinds, axes) in _ENTRIES.items()
+    }
+    count, width = sizes.values()
+    if not (len(count) == len(width) == 1 and (0,) < count <= width and fields["divisor"] > 0):
+        raise ValueError("its sizes are impossible")
+    names = archive.entry("columns", "U", (0,) if archive.shape("columns") == (0,) else width)
+    if "recommended_k" in archive:
+        advice = archive.entry("recommended_k", "i"), archive.entry("recommendation_reason", "U")
+        fields["recommendation"] = Recommendation(*advice)
+    if "gaps_by_column" in archive:
+        fields["gaps"] = _gaps_from(archive, width[0], fields["mean"].dtype.kind == "c")
+    if "n_trusted" in archive:
+        fields["limits"] = _limits_from(archive, int(np.sum(fields["singular_values"] > 0)))
+    return PCAModel(
+        **fields,
+        whiten=_WHITENINGS[archive.entry("whiten", "U")],
+        columns=tuple(names.tolist()) or None,
+        accuracy=Accuracy(*(archive.entry(*entry) for entry in _ACCURACY_ENTRIES.items())),
+    )
+
+
+def write_model(model: PCAModel, path: str | os.PathLike[str]) -> None:
+    write_archive(path, FORMAT, VERSION, model_entries(model))
+
+
+def read(archive: Archive) -> PCAModel:
+    archive.version(VERSION)
+    return model_from(archive)

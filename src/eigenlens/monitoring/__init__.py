@@ -1,6 +1,0 @@
-"""Checking new rows against normal ones. docs/monitoring.md describes the method."""
-
-from eigenlens.monitoring.check import Check
-from eigenlens.monitoring.result import Monitor, monitor
-
-__all__ = ["Check", "Monitor", "monitor"]

@@ -1,0 +1,1 @@
+"""Hotelling's T², the squared prediction error Q, their limits and their contributions."""

@@ -1,0 +1,129 @@
+"""pandas, polars and Arrow tables: their numbers in, and a table of the same library out."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from eigenlens.core.blocks.adjustment import exceeds_float64
+from eigenlens.core.blocks.kinds import Block, Columns
+from eigenlens.core.sources.arrays import objects_as_numbers, require_matrix
+from eigenlens.core.sources.base import is_single
+from eigenlens.core.sources.in_memory import MemorySource
+from eigenlens.errors import InputError, listed
+from eigenlens.io.shard import column_name
+
+_LEAST_ROWS_IN_PLACE = 20_000  # Shorter columns are quicker to copy into one array.
+
+
+def is_table(data: Any) -> bool:
+    dependencies = nw.dependencies
+    return (
+        dependencies.is_pandas_like_dataframe(data)
+        or dependencies.is_polars_dataframe(data)
+        or dependencies.is_pyarrow_table(data)
+    )
+
+
+def _numbers(column: Any) -> np.ndarray | None:
+    """A column as numbers, with NaN for its gaps, or None if it holds anything else."""
+    kind = column.dtype
+    if kind == nw.Decimal or kind == nw.Int128 or kind == nw.UInt128:
+        column = column.cast(nw.Float64)
+    elif not (kind.is_numeric() or kind in (nw.Boolean, nw.Object, nw.Unknown)):
+        return None
+    values = np.asarray(column.to_numpy())
+    if values.dtype.kind == "O":
+        try:
+            values = objects_as_numbers(np.where(column.is_null().to_numpy(), np.nan, values))
+        except InputError:
+            return None
+    return values if values.dtype.kind in "biufc" else None
+
+
+def _column_arrays(frame: Any) -> list[np.ndarray]:
+    arrays = {column.name: _numbers(column) for column in frame.iter_columns()}
+    if text := [str(name) for name, values in arrays.items() if values is None]:
+        raise InputError(
+            f"the table holds text, dates or categories in {listed(text)}; "
+            "pass only the numeric columns"
+        )
+    return [values for values in arrays.values() if values is not None]
+
+
+def _joined(arrays: list[np.ndarray]) -> Block:
+    """Columns of mixed types stay apart, so that each keeps its digits and its known rounding."""
+    dtypes = {array.dtype for array in arrays}
+    dtype = np.result_type(*dtypes)
+    if is_single(dtype) and not all(map(is_single, dtypes)):
+        dtype = np.result_type(dtype, np.float64)
+    tall = len(arrays[0]) >= max(_LEAST_ROWS_IN_PLACE, len(arrays))
+    mixed = len(dtypes) > 1 and (any(map(is_single, dtypes)) or any(map(exceeds_float64, arrays)))
+    return Columns(arrays, dtype) if tall or mixed else np.array(arrays, dtype).T
+
+
+def _as_one_array(table: Any) -> np.ndarray | None:
+    """The whole table at once, where that is a view or beats a call for each column."""
+    short = table.shape[0] < _LEAST_ROWS_IN_PLACE
+    if nw.dependencies.is_polars_dataframe(table):
+        kinds = set(table.dtypes)
+        plain = len(kinds) == 1 and (kind := kinds.pop()).is_numeric() and not kind.is_decimal()
+        return table.to_numpy() if short and plain and "128" not in str(kind) else None
+    if not nw.dependencies.is_pandas_dataframe(table):
+        return None
+    dtypes = set(table.dtypes.tolist())
+    dtype = dtypes.pop()
+    if dtypes or not isinstance(dtype, np.dtype) or dtype.kind not in "biufc":
+        return None
+    # Columns that were built from one array share it, and then so does to_numpy.
+    ends = (np.asarray(table.iloc[:, i]).base for i in (0, -1))
+    return table.to_numpy() if short or next(ends) is next(ends) else None
+
+
+def _arrays(block: Block) -> Sequence[np.ndarray]:
+    return block.arrays if isinstance(block, Columns) else list(block.T)
+
+
+class TableSource(MemorySource):
+    def __init__(self, table: Any) -> None:
+        require_matrix(table.shape)
+        names = table.column_names if nw.dependencies.is_pyarrow_table(table) else table.columns
+        self._table, self.columns = table, tuple(map(column_name, list(names)))
+        if len(set(self.columns)) < len(self.columns):
+            repeated = [name for name, count in Counter(self.columns).items() if count > 1]
+            raise InputError(f"the table repeats the columns {listed(repeated)}; rename them")
+        block = _as_one_array(table)
+        if block is None:
+            block = _joined(_column_arrays(nw.from_native(table, eager_only=True)))
+        super().__init__(block)
+
+    def refilled(self, filled: MemorySource) -> Any:
+        """Only the columns with gaps are replaced, so the others keep their types."""
+        frame = nw.from_native(self._table, eager_only=True)
+        ours, theirs = _arrays(self.block), _arrays(filled.block)
+        if filled.columns is not None and filled.columns != self.columns:
+            by_name = dict(zip(filled.columns, theirs, strict=True))
+            theirs = [by_name[name] for name in self.columns or ()]
+        changed = [index for index, array in enumerate(ours) if np.isnan(array).any()]
+        if nw.dependencies.is_pandas_like_dataframe(self._table):  # Its labels need not be text.
+            table = self._table.copy()
+            for index in changed:
+                table.isetitem(index, theirs[index])
+            return table
+        names, backend = frame.columns, frame.implementation
+        columns = (nw.new_series(names[i], np.array(theirs[i]), backend=backend) for i in changed)
+        return frame.with_columns(*columns).to_native()
+
+    def labelled(self, rows: np.ndarray, names: Callable[[], Sequence[str]]) -> Any:
+        table = self._table
+        if nw.dependencies.is_pandas_like_dataframe(table):
+            return nw.get_native_namespace(table).DataFrame(
+                rows, table.index, list(names()), copy=False
+            )
+        if rows.dtype.kind == "c":
+            raise InputError("only pandas tables can hold complex scores; pass an array")
+        if nw.dependencies.is_polars_dataframe(table):
+            return type(table)(rows, list(names()), orient="row")
+        return type(table).from_arrays(list(np.ascontiguousarray(rows.T)), list(names()))

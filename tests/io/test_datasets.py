@@ -11,7 +11,7 @@ import scipy.sparse
 
 from eigenlens import progress
 from eigenlens.errors import InputError
-from eigenlens.io import shard
+from eigenlens.io import batches
 from eigenlens.tables.dataset import open_dataset
 
 X = np.random.default_rng(0).normal(size=(100, 3))
@@ -19,8 +19,8 @@ X = np.random.default_rng(0).normal(size=(100, 3))
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch, tmp_path):
-    monkeypatch.setattr(shard, "BATCH_BYTES", 400)
-    monkeypatch.setattr(shard, "PART_BYTES", 800)
+    monkeypatch.setattr(batches, "BATCH_BYTES", 400)
+    monkeypatch.setattr(batches, "PART_BYTES", 800)
     monkeypatch.chdir(tmp_path)
 
 

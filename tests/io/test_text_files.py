@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from eigenlens.errors import InputError
-from eigenlens.io import shard
+from eigenlens.io import batches
 from eigenlens.io.text import blocks, numbers, quick, reader
 from eigenlens.tables.dataset import open_dataset
 
@@ -27,7 +27,7 @@ def save(request, tmp_path, monkeypatch):
     """Save a file, to be read once as a small one and once as a long one, in many blocks."""
     if request.param == "long":
         monkeypatch.setattr(reader, "_SMALL_BYTES", 8)
-        monkeypatch.setattr(shard, "BATCH_BYTES", 200)
+        monkeypatch.setattr(batches, "BATCH_BYTES", 200)
         monkeypatch.setattr(blocks, "_LOOK_AHEAD_BYTES", 100)
 
     def save(content, name="table.csv"):
@@ -225,8 +225,8 @@ def test_line_breaks_and_separators_inside_quotes_stay_in_their_cell(save):
 @pytest.fixture
 def long_file(tmp_path, monkeypatch):
     """Write 60,000 rows of whole numbers, and then `ending`, far past the rows that are sampled."""
-    monkeypatch.setattr(shard, "BATCH_BYTES", 2**16)
-    monkeypatch.setattr(shard, "PART_BYTES", 2**17)
+    monkeypatch.setattr(batches, "BATCH_BYTES", 2**16)
+    monkeypatch.setattr(batches, "PART_BYTES", 2**17)
 
     def write(ending, header="a,b,c\n", row="{},{},7\n"):
         path = tmp_path / "long.csv"

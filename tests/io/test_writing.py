@@ -10,7 +10,7 @@ import pytest
 
 from eigenlens.errors import InputError
 from eigenlens.io.atomic import write_atomically
-from eigenlens.io.shard import Batch
+from eigenlens.io.batches import Batch
 from eigenlens.io.writers import write_frames, write_table
 from eigenlens.tables.dataset import open_dataset
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from eigenlens.core.machine import memory
 from eigenlens.errors import EigenlensError, InputError
-from eigenlens.io.atomic import write_atomically
-from eigenlens.io.shard import reading
+from eigenlens.io.atomic import Inputs, write_atomically
+from eigenlens.io.damage import reading
 
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -88,9 +88,14 @@ def is_archive(path: str | os.PathLike[str]) -> bool:
 
 
 def write_archive(
-    path: str | os.PathLike[str], format: str, version: int, entries: Mapping[str, Any]
+    path: str | os.PathLike[str],
+    format: str,
+    version: int,
+    entries: Mapping[str, Any],
+    *,
+    spare: Inputs = (),
 ) -> None:
-    with write_atomically(path) as handle:
+    with write_atomically(path, spare=spare) as handle:
         np.savez(handle, format=format, version=version, **entries)
 
 

@@ -15,8 +15,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 
 from eigenlens.errors import InputError
-from eigenlens.io import shard
-from eigenlens.io.shard import Batch, Hints, reading, row_ranges
+from eigenlens.io import batches
+from eigenlens.io.batches import Batch, row_ranges
+from eigenlens.io.damage import reading
+from eigenlens.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from eigenlens.io.roles import Role
@@ -36,7 +38,7 @@ class _Matrix:
     n_rows: int | None
     path: Path | None
 
-    def __init__(self, path: Path, title: str, hints: Hints) -> None:
+    def __init__(self, path: Path, title: str, hints: ReadOptions) -> None:
         self.path = self._file = path
         self.title, self._transpose = title, hints.transpose
         self.notes: list[str] = []
@@ -56,7 +58,7 @@ class _Matrix:
 class NpyFile(_Matrix):
     """A dense matrix in either memory order."""
 
-    def __init__(self, path: Path, title: str, hints: Hints) -> None:
+    def __init__(self, path: Path, title: str, hints: ReadOptions) -> None:
         super().__init__(path, title, hints)
         mapped = self._mapped()
         self._check(mapped.shape, mapped.dtype)
@@ -75,13 +77,13 @@ class NpyFile(_Matrix):
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
         # Plain reads, since mapped pages would count against the process until it ends.
         with self._reading(), self._file.open("rb") as handle:
-            for rows in row_ranges(self._rows, self._row_bytes, shard.BATCH_BYTES):
+            for rows in row_ranges(self._rows, self._row_bytes, batches.BATCH_BYTES):
                 share = (rows.stop - self._rows.start) / len(self._rows)
                 yield Batch(self._read_rows(handle, rows), None), share
 
     def split(self) -> list[NpyFile]:
         parts = []
-        for rows in row_ranges(self._rows, self._row_bytes, shard.PART_BYTES):
+        for rows in row_ranges(self._rows, self._row_bytes, batches.PART_BYTES):
             part = copy.copy(self)
             part._rows, part.n_rows = rows, len(rows)
             parts.append(part)
@@ -143,7 +145,7 @@ class SparseFile(_Matrix, ABC):
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
         matrix = self.load(columns)
         n_rows = matrix.shape[0]
-        for rows in row_ranges(range(n_rows), self._nbytes / max(1, n_rows), shard.BATCH_BYTES):
+        for rows in row_ranges(range(n_rows), self._nbytes / max(1, n_rows), batches.BATCH_BYTES):
             yield Batch(matrix[rows.start : rows.stop], None), rows.stop / n_rows
 
     def split(self) -> list[SparseFile]:
@@ -153,7 +155,7 @@ class SparseFile(_Matrix, ABC):
 class NpzFile(SparseFile):
     """A matrix saved by `scipy.sparse.save_npz`."""
 
-    def __init__(self, path: Path, title: str, hints: Hints) -> None:
+    def __init__(self, path: Path, title: str, hints: ReadOptions) -> None:
         super().__init__(path, title, hints)
         with self._reading(), zipfile.ZipFile(path) as archive:
             if not {"format.npy", "shape.npy", "data.npy"} <= set(archive.namelist()):

@@ -4,8 +4,9 @@ import importlib
 from pathlib import Path
 
 from eigenlens.errors import InputError
+from eigenlens.io.options import ReadOptions
 from eigenlens.io.paths import format_suffix
-from eigenlens.io.shard import Hints, Shard
+from eigenlens.io.shard import Shard
 
 # By name, so that a reader's libraries are imported only when one of its files is opened.
 _TEXT = ("text.transposing", "open_text")
@@ -32,7 +33,7 @@ _ZIP = b"PK\x03\x04"
 _UNSUPPORTED = {".xlsb", ".numbers", ".json", ".jsonl", ".zip", ".h5", ".pkl"}
 
 
-def open_shard(path: Path, title: str, hints: Hints) -> Shard:
+def open_shard(path: Path, title: str, hints: ReadOptions) -> Shard:
     """Open one file in the format that its first bytes or its name tell; by default as text."""
     with path.open("rb") as handle:
         start = handle.read(8)

@@ -9,10 +9,10 @@ import polars as pl
 
 from eigenlens.errors import InputError, quoted
 from eigenlens.io import roles
+from eigenlens.io.column_names import column_name, unused_name, usable_names
 from eigenlens.io.roles import Role
-from eigenlens.io.shard import column_name, unused_name
 from eigenlens.io.text.cells import role_of
-from eigenlens.io.typed import TypedTable, own_categories, usable_names
+from eigenlens.io.typed import TypedTable, own_categories
 
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _LABEL_KINDS = {"string", "categorical", "date", "time", "datetime"}

@@ -13,8 +13,8 @@ import numpy as np
 from eigenlens import progress
 from eigenlens.core.machine import memory
 from eigenlens.errors import InputError
-from eigenlens.io.atomic import check_writable, write_bytes
-from eigenlens.io.shard import reading
+from eigenlens.io.atomic import Inputs, check_writable, write_bytes
+from eigenlens.io.damage import reading
 
 MOST_PIXELS = 160_000_000
 
@@ -143,7 +143,7 @@ def with_alpha(picture: Picture) -> np.ndarray:
     return pixels[..., 0] if pixels.shape[2] == 1 else pixels
 
 
-def write_image(path: str | os.PathLike[str], picture: Picture) -> None:
+def write_image(path: str | os.PathLike[str], picture: Picture, *, spare: Inputs = ()) -> None:
     from PIL import Image
 
     check_image_path(path, picture)
@@ -151,4 +151,4 @@ def write_image(path: str | os.PathLike[str], picture: Picture) -> None:
     image = Image.fromarray(with_alpha(picture))
     content = io.BytesIO()
     image.save(content, format, icc_profile=picture.profile, **_SAVING.get(format, {}))
-    write_bytes(path, content.getbuffer())
+    write_bytes(path, content.getbuffer(), spare=spare)

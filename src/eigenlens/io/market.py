@@ -13,8 +13,9 @@ from typing import Any
 import scipy.io
 
 from eigenlens.io.arrays import SparseFile
+from eigenlens.io.damage import reading
+from eigenlens.io.options import ReadOptions
 from eigenlens.io.paths import is_gzipped
-from eigenlens.io.shard import Hints, reading
 
 _MOST_PACKING = 1032  # No gzip file unpacks to more than this many times its size.
 _CHUNK_BYTES = 1 << 20
@@ -25,7 +26,7 @@ _FORTRAN_EXPONENTS = bytes.maketrans(b"dD", b"eE")
 class MarketFile(SparseFile):
     """A sparse or dense matrix as text, plain or gzipped."""
 
-    def __init__(self, path: Path, title: str, hints: Hints) -> None:
+    def __init__(self, path: Path, title: str, hints: ReadOptions) -> None:
         super().__init__(path, title, hints)
         self._compressed = is_gzipped(path)
         with self._open() as stream:

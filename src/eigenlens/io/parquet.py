@@ -6,14 +6,17 @@ from typing import Any
 
 import polars as pl
 
-from eigenlens.io.shard import Hints, Shard, reading
+from eigenlens.io.column_names import usable_names
+from eigenlens.io.damage import reading
+from eigenlens.io.options import ReadOptions
+from eigenlens.io.shard import Shard
 from eigenlens.io.text.blocks import TextSource
 from eigenlens.io.text.places import Places
 from eigenlens.io.text.transposing import check_size, open_source
-from eigenlens.io.typed import TypedTable, usable_names
+from eigenlens.io.typed import TypedTable
 
 
-def open_parquet(path: Path, title: str, hints: Hints) -> Shard:
+def open_parquet(path: Path, title: str, hints: ReadOptions) -> Shard:
     """Open a Parquet file. Transposed, its types no longer apply, so it is read as text."""
     table = ParquetFile(path, title)
     if not hints.transpose:
@@ -22,7 +25,7 @@ def open_parquet(path: Path, title: str, hints: Hints) -> Shard:
     with _reading(title):
         text = table.collect(table.rows, list(table.schema)).write_csv(separator="\t")
     source = TextSource(path, title, text.encode(), "\t")
-    return open_source(source, Hints(header=True, decimal=".", transpose=True), Places())
+    return open_source(source, ReadOptions(header=True, decimal=".", transpose=True), Places())
 
 
 class ParquetFile(TypedTable):

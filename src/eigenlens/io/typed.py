@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
@@ -12,10 +11,15 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from eigenlens.errors import InputError, listed, quoted
-from eigenlens.io import roles, shard
+from eigenlens.errors import InputError, quoted
+from eigenlens.io import batches, roles
+from eigenlens.io.batches import Batch, row_ranges
+from eigenlens.io.column_names import (
+    placeholder,
+    usable_names,  # noqa: F401
+)
 from eigenlens.io.roles import Role
-from eigenlens.io.shard import OR_EXCLUDE, Batch, placeholder, row_ranges
+from eigenlens.io.shard import OR_EXCLUDE
 from eigenlens.io.text.cells import role_of
 from eigenlens.io.text.numbers import GAPS
 
@@ -78,7 +82,7 @@ class TypedTable(ABC):
 
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
         wanted = [*columns, *labels]
-        for rows in row_ranges(self.rows, self._row_bytes(wanted), shard.BATCH_BYTES):
+        for rows in row_ranges(self.rows, self._row_bytes(wanted), batches.BATCH_BYTES):
             frame = self.collect(rows, wanted)
             values = self._as_numbers(frame[:, : len(columns)], rows.start)
             share = (rows.stop - self.rows.start) / len(self.rows)
@@ -86,7 +90,7 @@ class TypedTable(ABC):
 
     def split(self) -> list[Self]:
         parts = []
-        for rows in row_ranges(self.rows, self._row_bytes(list(self.schema)), shard.PART_BYTES):
+        for rows in row_ranges(self.rows, self._row_bytes(list(self.schema)), batches.PART_BYTES):
             part = copy.copy(self)
             part.rows, part.n_rows = rows, len(rows)
             parts.append(part)
@@ -123,14 +127,6 @@ class TypedTable(ABC):
                 f"{quoted(text[strays[0]])} is not a number; correct the cell{OR_EXCLUDE}"
             )
         return values
-
-
-def usable_names(title: str, given: Sequence[str]) -> list[str]:
-    """The names, which must differ. A blank one is named by its place, as in a text file."""
-    names = [name or placeholder(position) for position, name in enumerate(given)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{title} repeats the columns {listed(repeated)}; rename them")
-    return names
 
 
 def own_categories() -> pl.Categorical:

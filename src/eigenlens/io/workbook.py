@@ -12,7 +12,7 @@ import numpy as np
 
 from eigenlens import progress
 from eigenlens.errors import InputError
-from eigenlens.io.atomic import write_atomically
+from eigenlens.io.atomic import Inputs, write_atomically
 
 MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384  # Excel's limits.
 _MEASURED_ROWS = 1000  # They decide a column's width.
@@ -38,11 +38,13 @@ def require_fit(rows: int, columns: int = 1) -> None:
             )
 
 
-def write_workbook(path: str | os.PathLike[str], sheets: Sequence[Sheet]) -> None:
+def write_workbook(
+    path: str | os.PathLike[str], sheets: Sequence[Sheet], *, spare: Inputs = ()
+) -> None:
     """Write all sheets or nothing. A number that is not finite leaves its cell empty."""
     for sheet in sheets:
         require_fit(len(sheet.numbers), len(sheet.headings))
-    with write_atomically(path) as handle, _book(handle) as (book, bold):
+    with write_atomically(path, spare=spare) as handle, _book(handle) as (book, bold):
         for sheet in sheets:
             _fill(book.add_worksheet(sheet.name), sheet, bold)
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.io import formulas
-from eigenlens.io.atomic import check_writable, write_atomically
-from eigenlens.io.shard import Batch, unused_name
+from eigenlens.io.atomic import Inputs, check_writable, write_atomically
+from eigenlens.io.batches import Batch
+from eigenlens.io.column_names import unused_name
 from eigenlens.io.workbook import write_sheet
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ def write_table(
     names: Sequence[str],
     batches: Iterable[Batch],
     *,
+    spare: Inputs = (),
     header: bool = True,
 ) -> None:
     """Write batches whose values are arrays with the columns `names`, whole or not at all.
@@ -52,19 +54,25 @@ def write_table(
     """
     check_table_path(path)
     if Path(path).suffix.lower() != ".npy":
-        write_frames(path, (_as_frame(names, batch) for batch in batches), header=header)
+        write_frames(
+            path, (_as_frame(names, batch) for batch in batches), spare=spare, header=header
+        )
         return
-    with write_atomically(path) as handle:
+    with write_atomically(path, spare=spare) as handle:
         _write_npy(handle, names, batches)
 
 
 def write_frames(
-    path: str | os.PathLike[str], frames: Iterable[pl.DataFrame], *, header: bool = True
+    path: str | os.PathLike[str],
+    frames: Iterable[pl.DataFrame],
+    *,
+    spare: Inputs = (),
+    header: bool = True,
 ) -> None:
     """Write consecutive pieces of a table whose columns may have any type, whole or not at all."""
     check_frame_path(path)
     ending = Path(path).suffix.lower()
-    with write_atomically(path) as handle:
+    with write_atomically(path, spare=spare) as handle:
         if ending == ".parquet":
             _write_parquet(handle, frames)
         elif ending == ".xlsx":

@@ -14,7 +14,8 @@ import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError, listed, quoted
-from eigenlens.io.shard import Hints, reading
+from eigenlens.io.damage import reading
+from eigenlens.io.options import ReadOptions
 from eigenlens.io.sheets import survey
 from eigenlens.io.text import numbers
 from eigenlens.io.text.blocks import TextSource
@@ -42,7 +43,7 @@ class _Sheet(NamedTuple):
     has_uncomputed: bool
 
 
-def open_sheet(path: Path, title: str, hints: Hints) -> TextFile:
+def open_sheet(path: Path, title: str, hints: ReadOptions) -> TextFile:
     """Open the chosen sheet, or the only one that holds a table of numbers."""
     with (
         reading(title, "a workbook without a password", *_DAMAGE, RuntimeError),

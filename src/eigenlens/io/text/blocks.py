@@ -15,8 +15,8 @@ from typing import IO, Any, NamedTuple
 from charset_normalizer import from_bytes
 
 from eigenlens.errors import InputError
+from eigenlens.io.damage import reading
 from eigenlens.io.paths import is_gzipped
-from eigenlens.io.shard import reading
 
 MAX_LINE_BYTES = 64 * 2**20
 _HEAD_BYTES = 2**16

@@ -12,8 +12,9 @@ import numpy as np
 
 from eigenlens.errors import InputError, quoted
 from eigenlens.io import roles
+from eigenlens.io.column_names import placeholder
 from eigenlens.io.roles import Role
-from eigenlens.io.shard import OR_EXCLUDE, placeholder
+from eigenlens.io.shard import OR_EXCLUDE
 from eigenlens.io.text import numbers
 from eigenlens.io.text.blocks import Record
 from eigenlens.io.text.places import Places

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from eigenlens.errors import InputError, quoted
 from eigenlens.io import formulas, roles
-from eigenlens.io.shard import placeholder
+from eigenlens.io.column_names import placeholder
 from eigenlens.io.text.blocks import Record
 from eigenlens.io.text.numbers import is_gap, is_meant_as_number, is_number, parse
 from eigenlens.io.text.places import Places

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from eigenlens.io.shard import Batch
+from eigenlens.io.batches import Batch
 from eigenlens.io.text.cells import Spelling
 
 

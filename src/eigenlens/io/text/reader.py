@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from eigenlens import progress
-from eigenlens.io import roles, shard
+from eigenlens.io import batches, roles
 from eigenlens.io.ahead import in_pairs
+from eigenlens.io.batches import Batch
+from eigenlens.io.options import ReadOptions
 from eigenlens.io.roles import Role
-from eigenlens.io.shard import Batch, Hints
 from eigenlens.io.text import footer, layout, numbers
 from eigenlens.io.text.blocks import Block, Record, TextSource
 from eigenlens.io.text.cells import Cells, role_of
@@ -33,7 +34,7 @@ class TextFile:
     """CSV, TSV and their kin. The first rows show the layout; every later cell is still checked."""
 
     def __init__(
-        self, source: TextSource, hints: Hints, places: Places, first_is_id: bool = False
+        self, source: TextSource, hints: ReadOptions, places: Places, first_is_id: bool = False
     ) -> None:
         self.path: Path | None = source.path
         self.title, self._places, self._first_is_id = source.title, places, first_is_id
@@ -110,7 +111,7 @@ class TextFile:
             )
 
         line = self._first_line
-        for (data, share, _), frame in in_pairs(parse, self._blocks(shard.BATCH_BYTES // 2)):
+        for (data, share, _), frame in in_pairs(parse, self._blocks(batches.BATCH_BYTES // 2)):
             if frame is None:
                 yield from ((b, share) for b in self._read_carefully(data, line, columns, labels))
                 line += data.count(b"\n")
@@ -122,7 +123,7 @@ class TextFile:
         if self._is_small or not self._source.can_seek:
             return [self]
         lengths = []
-        for block in self._source.blocks(shard.PART_BYTES, self._first_line - 1):
+        for block in self._source.blocks(batches.PART_BYTES, self._first_line - 1):
             lengths.append((len(block.data), block.data.count(b"\n")))
             self._without_footer(block)  # For its notes, which would stay with the worker.
         start, line = self._source.size - sum(length for length, _ in lengths), self._first_line
@@ -139,10 +140,10 @@ class TextFile:
         while True:
             block = next(self._source.blocks(size, skip_lines))
             lines = block.data.count(b"\n")
-            if block.is_last or lines > _HEAD_LINES or size >= shard.PART_BYTES:
+            if block.is_last or lines > _HEAD_LINES or size >= batches.PART_BYTES:
                 return block
             line_bytes = len(block.data) // max(1, lines)
-            size = min(max(2 * size, (_HEAD_LINES + 4) * line_bytes), shard.PART_BYTES)
+            size = min(max(2 * size, (_HEAD_LINES + 4) * line_bytes), batches.PART_BYTES)
 
     def _first_records(self, data: bytes, line: int, spare: int = 0) -> list[Record]:
         records, width = [], 1

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from eigenlens.errors import InputError, quoted
-from eigenlens.io import shard
-from eigenlens.io.shard import Hints
+from eigenlens.io import batches
+from eigenlens.io.options import ReadOptions
 from eigenlens.io.text import footer, layout, numbers
 from eigenlens.io.text.blocks import Record, TextSource
 from eigenlens.io.text.cells import fitted_row
@@ -19,12 +19,12 @@ from eigenlens.io.text.separator import find_separator
 MAX_TRANSPOSED_CELLS = 20_000_000
 
 
-def open_text(path: Path, title: str, hints: Hints) -> TextFile:
+def open_text(path: Path, title: str, hints: ReadOptions) -> TextFile:
     """Open a file of delimited text."""
     return open_source(TextSource(path, title), hints, Places())
 
 
-def open_source(source: TextSource, hints: Hints, places: Places) -> TextFile:
+def open_source(source: TextSource, hints: ReadOptions, places: Places) -> TextFile:
     """Open delimited text, turned round if the hints say so."""
     if not hints.transpose:
         return TextFile(source, hints, places)
@@ -53,7 +53,7 @@ def open_source(source: TextSource, hints: Hints, places: Places) -> TextFile:
     csv.writer(text, delimiter=separator, lineterminator="\n").writerows(columns)
     turned = TextFile(
         TextSource(source.path, source.title, text.getvalue().encode(), separator),
-        Hints(has_names, hints.decimal),
+        ReadOptions(has_names, hints.decimal),
         places._replace(turned_from=[record.line for record in records]),
         first_is_id=bool(has_header),
     )
@@ -71,7 +71,7 @@ def check_size(title: str, cells: int) -> None:
 
 def _all_records(source: TextSource, separator: str) -> list[Record]:
     records, line, cells = [], 1, 0
-    for block in source.blocks(shard.BATCH_BYTES):
+    for block in source.blocks(batches.BATCH_BYTES):
         for record in source.records(block.data, separator, line):
             if record.last_line > record.line:  # Each row must be one line once it is turned.
                 record.cells[:] = (" ".join(cell.splitlines()) for cell in record.cells)

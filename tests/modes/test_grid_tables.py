@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eigenlens.apps.modes import frames
-from eigenlens.apps.modes.intake.cells import AGGREGATES
+from eigenlens.apps.modes import outputs
+from eigenlens.apps.modes.intake.pivot import AGGREGATES
 from eigenlens.apps.modes.reading import read_grid
 from eigenlens.errors import InputError
 from eigenlens.io.writers import write_frames
@@ -80,11 +80,11 @@ def test_a_row_for_each_day_and_place_with_a_column_for_each_hour():
 
 def test_numbered_places_keep_their_type_and_order(tmp_path):
     numbered = WIDE.set_axis([7, 2010, 305], axis=1)
-    assert frames.places_of(read_grid(numbered)).tolist() == [7, 2010, 305]
+    assert outputs.places_of(read_grid(numbered)).tolist() == [7, 2010, 305]
     numbered.round().to_csv(tmp_path / "t.csv")
     assert read_grid(tmp_path / "t.csv").places.labels == ("7", "2010", "305")
     long = LONG.assign(sensor=LONG.sensor.map({"A2": 7, "A10": 30, "NA": 100}))
-    assert frames.places_of(read_grid(long)).tolist() == [7, 30, 100]
+    assert outputs.places_of(read_grid(long)).tolist() == [7, 30, 100]
     unnamed = read_grid(long.set_axis(list("tab"), axis=1), value="b")
     np.testing.assert_array_equal(unnamed.values, WIDE)
 
@@ -106,7 +106,7 @@ def test_origin_and_destination_make_the_place():
     )
     grid = read_grid(table)
     np.testing.assert_array_equal(grid.values, WIDE)
-    assert frames.places_of(grid).tolist() == [("A", "2"), ("A", "10"), ("N", "A")]
+    assert outputs.places_of(grid).tolist() == [("A", "2"), ("A", "10"), ("N", "A")]
 
 
 def test_a_published_table_with_places_as_rows(tmp_path):
@@ -225,7 +225,7 @@ def test_doubts_name_the_option_that_settles_them(table, options, message):
 def test_tables_come_back_in_the_library_that_they_came_in():
     def back(table):
         grid = read_grid(table)
-        return frames.by_time(grid, grid.values, grid.places.labels)
+        return outputs.by_time(grid, grid.values, grid.places.labels)
 
     pd.testing.assert_frame_equal(back(WIDE), WIDE, check_names=False, check_freq=False)
     assert back(pl.DataFrame(LONG)).columns == ["time", *WIDE.columns]
@@ -236,7 +236,7 @@ def test_tables_come_back_in_the_library_that_they_came_in():
 def test_the_filled_table_reads_back_across_a_clock_change(name, tmp_path):
     times = pd.date_range("2024-10-26 12:00", periods=30, freq="h", tz="Europe/London")
     grid = read_grid(WIDE.set_axis(times))
-    frames.write_filled(tmp_path / name, grid, np.nan_to_num(grid.values, nan=-1))
+    outputs.write_filled(tmp_path / name, grid, np.nan_to_num(grid.values, nan=-1))
     again = read_grid(tmp_path / name, value="value")
     assert np.array_equal(again.values, WIDE.fillna(-1))
     assert np.array_equal(again.timeline.times, times.tz_localize(None))

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from eigenlens.apps.modes.frames import time_labels, times_of
+from eigenlens.apps.modes.outputs import time_labels, times_of
 from eigenlens.apps.modes.reading import read_grid
 from eigenlens.errors import InputError
 

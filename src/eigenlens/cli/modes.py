@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from eigenlens.apps.modes import findings, frames
-from eigenlens.apps.modes.intake.cells import AGGREGATES
+from eigenlens.apps.modes import findings, outputs
+from eigenlens.apps.modes.intake.pivot import AGGREGATES
 from eigenlens.apps.modes.reading import read_grid
 from eigenlens.apps.modes.result import Modes
 from eigenlens.cli import options, summary
@@ -159,7 +159,7 @@ def _fields(found: Modes) -> dict[str, Any]:
         "energy": found.energy,
         "close": found.close,
         "mean": found.mean,
-        "times": frames.plain_times(grid.timeline),
+        "times": outputs.plain_times(grid.timeline),
         "places": grid.places.labels,
         "time_profiles": fit.time_profiles,
         "place_profiles": fit.place_profiles,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenlens.apps.modes.seasonal import Rhythm
+from eigenlens.apps.modes.seasonal import SeasonalMean
 from eigenlens.core.machine.pieces import in_pieces
 
 _ORDER = 2
@@ -13,14 +13,14 @@ _LEAST_EVIDENCE = 40
 _LEAST_VARIANCE = 1e-8  # Of series of about unit size, in float32.
 
 
-class Memory:
+class Autoregression:
     """Each cell is predicted from the rows just before it and those of a day earlier.
 
     The first rows after closed hours have regressions of their own, so the evening before counts
     only for as much as it is measured to.
     """
 
-    def __init__(self, series: np.ndarray, seen: np.ndarray, rhythm: Rhythm) -> None:
+    def __init__(self, series: np.ndarray, seen: np.ndarray, rhythm: SeasonalMean) -> None:
         period, rows = rhythm.period, len(series)
         seasonal = [period, period + 1] if _ORDER < period < rows // 3 else []
         self.lags = np.array([*range(1, _ORDER + 1), *seasonal])

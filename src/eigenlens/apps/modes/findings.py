@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.apps.modes.fit import Fit
+from eigenlens.apps.modes.fit import ModeFit
 from eigenlens.apps.modes.folding import WEEKDAYS, Folds, clock, folds
 from eigenlens.report.wording import counted, joined, percent, shortened, signed
 
@@ -17,7 +17,7 @@ def amount(value: float) -> str:
     return signed(value, ",.0f" if 1000 <= abs(value) < 1e12 else ".3g")
 
 
-def facts(fit: Fit) -> list[str]:
+def facts(fit: ModeFit) -> list[str]:
     times, places = fit.filled.shape
     step, zone = fit.grid.timeline.step, fit.grid.timeline.zone
     return [
@@ -30,7 +30,7 @@ def facts(fit: Fit) -> list[str]:
     ]
 
 
-def findings(fit: Fit) -> list[str]:
+def findings(fit: ModeFit) -> list[str]:
     folded = folds(fit)
     described = [mode for mode in range(min(fit.k, _DESCRIBED)) if fit.energy[mode] > 1e-20]
     return [
@@ -41,7 +41,7 @@ def findings(fit: Fit) -> list[str]:
     ]
 
 
-def cautions(fit: Fit) -> list[str]:
+def cautions(fit: ModeFit) -> list[str]:
     said = []
     if fit.recommended == 0:
         said.append("No mode stands out from noise, so the first means little.")
@@ -60,7 +60,7 @@ def cautions(fit: Fit) -> list[str]:
             f"{subject} too close in strength to a neighbour to tell apart; for mode {fit.k}, "
             "that is the first one left out."
         )
-    shares = 1 - fit.grid.gap_shares()
+    shares = 1 - fit.grid.missing_shares()
     if thin := [fit.grid.places.labels[place] for place in np.flatnonzero(shares < _THIN)]:
         said.append(
             f"{joined(thin)} {'has' if len(thin) == 1 else 'have'} readings at under a quarter of "
@@ -69,7 +69,7 @@ def cautions(fit: Fit) -> list[str]:
     return said
 
 
-def _headline(fit: Fit) -> str:
+def _headline(fit: ModeFit) -> str:
     if not fit.energy.any():
         return "The readings never change, so there are no modes to find."
     whole = "the energy" if fit.mean is None else "the variance"
@@ -79,7 +79,7 @@ def _headline(fit: Fit) -> str:
     return f"{held}." if fit.k == 1 else f"{held}, and the first alone {percent(fit.energy[0])}."
 
 
-def _about_mode(fit: Fit, mode: int, folded: Folds | None) -> str:
+def _about_mode(fit: ModeFit, mode: int, folded: Folds | None) -> str:
     profile, labels = fit.place_profiles[:, mode], fit.grid.places.labels
     order = np.argsort(-profile, kind="stable")
     top = [labels[place] for place in order[:2] if profile[place] > 0.5 * profile.max()]
@@ -93,7 +93,7 @@ def _about_mode(fit: Fit, mode: int, folded: Folds | None) -> str:
     return f"Mode {mode + 1} ({percent(fit.energy[mode])}) {where}. {_when(fit, mode, folded)}"
 
 
-def _when(fit: Fit, mode: int, folded: Folds | None) -> str:
+def _when(fit: ModeFit, mode: int, folded: Folds | None) -> str:
     peaks = []
     if folded is not None and folded.by_day and folded.regularity(mode, folded.slot) > _CLEAR:
         means = folded.means(mode, folded.slot, len(folded.hours))
@@ -125,7 +125,7 @@ def _over_the_week(means: np.ndarray) -> str:
     return f"is highest on {high}s and lowest on {low}s"
 
 
-def _about_gaps(fit: Fit) -> list[str]:
+def _about_gaps(fit: ModeFit) -> list[str]:
     if not fit.n_missing:
         return []
     empty = np.count_nonzero(fit.grid.empty_times)
@@ -134,7 +134,7 @@ def _about_gaps(fit: Fit) -> list[str]:
     return [f"Filled {counted(fit.n_missing, 'gap')} ({share} of the cells){among}."]
 
 
-def _about_incidents(fit: Fit) -> list[str]:
+def _about_incidents(fit: ModeFit) -> list[str]:
     if fit.incidents is None:
         return []
     if not len(fit.incidents.place):
@@ -147,7 +147,7 @@ def _about_incidents(fit: Fit) -> list[str]:
     ]
 
 
-def incident_records(fit: Fit, most: int | None = None) -> list[dict[str, Any]]:
+def incident_records(fit: ModeFit, most: int | None = None) -> list[dict[str, Any]]:
     """The strongest incidents, with times and places as text."""
     if (found := fit.incidents) is None:
         return []
@@ -162,7 +162,7 @@ def incident_records(fit: Fit, most: int | None = None) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def methods(fit: Fit) -> list[str]:
+def methods(fit: ModeFit) -> list[str]:
     """How the result was found, for a reader who must judge or repeat it."""
     centring = "as it is" if fit.mean is None else "after subtracting each place's mean"
     chosen = " Their number is that of the modes that stand out from noise." * bool(fit.recommended)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.apps.modes import choice
-from eigenlens.apps.modes.frames import time_labels
+from eigenlens.apps.modes import mode_count
 from eigenlens.apps.modes.grid import Grid
 from eigenlens.apps.modes.imputation import Filling, fill
 from eigenlens.apps.modes.incidents import Incidents, find_incidents
+from eigenlens.apps.modes.outputs import time_labels
 from eigenlens.core.machine import memory, threads
 from eigenlens.core.solvers.accuracy import Accuracy
 from eigenlens.core.solvers.truncation import Truncation
@@ -23,7 +23,7 @@ _LIMIT_REASON = ", the fewer of the times and the places"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class ModeFit:
     """regular ≈ mean + time_profiles · diag(strengths) · place_profilesᵀ."""
 
     grid: Grid
@@ -68,7 +68,7 @@ class Fit:
         return total if self.mean is None else total + self.mean
 
 
-def fit_modes(grid: Grid, k: Any, center: bool, robust: bool) -> Fit:
+def fit_modes(grid: Grid, k: Any, center: bool, robust: bool) -> ModeFit:
     values, automatic = grid.values, isinstance(k, str) and k == "auto"
     if len(values) < 2:
         raise InputError("the data has readings of only one time; modes need at least two")
@@ -78,7 +78,7 @@ def fit_modes(grid: Grid, k: Any, center: bool, robust: bool) -> Fit:
     copies = _COPIES_IF_ROBUST if robust else _COPIES
     memory.require(copies * values.nbytes, purpose, "use longer steps, as with every='1h'")
 
-    incidents, kept, n_missing = None, values, int(np.count_nonzero(grid.gaps()))
+    incidents, kept, n_missing = None, values, int(np.count_nonzero(grid.missing()))
     is_whole = not n_missing and grid.closed is None
     if robust:
         incidents, flagged = find_incidents(values, grid.timeline)
@@ -95,7 +95,7 @@ def fit_modes(grid: Grid, k: Any, center: bool, robust: bool) -> Fit:
     parts, count = _decomposed(analysed, None if automatic else truncation, center, filling)
     recommended, count = count if automatic else None, max(count, 1)
     signs = _natural_signs(parts.Vh[:count])
-    return Fit(
+    return ModeFit(
         grid,
         filled,
         regular,
@@ -117,10 +117,10 @@ def _decomposed(
     matrix: np.ndarray, truncation: Truncation | None, centred: bool, filling: Filling | None
 ) -> tuple[SVD, int]:
     """The wanted modes, or the recommended ones, and their number. The next may come with them."""
-    most, source = min(len(matrix) - centred, matrix.shape[1]), choice.as_source(matrix)
+    most, source = min(len(matrix) - centred, matrix.shape[1]), mode_count.as_source(matrix)
     clear, is_far_clear = None, False
     if filling:
-        clear, is_far_clear = choice.from_factors(
+        clear, is_far_clear = mode_count.from_factors(
             filling.factors, len(matrix), centred, filling.plain
         )
     if truncation is not None:
@@ -131,7 +131,7 @@ def _decomposed(
         count = min(clear, most)
     else:
         rank = filling.factors.rank if filling else None
-        return choice.recommended_modes(matrix, centred, most, rank)
+        return mode_count.recommended_modes(matrix, centred, most, rank)
     # The next shows whether the last is distinct, but within the noise it is slow to find.
     needs_next = not (is_far_clear and count == clear)
     return svd(source, min(count + needs_next, most)), count
@@ -152,3 +152,6 @@ def _close_to_next(energy: np.ndarray, times: int, places: int) -> np.ndarray:
     noise = np.sqrt(np.maximum(1 - np.cumsum(energy)[:-1] - energy[1:], 0) / (times * places))
     by_sampling = -np.diff(energy) <= energy[1:] * np.sqrt(2 / times)
     return np.r_[by_sampling | (-np.diff(np.sqrt(energy)) <= 3 * noise), False]
+
+
+Fit = ModeFit

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.apps.modes.fit import Fit
+from eigenlens.apps.modes.fit import ModeFit
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _MOST_SLOTS = 96
@@ -38,7 +38,7 @@ class Folds(NamedTuple):
         return float(max(1 - within / freedom / profile.var(ddof=1), 0))
 
 
-def folds(fit: Fit) -> Folds | None:
+def folds(fit: ModeFit) -> Folds | None:
     """None unless the times are dates that span more than a day, or a week of daily readings."""
     if (calendar := fit.grid.timeline.calendar) is None:
         return None

@@ -72,11 +72,13 @@ class Grid:
         """Whether each row has no reading anywhere."""
         return np.isnan(self.values).all(axis=1)
 
-    def gaps(self) -> np.ndarray:
+    def missing(self) -> np.ndarray:
         absent = np.isnan(self.values)
         return absent if self.closed is None else absent & ~self.closed
 
-    def gap_shares(self) -> np.ndarray:
+    def missing_shares(self) -> np.ndarray:
         """Of each place's open times."""
         shut = 0 if self.closed is None else self.closed.sum(axis=0)
-        return self.gaps().sum(axis=0) / (len(self.values) - shut)
+        return self.missing().sum(axis=0) / (len(self.values) - shut)
+
+    gaps, gap_shares = missing, missing_shares

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.apps.modes.grid import Timeline
-from eigenlens.apps.modes.series import refined
+from eigenlens.apps.modes.smoothing import refined
 from eigenlens.core.machine import threads
 from eigenlens.core.machine.pieces import in_pieces
 from eigenlens.statistics.missing import fit_factors

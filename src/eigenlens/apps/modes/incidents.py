@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens import progress
-from eigenlens.apps.modes.choice import recommended_modes
 from eigenlens.apps.modes.grid import Timeline
-from eigenlens.apps.modes.seasonal import Rhythm, ratio
-from eigenlens.apps.modes.series import Series, refined
+from eigenlens.apps.modes.mode_count import recommended_modes
+from eigenlens.apps.modes.seasonal import SeasonalMean, ratio
+from eigenlens.apps.modes.smoothing import Series, refined
 from eigenlens.core.machine import threads
 from eigenlens.statistics.missing import fit_factors
 from eigenlens.statistics.pursuit import split_roughly
@@ -59,7 +59,7 @@ def find_incidents(values: np.ndarray, timeline: Timeline) -> tuple[Incidents, n
     cleaned = np.where(seen & ~flagged, values, expected) / spread
     most = min(len(values) - 1, values.shape[1])
     rank = recommended_modes(cleaned - cleaned.mean(axis=0), True, most, None)[1]
-    rhythm = Rhythm(timeline, cleaned.mean(axis=1))
+    rhythm = SeasonalMean(timeline, cleaned.mean(axis=1))
     for round_ in range(_MOST_ROUNDS):
         progress.report("looking for incidents", round_ / _MOST_ROUNDS)
         # Left out of the fit, a rush hour that only one place has would never come to look regular.

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from eigenlens.apps.modes.grid import Grid, Places
-from eigenlens.apps.modes.intake import absence, cells, option, places
-from eigenlens.apps.modes.intake.cells import AGGREGATES, Index
+from eigenlens.apps.modes.intake import absence, option, pivot, place_names
+from eigenlens.apps.modes.intake.column_parts import ColumnParts, find_axes, find_parts
 from eigenlens.apps.modes.intake.dates import ORDERS
 from eigenlens.apps.modes.intake.inputs import of_matrix, open_table
-from eigenlens.apps.modes.intake.layout import Layout, find_axes, find_layout
+from eigenlens.apps.modes.intake.pivot import AGGREGATES, Index
 from eigenlens.apps.modes.intake.readings import Readings, gather, require_told_apart, unused
 from eigenlens.apps.modes.intake.stamps import read_stamps
 from eigenlens.apps.modes.intake.timeline import Usage, lay_out
@@ -50,7 +50,7 @@ def read_grid(
     _require_among("aggregate", aggregate, AGGREGATES)
     _require_among("absent", absent or "gap", absence.MEANINGS)
     _require_among("date_order", date_order or ORDERS[0], ORDERS)
-    given = Layout(_names(time), _names(place), _names(value), _names(coordinates))
+    given = ColumnParts(_names(time), _names(place), _names(value), _names(coordinates))
     if len(given.coordinates) not in (0, 2):
         raise InputError(f"{option('coordinates')} names two columns, such as lat and lon")
     given = given._replace(coordinates=find_axes(given.coordinates) or given.coordinates)
@@ -63,7 +63,7 @@ def read_grid(
             )
         return absence.explained(_without_empty_places(of_matrix(data, dataset)), absent, False)
 
-    layout = find_layout(dataset, given)
+    layout = find_parts(dataset, given)
     try:
         readings = gather(dataset, layout, bool(given.place))
     except InputError as error:
@@ -73,7 +73,7 @@ def read_grid(
     stamps = read_stamps(readings.times.levels, date_order, time_zone)
     rows = lay_out(stamps, usage, every)
     index = Index(readings.times.codes, rows.of_level, len(rows.timeline.times))
-    values, n_merged = cells.scatter(readings.values, index, columns, aggregate, stamps.values)
+    values, n_merged = pivot.scatter(readings.values, index, columns, aggregate, stamps.values)
     if n_merged and not (given.place or (given.value and layout.headers == "place")):
         require_told_apart(dataset, layout, readings)
     notes = [*dataset.notes, *_layout_notes(dataset, layout, given), *readings.notes]
@@ -87,7 +87,7 @@ def read_grid(
     grid = Grid(dataset.title, values, rows.timeline, found, name, n_merged, tuple(notes), library)
     grid = _without_empty_places(replace(grid, paths=tuple(dataset.paths)))
     # Readings that are marked as gaps would not have found a cell.
-    may_omit_zeros = layout.headers is None and len(readings.values) - n_merged == cells.count(
+    may_omit_zeros = layout.headers is None and len(readings.values) - n_merged == pivot.count(
         values
     )
     return absence.explained(grid, absent, may_omit_zeros)
@@ -123,22 +123,22 @@ def _usage(title: str, readings: Readings, columns: Index, is_wide: bool) -> Usa
 
 
 def _places(
-    data: Any, layout: Layout, readings: Readings, is_named: bool
+    data: Any, layout: ColumnParts, readings: Readings, is_named: bool
 ) -> tuple[Places, Index, list[str]]:
     if layout.headers == "place":
-        found = places.of_headers(layout.value, getattr(data, "columns", None))
+        found = place_names.of_headers(layout.value, getattr(data, "columns", None))
         of_level = np.arange(len(layout.value))
     else:
-        found, of_level = places.name_places(readings.places.levels)
+        found, of_level = place_names.name_places(readings.places.levels)
     columns = Index(readings.places.codes, of_level, len(found.labels))
-    notes = places.twin_notes(found)
+    notes = place_names.twin_notes(found)
     if readings.points is None:
         return found, columns, notes
-    found, remarks = places.located(found, columns.take(), readings.points, is_named)
+    found, remarks = place_names.located(found, columns.take(), readings.points, is_named)
     return found, columns, notes + remarks
 
 
-def _layout_notes(dataset: Dataset, layout: Layout, given: Layout) -> list[str]:
+def _layout_notes(dataset: Dataset, layout: ColumnParts, given: ColumnParts) -> list[str]:
     notes = []
     if not layout.time and layout.headers == "place":
         notes.append(f"found no column of times, and took the rows in order; see {option('time')}")
@@ -159,5 +159,5 @@ def _without_empty_places(grid: Grid) -> Grid:
         raise InputError(f"{grid.title} has no readings: every value is missing; check the data")
     names = [grid.places.labels[place] for place in np.flatnonzero(is_empty)]
     note = f"left out {counted(len(names), 'place')} without any reading: {listed(names)}"
-    kept = places.only(grid.places, ~is_empty)
+    kept = place_names.only(grid.places, ~is_empty)
     return replace(grid, values=grid.values[:, ~is_empty], places=kept, notes=(*grid.notes, note))

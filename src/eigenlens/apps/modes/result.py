@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from eigenlens import progress
-from eigenlens.apps.modes import findings, frames
-from eigenlens.apps.modes.fit import Fit, fit_modes
+from eigenlens.apps.modes import findings, outputs
+from eigenlens.apps.modes.fit import ModeFit, fit_modes
 from eigenlens.apps.modes.grid import Grid
 from eigenlens.apps.modes.incidents import NO_INCIDENTS
 from eigenlens.apps.modes.reading import read_grid
@@ -38,7 +38,7 @@ class Modes:
     Tables come in the input's library, or as arrays that print with their labels.
     """
 
-    fit: Fit
+    fit: ModeFit
 
     @classmethod
     def of(cls, grid: Grid, k: Any = "auto", center: bool = False, robust: bool = False) -> "Modes":
@@ -83,21 +83,21 @@ class Modes:
 
     @cached_property
     def times(self) -> Any:
-        return frames.times_of(self.grid)
+        return outputs.times_of(self.grid)
 
     @cached_property
     def places(self) -> Any:
-        return frames.places_of(self.grid)
+        return outputs.places_of(self.grid)
 
     @cached_property
     def time_profiles(self) -> Any:
         """Times x modes, with columns of unit length."""
-        return frames.by_time(self.grid, self.fit.time_profiles, self._names)
+        return outputs.by_time(self.grid, self.fit.time_profiles, self._names)
 
     @cached_property
     def place_profiles(self) -> Any:
         """Places x modes, with columns of unit length."""
-        return frames.by_place(self.grid, self.fit.place_profiles, self._names)
+        return outputs.by_place(self.grid, self.fit.place_profiles, self._names)
 
     @cached_property
     def filled(self) -> Any:
@@ -105,16 +105,16 @@ class Modes:
 
         A place that is closed while others are open has NaN.
         """
-        return frames.by_time(self.grid, self.fit.filled, self.grid.places.labels)
+        return outputs.by_time(self.grid, self.fit.filled, self.grid.places.labels)
 
     @cached_property
     def anomalies(self) -> Any:
         """A row for each incident, the strongest first. Only `robust=True` looks for any."""
-        return frames.as_table(self.grid, self._incidents())
+        return outputs.as_table(self.grid, self._incidents())
 
     def reconstruct(self, k: int | float | None = None) -> Any:
         """Times x places from the first `k` modes: a count, a share of the energy, or all."""
-        return frames.by_time(self.grid, self.fit.reconstruct(k), self.grid.places.labels)
+        return outputs.by_time(self.grid, self.fit.reconstruct(k), self.grid.places.labels)
 
     def plot(self, name: str = "layers", modes: int | Sequence[int] | None = None) -> "Figure":
         """A matplotlib figure.
@@ -139,18 +139,18 @@ class Modes:
 
     def write_filled(self, path: Destination) -> None:
         """Write a long table of every time and place, with the filled cells marked."""
-        frames.write_filled(self._spared(path), self.grid, self.fit.filled)
+        outputs.write_filled(self._spared(path), self.grid, self.fit.filled)
 
     def write_time_profiles(self, path: Destination) -> None:
-        frames.write_by_time(self._spared(path), self.grid, self.fit.time_profiles, self._names)
+        outputs.write_by_time(self._spared(path), self.grid, self.fit.time_profiles, self._names)
 
     def write_place_profiles(self, path: Destination) -> None:
-        frames.write_by_place(self._spared(path), self.grid, self.fit.place_profiles, self._names)
+        outputs.write_by_place(self._spared(path), self.grid, self.fit.place_profiles, self._names)
 
     def write_anomalies(self, path: Destination) -> None:
         if self.fit.incidents is None:
             raise InputError("no anomalies were looked for; fit the modes with robust=True")
-        frames.write_frame(self._spared(path), self.grid, self._incidents())
+        outputs.write_frame(self._spared(path), self.grid, self._incidents())
 
     @property
     def _names(self) -> list[str]:
@@ -161,8 +161,8 @@ class Modes:
         return path
 
     def _incidents(self) -> pl.DataFrame:
-        found, times = self.fit.incidents or NO_INCIDENTS, frames.time_column(self.grid)
-        parts = frames.place_columns(self.grid)[found.place]
+        found, times = self.fit.incidents or NO_INCIDENTS, outputs.time_column(self.grid)
+        parts = outputs.place_columns(self.grid)[found.place]
         places = {"place": parts.to_series()} if parts.width == 1 else parts.to_dict()
         others = {"start": times[found.start], "end": times[found.end], **found.numbers}
         taken = {"time", *others}

@@ -9,7 +9,7 @@ _HABIT = 3  # Times.
 _FEWEST_CYCLES, _LEAST_ECHO = 4, 0.3
 
 
-class Rhythm:
+class SeasonalMean:
     """Rows in nested groups: all, then by time of day, by kind of day, and by weekday.
 
     Each group's mean is drawn towards that of the group around it, by as much as chance explains

@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenlens.apps.modes.grid import Grid
 from eigenlens.apps.modes.intake import option
-from eigenlens.apps.modes.intake.opening import closed_cells
+from eigenlens.apps.modes.intake.opening_hours import closed_cells
 from eigenlens.errors import InputError, listed
 from eigenlens.report.wording import counted
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from eigenlens.apps.modes.intake import option
-from eigenlens.apps.modes.intake.layout import END_WORDS, Layout
+from eigenlens.apps.modes.intake.column_parts import END_WORDS, ColumnParts
 from eigenlens.core.machine.pieces import in_pieces, joined
 from eigenlens.errors import InputError, listed, quoted
 from eigenlens.io import roles
@@ -28,7 +28,7 @@ class Readings(NamedTuple):
     notes: list[str]
 
 
-def gather(dataset: Dataset, layout: Layout, is_place_named: bool) -> Readings:
+def gather(dataset: Dataset, layout: ColumnParts, is_place_named: bool) -> Readings:
     """Read the columns, and give each cell of a wide table its row's and its header's labels."""
     axes = [name for name in layout.coordinates if name not in layout.place]
     numbers, coded = read_coded(dataset, [*layout.value, *axes], [*layout.time, *layout.place])
@@ -67,7 +67,7 @@ def _by_rows(numbers: pl.DataFrame) -> np.ndarray:
     return joined(numbers.to_series().get_chunks(), pl.Series.to_numpy, float)
 
 
-def require_told_apart(dataset: Dataset, layout: Layout, readings: Readings) -> None:
+def require_told_apart(dataset: Dataset, layout: ColumnParts, readings: Readings) -> None:
     """Refuse to merge many readings that a column, which we passed over, may tell apart."""
     keys = combine([_bare(readings.times, "time"), _bare(readings.places, "place")])
     if len(keys.levels) > (1 - _MOST_REPEATED) * len(keys.codes):
@@ -91,7 +91,7 @@ def require_told_apart(dataset: Dataset, layout: Layout, readings: Readings) -> 
             )
 
 
-def unused(dataset: Dataset, layout: Layout) -> list[str]:
+def unused(dataset: Dataset, layout: ColumnParts) -> list[str]:
     used = {*layout.time, *layout.place, *layout.value, *layout.coordinates}
     idle = (roles.INDEX, roles.NESTED)
     return [n for n, role in dataset.found.items() if n not in used and role.taken_for not in idle]

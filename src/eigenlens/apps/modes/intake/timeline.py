@@ -10,7 +10,7 @@ import numpy as np
 from eigenlens.apps.modes.grid import Timeline
 from eigenlens.apps.modes.intake import option, steps
 from eigenlens.apps.modes.intake.dates import DAY, HOUR
-from eigenlens.apps.modes.intake.opening import calendar_of, closed_rows
+from eigenlens.apps.modes.intake.opening_hours import calendar_of, closed_rows
 from eigenlens.apps.modes.intake.stamps import Stamps
 from eigenlens.apps.modes.intake.steps import Lattice
 from eigenlens.errors import InputError, quoted

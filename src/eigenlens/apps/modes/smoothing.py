@@ -8,9 +8,9 @@ predictable from their own past as they can be. docs/modes.md describes the meth
 import numpy as np
 
 from eigenlens import progress
-from eigenlens.apps.modes.autoregression import Memory
+from eigenlens.apps.modes.autoregression import Autoregression
 from eigenlens.apps.modes.grid import Timeline
-from eigenlens.apps.modes.seasonal import Rhythm
+from eigenlens.apps.modes.seasonal import SeasonalMean
 from eigenlens.core.machine.pieces import in_pieces
 from eigenlens.statistics.missing.factor_model import Factors
 
@@ -42,7 +42,7 @@ class Series:
         self.outside = np.maximum(1 - np.sum(self.axes**2, axis=1), 1e-3)
         cells = self.standard()
         leading = cells @ self.axes[:, 0] if len(loadings) else cells[:, 0]
-        self.rhythm = Rhythm(timeline, leading)
+        self.rhythm = SeasonalMean(timeline, leading)
 
     def standard(self) -> np.ndarray:
         cells = np.empty(self.filled.shape, np.float32)
@@ -86,8 +86,8 @@ class _Problem:
 
     def __init__(self, series: Series, scores: np.ndarray, rest: np.ndarray, gaps: np.ndarray):
         self._series, self._gaps, axes = series, gaps, series.axes
-        self._scores = Memory(scores, series.scored, series.rhythm)
-        self._rest = Memory(rest, series.seen, series.rhythm)
+        self._scores = Autoregression(scores, series.scored, series.rhythm)
+        self._rest = Autoregression(rest, series.seen, series.rhythm)
         self.remembers = len(self._scores.lags) + len(self._rest.lags) > 0
         errors = 1 / (self._rest.weights * series.outside)
         # A place that is the sum of others has no error, and its weight would stall the solver.

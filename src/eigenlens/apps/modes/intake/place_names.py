@@ -11,7 +11,7 @@ import polars as pl
 
 from eigenlens.apps.modes.grid import Places
 from eigenlens.apps.modes.intake import option
-from eigenlens.apps.modes.intake.layout import is_geographic
+from eigenlens.apps.modes.intake.column_parts import is_geographic
 from eigenlens.errors import InputError, listed
 from eigenlens.io.shard import column_name
 from eigenlens.report.wording import gist

@@ -34,7 +34,7 @@ _AXES = (
 _NO_LABELS = (roles.EMPTY, roles.NESTED, roles.INDEX, roles.ROW_NUMBER, roles.DATE)
 
 
-class Layout(NamedTuple):
+class ColumnParts(NamedTuple):
     """Columns by name. Where there are several values, `headers` says what their names are."""
 
     time: Sequence[str]
@@ -54,7 +54,7 @@ class _Rest(NamedTuple):
     counters: list[str]
 
 
-def find_layout(dataset: Dataset, given: Layout) -> Layout:
+def find_parts(dataset: Dataset, given: ColumnParts) -> ColumnParts:
     """Complete what the user named, wherever the table leaves no doubt."""
     named = Counter([*given.time, *given.place, *given.value])
     check_known(dataset.title, dataset.found, [*named, *given.coordinates])
@@ -78,12 +78,12 @@ def find_layout(dataset: Dataset, given: Layout) -> Layout:
         if len(values) == 1 or not names_rows:
             raise question(dataset.title, "which column holds the times", "time", free)
         if not place:
-            return Layout(labels, (), values, (), "place")
+            return ColumnParts(labels, (), values, (), "place")
         headers = list(values)
     if len(values) > 1 and not headers:
         if given.place or (place and not given.value):
             raise question(dataset.title, "which column holds the values", "value", values)
-        return Layout(time, (), values, (), "place")
+        return ColumnParts(time, (), values, (), "place")
 
     if not place:
         place = _without(rest.texts, *values) or (rest.counters[:1] if headers else [])
@@ -92,8 +92,8 @@ def find_layout(dataset: Dataset, given: Layout) -> Layout:
     if len(place) > 1 and not (given.place or rest.places):
         raise question(dataset.title, "which columns make the place", "place", place)
     if not (place or rest.axes or headers):
-        return Layout(time, (), values, (), "place")
-    return Layout(time, place or rest.axes, values, rest.axes, "time" if headers else None)
+        return ColumnParts(time, (), values, (), "place")
+    return ColumnParts(time, place or rest.axes, values, rest.axes, "time" if headers else None)
 
 
 def _without(names: Iterable[str], *unwanted: str) -> list[str]:
@@ -101,7 +101,7 @@ def _without(names: Iterable[str], *unwanted: str) -> list[str]:
     return [name for name in names if name not in dropped]
 
 
-def _sort(dataset: Dataset, free: list[str], given: Layout, has_time_headers: bool) -> _Rest:
+def _sort(dataset: Dataset, free: list[str], given: ColumnParts, has_time_headers: bool) -> _Rest:
     def may_be_place(columns: Sequence[str]) -> bool:
         return has_time_headers or _repeat(dataset, given.time, columns)
 

@@ -1,8 +1,8 @@
 """The public `pca`, which puts the statistics on top of the decomposition."""
 
 import warnings
-from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from eigenlens.core.solvers.operator import Weights
 from eigenlens.core.solvers.truncation import Truncation
 from eigenlens.core.sources.base import Source
 from eigenlens.decomposition import options
-from eigenlens.decomposition.principal import fit
+from eigenlens.decomposition.principal import Scatter
 from eigenlens.errors import listed
 from eigenlens.model.result import PCAModel, Recommendation
 from eigenlens.statistics.missing import despite_gaps
@@ -51,13 +51,19 @@ def pca(
     return model
 
 
-class Fit(NamedTuple):
+@dataclass(frozen=True)
+class Fit:
     """`model` is the ordinary PCA of `rows` with `counts` for weights."""
 
     model: PCAModel
     rows: Source  # With their gaps filled.
     counts: np.ndarray | None  # 0 for an empty row, and for one that is not trusted.
     verdict: Verdict | None  # Of a robust fit.
+    scatter: Scatter  # What was decomposed.
+    spectrum: PCAModel  # The model with the `further` components too.
+
+    def __iter__(self) -> Any:
+        return iter((self.model, self.rows, self.counts, self.verdict))
 
     @property
     def weights(self) -> Weights | None:
@@ -77,8 +83,15 @@ def fit_pca(
     weights: Any = None,
     robust: bool = False,
     tol: float | None = None,
+    fewest: int = 1,
+    further: int = 0,
 ) -> Fit:
-    """What `pca` gives, without its warning, and what it was fitted to."""
+    """What `pca` gives, without its warning, and what it was fitted to.
+
+    Args:
+        fewest: How many components "auto" keeps at least, where there are so many.
+        further: How many more `Fit.spectrum` has; all, where that is cheap.
+    """
     scale, whiten = options.checked_flag("scale", scale), options.checked_whiten(whiten)
     robust, tol = options.checked_flag("robust", robust), options.checked_tol(tol)
     source = rereadable(open_source(X)) if robust else open_source(X)
@@ -94,7 +107,7 @@ def fit_pca(
         own = weights if counts is given else _relative(counts)
         if is_auto:
             return fit_recommended(rows, scale, whiten, own, tol)
-        return fit(rows, k, scale, whiten, own, tol)
+        return PCAModel.of(Scatter(rows, own).components(k, scale, tol), whiten=whiten)
 
     counts = verdict.counts if verdict else given
     model, (rows, counts, gaps) = despite_gaps(fit_rows, source, k, counts, relative=True)
@@ -104,7 +117,16 @@ def fit_pca(
         advice = Recommendation(gaps.rank, reason)
         model = replace(model.leading(max(gaps.rank, 1)), recommendation=advice)
     model = model.with_gaps(gaps)
-    return Fit(verdict.completed(model, source) if verdict else model, rows, counts, verdict)
+    scatter, spectrum = Scatter(rows, weights if counts is given else _relative(counts)), model
+    if further:
+        most = min(scatter.n_rows - 1, scatter.width)
+        is_cheap = most <= 500 and most * scatter.width <= 10_000_000
+        shown = most if is_cheap else min(most, len(model.singular_values) + further)
+        spectrum = PCAModel.of(scatter.components(shown, scale, tol)).with_gaps(gaps)
+        if model.recommendation and len(model.singular_values) < fewest:
+            model = replace(spectrum.leading(fewest), recommendation=model.recommendation)
+    model = verdict.completed(model, source) if verdict else model
+    return Fit(model, rows, counts, verdict, scatter, spectrum)
 
 
 def warn_if_empty(model: PCAModel) -> None:

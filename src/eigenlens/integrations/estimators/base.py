@@ -72,7 +72,7 @@ class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _scores(self, model: PCAModel, source: Source) -> Any:
         scores = source.native(
-            apply(model._forward, source, model._filled if self._fills else None)
+            apply(model.forward_map, source, model.imputer.filled if self._fills else None)
         )
         return scores if self._n_features_out else scores[:, :0]
 

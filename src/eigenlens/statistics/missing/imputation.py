@@ -1,9 +1,8 @@
 """What a model knows of gaps, and how it fills those of new rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +11,9 @@ from eigenlens.core.blocks.cells import BadCellError
 from eigenlens.core.blocks.kinds import host_dtype, to_host
 from eigenlens.core.sources.base import Source, is_single
 from eigenlens.core.sources.in_memory import MemorySource
+from eigenlens.decomposition.principal import PrincipalComponents
 from eigenlens.statistics.missing.factor_model import EXACT_NOISE, LEAST_NOISE, Factors, as_real
 from eigenlens.statistics.missing.imputed_source import Fill, filled_cells, filled_copy
-
-if TYPE_CHECKING:
-    from eigenlens.model.result import PCAModel
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,14 +65,14 @@ def _loadings(
     return factor[:rank] * np.sqrt(np.maximum(1 - noise[rank] / shares[:rank], 0))[:, None]
 
 
-def _standard_loadings(model: PCAModel) -> np.ndarray:
+def _standard_loadings(model: PrincipalComponents, n_present: int) -> np.ndarray:
     """In units of each column's standard deviation."""
     varies, real = model.column_std > 0, ~model.is_null
     spread = np.where(varies, model.column_std, model.column_std.max() or 1)
     deviations = model.singular_values[real].astype(float) / model.divisor**0.5
     factor = deviations[:, None] * to_host(model.components)[real] * varies
     factor = factor if model.scaled else factor / spread
-    freedom, columns = model.n_present - 1, int(varies.sum())
+    freedom, columns = n_present - 1, int(varies.sum())
     if not (real.all() and columns):  # There is no noise.
         return factor
     if len(real) < min(freedom, columns):
@@ -91,9 +88,9 @@ def _standard_loadings(model: PCAModel) -> np.ndarray:
     return min(in_units(np.ones(len(spread))), in_units(spread / spread.max()), key=len)
 
 
-def implied_factors(model: PCAModel) -> Factors:
+def implied_factors(model: PrincipalComponents, n_present: int) -> Factors:
     """Probabilistic PCA from the components, with each column's own variance kept."""
-    loadings, spread = _standard_loadings(model), model.column_std
+    loadings, spread = _standard_loadings(model, n_present), model.column_std
     least = 1e-6 if is_single(host_dtype(model.components)) else LEAST_NOISE
     noise = np.maximum(1 - (np.abs(loadings) ** 2).sum(axis=0), least)
     if loadings.dtype.kind != "c":
@@ -102,33 +99,66 @@ def implied_factors(model: PCAModel) -> Factors:
     return Factors(as_real(model.mean), np.repeat(spread, 2), loadings, np.repeat(noise / 2, 2))
 
 
-def missing_shares(model: PCAModel) -> np.ndarray:
-    """Of each column's cells in the fit."""
-    if (gaps := model.gaps) is None:
-        return np.zeros(len(model.mean))
-    return (gaps.by_column - gaps.n_empty_rows) / model.n_present
+@dataclass(frozen=True, eq=False, repr=False)
+class Imputer:
+    """Imputes the missing values of rows for a decomposition. Nothing is computed until needed."""
+
+    fitted: PrincipalComponents
+    gaps: Gaps | None = None  # Of the rows that it was fitted to.
+
+    @property
+    def _n_present(self) -> int:
+        return self.fitted.n_rows - (self.gaps.n_empty_rows if self.gaps else 0)
+
+    @cached_property
+    def factors(self) -> Factors:
+        """The model that imputed the fit's own values, or else a model of the components."""
+        if self.gaps and self.gaps.n_filled:
+            return self.gaps.factors
+        return implied_factors(self.fitted, self._n_present)
+
+    def filled(self, rows: np.ndarray) -> np.ndarray:
+        """A copy of the rows with the conditional mean for each NaN."""
+        return self.factors.filled(rows)
+
+    @property
+    def missing_shares(self) -> np.ndarray:
+        """Of each column's cells in the fit."""
+        if (gaps := self.gaps) is None:
+            return np.zeros(len(self.fitted.mean))
+        return (gaps.by_column - gaps.n_empty_rows) / self._n_present
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """The usual standard error of an imputed value in each column."""
+        filler, width = self.factors, len(self.fitted.mean)
+        seen = np.repeat(1 - self.missing_shares, len(filler.mean) // width)
+        white = filler.loadings * np.sqrt(seen / filler.noise)
+        basis = np.linalg.qr(np.vstack([white.T, np.eye(filler.rank)]))[0][: len(seen)]
+        leverage = np.minimum(np.vecdot(basis, basis), 1 - 1e-12)
+        variances = filler.noise * (1 + leverage / (1 - leverage) / np.maximum(seen, 1e-12))
+        errors = np.sqrt(np.minimum(variances, 1)) * filler.spread * (filler.noise > EXACT_NOISE)
+        return np.hypot.reduce(errors.reshape(width, -1), axis=1)
+
+    @property
+    def deviations(self) -> np.ndarray:
+        """Of the scores of complete rows."""
+        fitted = self.fitted
+        deviations = fitted.singular_values.astype(float) / fitted.divisor**0.5
+        if not (self.gaps and self.gaps.n_filled):
+            return deviations
+        lost = self.errors * np.sqrt(self.missing_shares)
+        lost /= 1 if fitted.scale is None else fitted.scale
+        lost = np.abs(to_host(fitted.components)) * lost
+        return np.hypot(deviations, np.hypot.reduce(lost, axis=1))
 
 
-def filling_errors(model: PCAModel) -> np.ndarray:
-    """Each column's noise, and the doubt that a row's other cells leave of its factors."""
-    filler, width = model.filler, len(model.mean)
-    seen = np.repeat(1 - missing_shares(model), len(filler.mean) // width)
-    white = filler.loadings * np.sqrt(seen / filler.noise)
-    basis = np.linalg.qr(np.vstack([white.T, np.eye(filler.rank)]))[0][: len(seen)]
-    leverage = np.minimum(np.vecdot(basis, basis), 1 - 1e-12)
-    variances = filler.noise * (1 + leverage / (1 - leverage) / np.maximum(seen, 1e-12))
-    errors = np.sqrt(np.minimum(variances, 1)) * filler.spread * (filler.noise > EXACT_NOISE)
-    return np.hypot.reduce(errors.reshape(width, -1), axis=1)
+def missing_shares(model: Any) -> np.ndarray:
+    return model.imputer.missing_shares
 
 
-def complete_deviations(model: PCAModel) -> np.ndarray:
-    """Of the scores of complete rows, which have the noise that filled cells lack."""
-    deviations = model.singular_values.astype(float) / model.divisor**0.5
-    if not (model.gaps and model.gaps.n_filled):
-        return deviations
-    lost = model.filling_errors * np.sqrt(missing_shares(model))
-    lost /= 1 if model.scale is None else model.scale
-    return np.hypot(deviations, np.hypot.reduce(np.abs(to_host(model.components)) * lost, axis=1))
+def complete_deviations(model: Any) -> np.ndarray:
+    return model.imputer.deviations
 
 
 def imputed(source: Source, matching: Source, fill: Fill, names: tuple[str, ...]) -> Any:

@@ -1,6 +1,7 @@
 """Which files a result is written to. These checks are quick, so they come before the work."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from eigenlens.apps.analysis.tables import TABLES
@@ -31,12 +32,12 @@ def of_report(path: Destination) -> Path:
     return _checked(path, "the report", (".html", ".htm"))
 
 
-def of_tables(path: Destination) -> dict[str, Path]:
+def of_tables(path: Destination, names: Iterable[str] = TABLES) -> dict[str, Path]:
     """Each table's file. Unless it is a workbook, `path` takes the first, with the rest beside."""
     target = _checked(path, "the tables", (WORKBOOK, ".csv", ".tsv"))
     if target.suffix.lower() == WORKBOOK:
-        return dict.fromkeys(TABLES, target)
-    first, *others = TABLES
+        return dict.fromkeys(names, target)
+    first, *others = names
     return {first: target} | {name: _beside(target, name) for name in others}
 
 

@@ -7,20 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from eigenlens import progress
-from eigenlens.io.atomic import write_bytes
+from eigenlens.io.atomic import Inputs, write_bytes
 from eigenlens.report import destinations
 from eigenlens.report.destinations import Destination
 
 
-def write_figure(draw: Callable[[], Any], path: Destination) -> None:
+def write_figure(draw: Callable[[], Any], path: Destination, *, spare: Inputs = ()) -> None:
     """For the commands, whose users can do nothing about matplotlib's warnings."""
     target = destinations.of_figure(path)
     progress.report("drawing the figure", None)
     with warnings.catch_warnings(action="ignore"):
-        write_drawings({target: draw}, dpi=150)
+        write_drawings({target: draw}, dpi=150, spare=spare)
 
 
-def write_drawings(drawings: Mapping[Path, Callable[[], Any]], dpi: int) -> None:
+def write_drawings(
+    drawings: Mapping[Path, Callable[[], Any]], dpi: int, *, spare: Inputs = ()
+) -> None:
     """Draw all before any is written. Characters that no font has get one notice between them."""
     formats = {path: path.suffix.lower().lstrip(".") for path in drawings}
     with warnings.catch_warnings(record=True) as caught:
@@ -35,10 +37,12 @@ def write_drawings(drawings: Mapping[Path, Callable[[], Any]], dpi: int) -> None
             "such as Noto Sans CJK, or write SVG"
         )
     for path, content in files.items():
-        write_bytes(path, content)
+        write_bytes(path, content, spare=spare)
 
 
-def write_animation(frames: Iterable[Any], milliseconds: Sequence[int], path: Destination) -> None:
+def write_animation(
+    frames: Iterable[Any], milliseconds: Sequence[int], path: Destination, *, spare: Inputs = ()
+) -> None:
     """Write arrays of RGBA pixels as a GIF that loops."""
     from PIL import Image
 
@@ -53,4 +57,4 @@ def write_animation(frames: Iterable[Any], milliseconds: Sequence[int], path: De
     first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
     options = {"duration": list(milliseconds), "loop": 0, "optimize": False}
     first.save(content := io.BytesIO(), "GIF", save_all=True, append_images=rest, **options)
-    write_bytes(path, content.getbuffer())
+    write_bytes(path, content.getbuffer(), spare=spare)

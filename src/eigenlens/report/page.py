@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from eigenlens.io.atomic import write_bytes
+from eigenlens.io.atomic import Inputs, write_bytes
 from eigenlens.report.page_figures import PageFigure
 from eigenlens.report.page_tables import PageTable
-from eigenlens.report.wording import by_role, joined, shortened
+from eigenlens.wording import by_role, joined, shortened
 
 
 class Section(NamedTuple):
@@ -72,8 +72,8 @@ def render(page: Page) -> str:
     return _templates().get_template("page.html").render(page=page, **assets)
 
 
-def write_page(page: Page, target: Path) -> Path:
-    write_bytes(target, render(page).encode(errors="replace"))
+def write_page(page: Page, target: Path, *, spare: Inputs = ()) -> Path:
+    write_bytes(target, render(page).encode(errors="replace"), spare=spare)
     return target
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.apps.analysis.tables import TABLES, Table
-from eigenlens.report.wording import shortened, signed
+from eigenlens.wording import shortened, signed
 
 _MOST_ROWS, _MOST_COLUMNS = 200, 12
 

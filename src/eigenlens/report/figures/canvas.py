@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from eigenlens.apps.analysis.study import Study
 from eigenlens.report.figures import fonts
-from eigenlens.report.wording import percent
+from eigenlens.wording import percent
 
 Pair = tuple[int, int]  # Two components, counted from 0.
 

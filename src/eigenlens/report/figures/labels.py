@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.transforms import Affine2D
 
 from eigenlens.report.figures.canvas import INK, LABEL_SIZE, MUTED, thinned, unit_circle
-from eigenlens.report.wording import shortened
+from eigenlens.wording import shortened
 
 _LONGEST = 24  # Characters.
 # Lengths are in typographic points, and a cost of 1 is that of a label one point further off.

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from eigenlens.report.figures import shapes
 from eigenlens.report.figures.canvas import BLUE, MUTED, RULE, Plot, styled, unit_circle
 from eigenlens.report.figures.shapes import Scene
-from eigenlens.report.wording import signed
+from eigenlens.wording import signed
 
 _PANEL_INCHES = 2.5
 

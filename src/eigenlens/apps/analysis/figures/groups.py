@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from eigenlens.apps.analysis.study import Study
 from eigenlens.report.figures.canvas import BLUE, COLOURS, FAINT, Plot, unit_circle
-from eigenlens.report.wording import counted, shortened
+from eigenlens.wording import counted, shortened
 
 COVERAGE = 0.95
 _MARKERS = "os^DvPX"  # Seven against ten colours, so that no two groups share both.

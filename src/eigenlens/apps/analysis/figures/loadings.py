@@ -7,7 +7,7 @@ import numpy as np
 from eigenlens.apps.analysis.spectra import Axis, spectral_axis
 from eigenlens.apps.analysis.study import Study
 from eigenlens.report.figures.canvas import BLUE, INK, MUTED, RED, RULE, SIZE, Plot, component_title
-from eigenlens.report.wording import numbered, shortened, signed
+from eigenlens.wording import numbered, shortened, signed
 
 _MOST_PANELS = 4
 _MOST_BARS = 24

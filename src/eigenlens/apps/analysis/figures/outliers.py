@@ -9,7 +9,7 @@ from eigenlens.apps.analysis.study import Study
 from eigenlens.report.figures import labels
 from eigenlens.report.figures.canvas import MUTED, RED, Plot
 from eigenlens.report.figures.labels import Label
-from eigenlens.report.wording import counted, shortened
+from eigenlens.wording import counted, shortened
 
 _MOST_NAMED = 20
 _FURTHEST_LINEAR = 30  # Times the limit. Further rows would squeeze the others into a corner.

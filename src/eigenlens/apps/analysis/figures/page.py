@@ -15,7 +15,7 @@ from eigenlens.apps.analysis.tables import TABLES, Table, all_tables
 from eigenlens.report.page import Page, Section, file_title, set_aside_terms
 from eigenlens.report.page_figures import PageFigure, page_figure
 from eigenlens.report.page_tables import PageTable, page_table
-from eigenlens.report.wording import counted, joined, scaling
+from eigenlens.wording import counted, joined, scaling
 
 _MOST_CROSSED, _MOST_PAIRED = 4, 10
 _WIDEST_COVARIANCE = 12

@@ -16,7 +16,7 @@ from eigenlens.apps.analysis.study import Study
 from eigenlens.report.figures import labels
 from eigenlens.report.figures.canvas import COLOURS, MUTED, Pair, Plot, component_title, plane
 from eigenlens.report.figures.labels import Label
-from eigenlens.report.wording import shortened, signed
+from eigenlens.wording import shortened, signed
 
 _MOST_NAMED_ROWS, FEW_ROWS = 60, 8
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from eigenlens.apps.analysis.study import Study
 from eigenlens.report.figures.canvas import BLUE, FAINT, INK, MUTED, RED, SIZE, Plot
-from eigenlens.report.wording import percent
+from eigenlens.wording import percent
 
 _USUAL_BARS, _MOST_BARS, _MOST_NUMBERED_BARS = 15, 60, 15
 

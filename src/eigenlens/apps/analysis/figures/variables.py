@@ -13,7 +13,7 @@ from eigenlens.apps.analysis.study import Study
 from eigenlens.report.figures import labels
 from eigenlens.report.figures.canvas import BLUE, FAINT, INK, RED, Pair, Plot, plane
 from eigenlens.report.figures.labels import Label
-from eigenlens.report.wording import shortened, signed
+from eigenlens.wording import shortened, signed
 
 _MOST_ARROWS, _ARROWS_IN_A_CROWD = 20, 12
 _ALIKE = 0.3  # Arrows whose tips are closer than this share of the longest would be a smear.

@@ -4,20 +4,20 @@ from collections.abc import Callable
 from typing import Any
 
 from eigenlens.apps.modes.figures import anomalies, heat, places, times
-from eigenlens.apps.modes.fit import Fit
+from eigenlens.apps.modes.fit import ModeFit
 from eigenlens.apps.modes.folding import folds
 from eigenlens.errors import InputError, listed
 from eigenlens.report.figures import canvas
 from eigenlens.report.figures.canvas import Plot
 
-_OF_MODES: dict[str, Callable[[Fit, list[int]], Plot]] = {
+_OF_MODES: dict[str, Callable[[ModeFit, list[int]], Plot]] = {
     "rhythm": times.draw_rhythm,
     "times": times.draw_profiles,
     "places": places.draw_bars,
     "map": places.draw_maps,
     "layers": heat.draw_layers,
 }
-_OF_THE_GRID: dict[str, Callable[[Fit], Plot]] = {
+_OF_THE_GRID: dict[str, Callable[[ModeFit], Plot]] = {
     "energy": times.draw_energy,
     "gaps": heat.draw_gaps,
     "anomalies": anomalies.draw_overview,
@@ -26,7 +26,7 @@ _OF_THE_GRID: dict[str, Callable[[Fit], Plot]] = {
 SHOWN, _MOST_SHOWN = 4, 12
 
 
-def available(fit: Fit) -> list[str]:
+def available(fit: ModeFit) -> list[str]:
     """The figures that can be drawn of these modes."""
     any_incident = fit.incidents is not None and len(fit.incidents.place) > 0
     has = {
@@ -39,7 +39,7 @@ def available(fit: Fit) -> list[str]:
     return [name for name in (*_OF_MODES, *_OF_THE_GRID) if has.get(name, True)]
 
 
-def draw(fit: Fit, name: str, modes: Any = None) -> Plot:
+def draw(fit: ModeFit, name: str, modes: Any = None) -> Plot:
     """One figure by name. `modes` counts from 1."""
     if name not in (names := available(fit)):
         raise InputError(f"these modes have no figure {name!r}; choose from {listed(names, 10)}")

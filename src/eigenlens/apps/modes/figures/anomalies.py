@@ -4,14 +4,14 @@ import numpy as np
 
 from eigenlens.apps.modes.figures.axes import heading, label_places, label_times, places_height
 from eigenlens.apps.modes.findings import amount, incident_records
-from eigenlens.apps.modes.fit import Fit
+from eigenlens.apps.modes.fit import ModeFit
 from eigenlens.report.figures.canvas import BLUE, INK, MUTED, RED, WIDE, Plot
-from eigenlens.report.wording import shortened
+from eigenlens.wording import shortened
 
 _MOST_MARKED, _ACROSS, _MOST_PANELS, _CONTEXT, _MOST_CONTEXT = 400, 3, 6, 12, 300
 
 
-def draw_overview(fit: Fit) -> Plot:
+def draw_overview(fit: ModeFit) -> Plot:
     found, records = fit.incidents, incident_records(fit, _MOST_MARKED)
     assert found is not None
     caption = "Red readings were higher than expected, and blue ones lower. A line shows how long."
@@ -39,7 +39,7 @@ def draw_overview(fit: Fit) -> Plot:
     return plot
 
 
-def draw_strongest(fit: Fit) -> Plot:
+def draw_strongest(fit: ModeFit) -> Plot:
     found, values = fit.incidents, fit.grid.values
     assert found is not None
     count = min(len(found.place), _MOST_PANELS)

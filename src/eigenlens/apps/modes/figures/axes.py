@@ -4,15 +4,15 @@ import numpy as np
 from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 
-from eigenlens.apps.modes.fit import Fit
-from eigenlens.report.wording import percent, shortened
+from eigenlens.apps.modes.fit import ModeFit
+from eigenlens.wording import percent, shortened
 
 MOST_NAMED = 40
 _DATE_FORMATS = ["%Y", "%b %Y", "%a %d %b", "%H:%M", "%H:%M", "%S.%f"]
 _ROUND_DATE_FORMATS = ["", "%b %Y", "%a %d %b", "%a %d %b", "%H:%M", "%H:%M:%S"]
 
 
-def mode_title(fit: Fit, mode: int) -> str:
+def mode_title(fit: ModeFit, mode: int) -> str:
     mark = ", not distinct" if fit.close[mode] else ""
     return f"Mode {mode + 1} ({percent(fit.energy[mode])}{mark})"
 
@@ -26,7 +26,7 @@ def starts(count: int, most: int) -> np.ndarray:
     return np.arange(0, count, -(-count // most))
 
 
-def label_times(axes: Axes, fit: Fit) -> None:
+def label_times(axes: Axes, fit: ModeFit) -> None:
     times, count = fit.grid.timeline.times, len(fit.filled)
     if times.dtype.kind == "M":
         numbers = np.maximum.accumulate(dates.date2num(times))
@@ -54,7 +54,7 @@ def label_times(axes: Axes, fit: Fit) -> None:
     axes.set_xlim(-0.5, count - 0.5)
 
 
-def label_places(axes: Axes, fit: Fit, most: int = MOST_NAMED) -> None:
+def label_places(axes: Axes, fit: ModeFit, most: int = MOST_NAMED) -> None:
     """Down the side, the first at the top."""
     labels = fit.grid.places.labels
     shown = (
@@ -65,7 +65,7 @@ def label_places(axes: Axes, fit: Fit, most: int = MOST_NAMED) -> None:
     axes.tick_params(axis="y", length=0)
 
 
-def places_height(fit: Fit) -> float:
+def places_height(fit: ModeFit) -> float:
     """The inches in which the places' names fit."""
     return 0.125 * min(max(fit.filled.shape[1], 5), MOST_NAMED)
 

@@ -15,10 +15,10 @@ from eigenlens.apps.modes.figures.axes import (
     places_height,
     starts,
 )
-from eigenlens.apps.modes.fit import Fit
+from eigenlens.apps.modes.fit import ModeFit
 from eigenlens.apps.modes.seasonal import ratio
 from eigenlens.report.figures.canvas import BLUE, FAINT, RED, WIDE, Plot
-from eigenlens.report.wording import counted, percent, shortened
+from eigenlens.wording import counted, percent, shortened
 
 _MOST_TIMES, _MOST_PLACES = 1400, 100
 _SIGNED = LinearSegmentedColormap.from_list(
@@ -45,7 +45,7 @@ def _extremes(cells: np.ndarray) -> np.ndarray:
     return np.where(high > -low, high, low)
 
 
-def _show(axes: Axes, fit: Fit, pixels: np.ndarray, **colours: Any) -> Any:
+def _show(axes: Axes, fit: ModeFit, pixels: np.ndarray, **colours: Any) -> Any:
     times, places = fit.filled.shape
     right = pixels.shape[0] * -(-times // _MOST_TIMES) - 0.5
     bottom = pixels.shape[1] * -(-places // _MOST_PLACES) - 0.5
@@ -63,7 +63,7 @@ def _colours(pixels: np.ndarray, signed: bool) -> dict[str, Any]:
     return {"cmap": _SIGNED.with_extremes(bad=FAINT), "vmin": -reach, "vmax": reach}
 
 
-def draw_layers(fit: Fit, modes: list[int]) -> Plot:
+def draw_layers(fit: ModeFit, modes: list[int]) -> Plot:
     values = fit.grid.values
     data, rest = _means(values), _extremes(values - fit.reconstruct())
     layers = {"The data": (data, _colours(data, False))}
@@ -99,8 +99,8 @@ def draw_layers(fit: Fit, modes: list[int]) -> Plot:
     return plot
 
 
-def draw_gaps(fit: Fit) -> Plot:
-    gaps = fit.grid.gaps()
+def draw_gaps(fit: ModeFit) -> Plot:
+    gaps = fit.grid.missing()
     shares = _pooled(gaps) / _pooled(np.ones_like(gaps))
     caption = f"Red cells had no reading and were filled: {percent(gaps.mean())} of all."
     caption += " A paler pixel has readings in some of its cells." * (shares.shape != gaps.shape)

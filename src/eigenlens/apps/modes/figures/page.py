@@ -6,16 +6,16 @@ from functools import partial
 import numpy as np
 
 from eigenlens.apps.modes import figures, findings
-from eigenlens.apps.modes.fit import Fit
+from eigenlens.apps.modes.fit import ModeFit
 from eigenlens.report.page import Page, Section, file_title
 from eigenlens.report.page_figures import PageFigure, page_figure
 from eigenlens.report.page_tables import Cell, PageTable, number_cells
-from eigenlens.report.wording import shortened
+from eigenlens.wording import shortened
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHOICES = 200, 8, 2
 
 
-def full_page(fit: Fit) -> Page:
+def full_page(fit: ModeFit) -> Page:
     names = figures.available(fit)
     numbers = range(1, min(fit.k, _MOST_CHOICES * figures.SHOWN) + 1)
     groups = [numbers[at : at + figures.SHOWN] for at in range(0, len(numbers), figures.SHOWN)]
@@ -47,18 +47,18 @@ def full_page(fit: Fit) -> Page:
     return _page(fit, [*sections, Section("Methods", findings.methods(fit), terms=terms)])
 
 
-def short_page(fit: Fit) -> Page:
+def short_page(fit: ModeFit) -> Page:
     """For a notebook."""
     name = "rhythm" if "rhythm" in figures.available(fit) else "times"
     return _page(fit, [Section("", figures=[_figure(fit, name, [range(1, min(fit.k, 3) + 1)])])])
 
 
-def _page(fit: Fit, sections: list[Section]) -> Page:
+def _page(fit: ModeFit, sections: list[Section]) -> Page:
     said = findings.facts(fit), findings.findings(fit), findings.cautions(fit)
     return Page("Space-time modes", file_title(fit.grid.title), *said, sections)
 
 
-def _figure(fit: Fit, name: str, views: Sequence[range]) -> PageFigure:
+def _figure(fit: ModeFit, name: str, views: Sequence[range]) -> PageFigure:
     return page_figure(*(partial(figures.draw, fit, name, modes) for modes in views))
 
 
@@ -68,7 +68,7 @@ def _table(title: str, meaning: str, total: int, columns: dict[str, list[Cell]])
     return PageTable(title, meaning + cut, list(columns), rows)
 
 
-def _modes(fit: Fit) -> PageTable:
+def _modes(fit: ModeFit) -> PageTable:
     shown = slice(_MOST_ROWS)
     columns = {
         "mode": [Cell(str(mode + 1)) for mode in range(fit.k)[shown]],
@@ -80,13 +80,13 @@ def _modes(fit: Fit) -> PageTable:
     return _table("Modes", "A strength is a singular value, in the data's units.", fit.k, columns)
 
 
-def _places(fit: Fit) -> PageTable:
+def _places(fit: ModeFit) -> PageTable:
     labels, weights = fit.grid.places.labels, fit.place_profiles[:, :_MOST_COLUMNS]
     shown = np.sort(np.argsort(-np.sum(weights**2, axis=1), kind="stable")[:_MOST_ROWS])
     columns = {
         "place": [Cell(shortened(labels[place], 60)) for place in shown],
         "mean": number_cells(np.nanmean(fit.grid.values[:, shown], axis=0)),
-        "gaps (%)": number_cells(100 * fit.grid.gap_shares()[shown], ".1f"),
+        "gaps (%)": number_cells(100 * fit.grid.missing_shares()[shown], ".1f"),
     }
     for mode, profile in enumerate(weights[shown].T, 1):
         columns[f"mode {mode}"] = number_cells(profile, ".3f")
@@ -94,7 +94,7 @@ def _places(fit: Fit) -> PageTable:
     return _table("Place profiles", meaning, len(labels), columns)
 
 
-def _incidents(fit: Fit) -> PageTable:
+def _incidents(fit: ModeFit) -> PageTable:
     found, records = fit.incidents, findings.incident_records(fit, _MOST_ROWS)
     assert found is not None
     columns = {"place": [Cell(shortened(each["place"], 60)) for each in records]}

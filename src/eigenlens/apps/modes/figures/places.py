@@ -10,16 +10,16 @@ from eigenlens.apps.modes.figures.axes import (
     places_height,
     starts,
 )
-from eigenlens.apps.modes.fit import Fit
+from eigenlens.apps.modes.fit import ModeFit
 from eigenlens.report.figures import labels
 from eigenlens.report.figures.canvas import BLUE, FAINT, RED, WIDE, Plot, thinned, unit_circle
-from eigenlens.report.wording import shortened, signed
+from eigenlens.wording import shortened, signed
 
 _MOST_BARS, _MOST_POINTS, _NAMED_POINTS, _MOST_SPOTS = 300, 4000, 4, 300
 _SIGNS = "Red places rise with the mode's time profile, and blue ones fall."
 
 
-def located(fit: Fit) -> np.ndarray:
+def located(fit: ModeFit) -> np.ndarray:
     """Which places have coordinates."""
     points = fit.grid.places.coordinates
     return np.zeros(0, bool) if points is None else np.isfinite(points).all(axis=1)
@@ -34,7 +34,7 @@ def _add_spots(
     )
 
 
-def draw_bars(fit: Fit, modes: list[int]) -> Plot:
+def draw_bars(fit: ModeFit, modes: list[int]) -> Plot:
     plot = Plot(
         "Place profiles",
         f"How much each place takes part in each mode. {_SIGNS}",
@@ -64,7 +64,7 @@ def draw_bars(fit: Fit, modes: list[int]) -> Plot:
     return plot
 
 
-def draw_maps(fit: Fit, modes: list[int]) -> Plot:
+def draw_maps(fit: ModeFit, modes: list[int]) -> Plot:
     places, known = fit.grid.places, np.flatnonzero(located(fit))
     assert places.coordinates is not None
     caption = f"A point's area shows how much the place takes part in the mode. {_SIGNS}"

@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from eigenlens.apps.modes.figures.axes import heading, label_times, mode_title, starts
-from eigenlens.apps.modes.fit import Fit
+from eigenlens.apps.modes.fit import ModeFit
 from eigenlens.apps.modes.folding import WEEKDAYS, Folds, clock, folds
 from eigenlens.report.figures.canvas import BLUE, COLOURS, FAINT, MUTED, RULE, SIZE, WIDE, Plot
-from eigenlens.report.wording import percent
+from eigenlens.wording import percent
 
 _MOST_POINTS, _MOST_BARS = 2000, 30
 _KINDS_OF_DAY = {"Monday to Friday": (0, 1, 2, 3, 4), "Saturday": (5,), "Sunday": (6,)}
@@ -19,7 +19,7 @@ def _plain(axes: Axes, profile: np.ndarray) -> None:
         axes.axhline(0, color=FAINT, linewidth=0.7, zorder=0)
 
 
-def draw_profiles(fit: Fit, modes: list[int]) -> Plot:
+def draw_profiles(fit: ModeFit, modes: list[int]) -> Plot:
     empty = fit.grid.empty_times
     caption = "How strongly each mode is present at each time."
     caption += " Grey marks times without any reading, which are filled." * bool(empty.any())
@@ -42,7 +42,7 @@ def draw_profiles(fit: Fit, modes: list[int]) -> Plot:
     return plot
 
 
-def draw_rhythm(fit: Fit, modes: list[int]) -> Plot:
+def draw_rhythm(fit: ModeFit, modes: list[int]) -> Plot:
     folded = folds(fit)
     assert folded is not None
     cycles = [(_draw_day, 1)] * folded.by_day + [(_draw_week, 2.4)] * folded.by_week
@@ -95,7 +95,7 @@ def _draw_week(axes: Axes, folded: Folds, mode: int) -> None:
     axes.set_xlim(0, len(days))
 
 
-def draw_energy(fit: Fit) -> Plot:
+def draw_energy(fit: ModeFit) -> Plot:
     shares = np.maximum(fit.energy[:_MOST_BARS], 1e-16)
     numbers, close = np.arange(1, len(shares) + 1), fit.close[: len(shares)]
     caption = "Each mode's share of the sum of squares, on a scale of powers of ten."

@@ -11,7 +11,7 @@ from eigenlens.apps.monitoring.check import Check
 from eigenlens.apps.monitoring.findings import suspect_counts
 from eigenlens.errors import InputError, listed
 from eigenlens.report.figures.canvas import BLUE, INK, RED, SIZE, WIDE, Plot, styled, thinned
-from eigenlens.report.wording import counted, percent, shortened
+from eigenlens.wording import counted, percent, shortened
 
 _TITLES = {"control": "Control charts", "t2": "T² chart", "q": "Q chart"}
 _PANEL_HEIGHT = 1.9  # Inches.

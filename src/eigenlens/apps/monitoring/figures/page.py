@@ -8,7 +8,7 @@ from eigenlens.apps.monitoring.figures import charts
 from eigenlens.report.page import Page, Section, file_title, set_aside_terms
 from eigenlens.report.page_figures import page_figure
 from eigenlens.report.page_tables import Cell, PageTable
-from eigenlens.report.wording import counted, joined, shortened
+from eigenlens.wording import counted, joined, shortened
 
 _MOST_ROWS = 200
 

@@ -8,7 +8,7 @@ from routes import forced
 from truth import assert_promise, noise, planted, standardised
 
 import eigenlens as el
-from eigenlens.core.blocks.kinds import to_host
+from eigenlens.core.machine.devices import to_host
 
 X = planted(0, 3000, 200, np.arange(1, 201) ** -0.7) + 3
 
@@ -64,8 +64,8 @@ def test_a_device_without_float64():
 def test_pytorch(monkeypatch, on_host, dtype):
     torch = pytest.importorskip("torch")
     if not on_host:  # Take the path that a GPU's tensors take.
-        monkeypatch.setattr("eigenlens.core.sources.arrays._shares_host_memory", lambda _: False)
-    tensor = torch.tensor(100 * X - 299, requires_grad=True).to(getattr(torch, dtype))
+        monkeypatch.setattr("eigenlens.core.machine.devices.in_host_memory", lambda _: False)
+    tensor = torch.tensor(100 * X - 299).to(getattr(torch, dtype))
     exact = tensor.detach().to(torch.complex128 if "complex" in dtype else torch.float64).numpy()
     check_on_device(exact, tensor, single=dtype in ("float32", "bfloat16"))
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from eigenlens.core.blocks import arithmetic
 from eigenlens.core.blocks.adjustment import Adjustment, working_dtype
-from eigenlens.core.blocks.cells import BadCellError, require_finite
-from eigenlens.core.blocks.kinds import Block, computable, empty_beside, host_dtype, namespace
+from eigenlens.core.blocks.cells import require_finite
+from eigenlens.core.blocks.kinds import Block
 from eigenlens.core.blocks.missing import filled_block
+from eigenlens.core.machine import devices
 from eigenlens.core.solvers.standardise import Centre
 from eigenlens.core.sources.base import Pass, Source, is_single
 from eigenlens.core.sources.in_memory import MemorySource
@@ -39,34 +40,24 @@ def _apply_to_block(
     *,
     stages: list[tuple[np.ndarray, np.ndarray]],
     compiled: bool,
-    columns: tuple[str, ...] | None,
     fill: Callable[[np.ndarray], np.ndarray] | None,
 ) -> None:
     rows, own = block, adjustment
     for stage, (matrix, offsets) in enumerate(stages, 1):
         shape = (block.shape[0], matrix.shape[1])
-        target = out if stage == len(stages) else empty_beside(shape, matrix.dtype, block)
+        target = out if stage == len(stages) else devices.empty_beside(shape, matrix.dtype, block)
         arithmetic.products(rows, own, matrix, offsets, compiled, scores=target)
         rows, own = target, Adjustment()
     # A cell that is not finite spoils every score of its row. Narrowing can overflow any one.
-    xp, first = namespace(out), out[:, 0]
-    narrowed = host_dtype(out) != stages[-1][0].dtype
+    xp, first = devices.namespace(out), out[:, 0]
+    narrowed = devices.host_dtype(out) != stages[-1][0].dtype
     if not ((xp.isfinite(first @ first) and not narrowed) or xp.all(xp.isfinite(out))):
-        try:
-            filled = block if fill is None else filled_block(block, adjustment.first_row, fill)
-            if filled is not block:
-                return _apply_to_block(
-                    filled,
-                    adjustment,
-                    out,
-                    stages=stages,
-                    compiled=compiled,
-                    columns=columns,
-                    fill=None,
-                )
-            require_finite(computable(block), adjustment.first_row)
-        except BadCellError as error:
-            raise error.named(columns) from None
+        filled = block if fill is None else filled_block(block, adjustment.first_row, fill)
+        if filled is not block:
+            return _apply_to_block(
+                filled, adjustment, out, stages=stages, compiled=compiled, fill=None
+            )
+        require_finite(block, adjustment.first_row)
         raise InputError(f"the results are too large for {out.dtype}; rescale the data")
     return None
 
@@ -83,13 +74,39 @@ def _apply_at_once(affine: Affine, source: Source) -> np.ndarray | None:
     return scores if cmath.isfinite(np.vdot(scores, scores)) else None
 
 
+def _apply_traced(affine: Affine, rows: Any) -> Any:
+    """By the input's own library, so that gradients flow through."""
+    dtype, double = devices.host_dtype(rows), devices.has_doubles(rows)
+    kind, xp = np.result_type(dtype, affine.first.dtype), devices.namespace(rows)
+    if not devices.is_abstract(rows) and not xp.all(xp.isfinite(rows)):
+        # An imputed cell depends on the rest of its row, so the map would not be this one.
+        require_finite(devices.to_host(rows.detach()), 0)
+    arithmetic_dtype = working_dtype(kind, single=not double)
+
+    def constant(values: np.ndarray) -> Any:
+        return devices.beside(values.astype(arithmetic_dtype), rows)
+
+    values = devices.cast(rows, arithmetic_dtype)
+    if affine.centre is not None:
+        high = affine.centre.high.astype(arithmetic_dtype)
+        values = values - constant(high) - constant(affine.centre.high - high + affine.centre.low)
+    for matrix in (affine.first, affine.second):
+        if matrix is not None:
+            values = devices.matmul(values, constant(matrix))
+    if affine.constant is not None:
+        values = values + constant(affine.constant)
+    return devices.cast(values, working_dtype(kind, is_single(dtype) or not double))
+
+
 def apply(
     affine: Affine, source: Source, fill: Callable[[np.ndarray], np.ndarray] | None = None
 ) -> Any:
     """The mapped rows, as precise as the source's and in its kind of array.
 
-    Rows with gaps go through `fill` first. Without it, a gap is an error.
+    Rows with missing values go through `fill` first. Without it, a missing value is an error.
     """
+    if source.traced is not None:
+        return _apply_traced(affine, source.traced)
     if (scores := _apply_at_once(affine, source)) is not None:
         return scores
     single, shift = is_single(source.dtype), None
@@ -108,9 +125,7 @@ def apply(
         stages[-1] = (stages[-1][0], stages[-1][1] - affine.constant)
     arithmetic_dtype = working_dtype(kind, single and affine.single)
     stages = [(matrix.astype(arithmetic_dtype, copy=False), offsets) for matrix, offsets in stages]
-    function = partial(
-        _apply_to_block, stages=stages, compiled=source.compiled, columns=source.columns, fill=fill
-    )
+    function = partial(_apply_to_block, stages=stages, compiled=source.compiled, fill=fill)
     work = Pass(
         function, Adjustment(shift), "transforming", affine.first.size // 16, 1 + len(offsets) / 32
     )

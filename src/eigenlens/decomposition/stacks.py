@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from eigenlens.core.blocks.cells import BadCellError
-from eigenlens.core.blocks.kinds import to_host
 from eigenlens.core.machine import threads
 from eigenlens.core.sources.arrays import as_array, objects_as_numbers, require_numbers
 from eigenlens.errors import InputError
@@ -27,11 +26,9 @@ def dimensions(data: Any) -> int:
 
 
 def as_numbers(data: Any) -> np.ndarray:
-    """Nested lists or an array of any shape, with NaN for gaps and large integers kept whole."""
-    if hasattr(data, "detach"):
-        data = data.detach().resolve_conj()
+    """Nested lists or an array of any shape, with NaN where missing and large integers whole."""
     try:
-        given = to_host(data) if hasattr(data, "__dlpack__") else as_array(data)
+        given = as_array(data)
     except ValueError as error:
         if dimensions(data) > 2:
             raise InputError("the stack is ragged; give every matrix the same shape") from None

@@ -5,17 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens.core.blocks.kinds import (
-    Block,
-    Columns,
-    SparseRows,
-    beside,
-    host_dtype,
-    namespace,
-    take_rows,
-)
+from eigenlens.core.blocks.kinds import Block, PackedRows, SparseRows, take_rows
+from eigenlens.core.blocks.subtraction import difference, exceeds_float64  # noqa: F401
+from eigenlens.core.machine.devices import beside
 
-_LOW_BITS = 2**11  # A 64-bit integer has eleven more bits than float64 holds.
 _WORKING_DTYPES = ((np.dtype("f8"), np.dtype("f4")), (np.dtype("c16"), np.dtype("c8")))
 
 
@@ -58,56 +51,15 @@ def working_dtype(dtype: np.dtype, single: bool = False) -> np.dtype:
     return _WORKING_DTYPES[dtype.kind == "c"][single]
 
 
-def exceeds_float64(cells: Any) -> bool:
-    """Whether these are integers that float64 would round."""
-    dtype = host_dtype(cells)
-    if dtype.kind not in "iu" or dtype.itemsize < 8 or 0 in cells.shape:
-        return False
-    xp = namespace(cells)
-    return int(xp.max(cells)) > 2**53 or int(xp.min(cells)) < -(2**53)
-
-
-def _difference(cells: Any, shift: Any, dtype: np.dtype) -> Any:
-    """cells - shift as `dtype`, rounded after the subtraction. May return `cells` itself."""
-    if isinstance(cells, np.ndarray):
-        if shift is None:
-            return cells.astype(dtype, copy=False)
-        if cells.dtype is dtype is shift.dtype:
-            return cells - shift
-        if not exceeds_float64(cells):
-            wider = cells.dtype.kind in "fc" and cells.itemsize > dtype.itemsize
-            if wider:
-                return (cells - shift).astype(dtype, copy=False)
-            return np.subtract(cells, shift, dtype=dtype)
-        xp, target = np, dtype
-    else:
-        xp = namespace(cells)
-        target = getattr(xp, dtype.name)
-        if shift is None:
-            return xp.astype(cells, target, copy=False)
-        shift = beside(shift.astype(dtype), cells)
-        if not exceeds_float64(cells):
-            return xp.astype(cells, target, copy=False) - shift
-    low = cells % _LOW_BITS
-    return xp.astype(cells - low, target) - shift + xp.astype(low, target)
-
-
 def adjusted(block: Block, adjustment: Adjustment, dtype: np.dtype) -> Any:
     """The cells that a block stands for, as a dense array. Never write to it: it may be input."""
     shift, factor, row_shift, row_factor, _ = adjustment
     if row_shift is not None:  # Only a transposed matrix has one, and then no other shift.
         shift = row_shift[:, None]
-    if isinstance(block, Columns):
-        values = np.empty(block.shape, dtype, order="F")
-        for index, column in enumerate(block.arrays):
-            own = None if shift is None else shift[index]
-            if own is not None and column.dtype == dtype:
-                np.subtract(column, own, out=values[:, index], dtype=dtype)
-            else:
-                values[:, index] = _difference(column, own, dtype)
+    if isinstance(block, PackedRows):
+        values = block.minus(shift, dtype)
     else:
-        cells = block.to_scipy().toarray() if isinstance(block, SparseRows) else block
-        values = _difference(cells, shift, dtype)
+        values = difference(block, shift, dtype)
     if factor is None and row_factor is None:
         return values
     for scale in (factor, None if row_factor is None else row_factor[:, None]):
@@ -124,7 +76,7 @@ def shift_sparse(block: SparseRows, shift: np.ndarray | None) -> SparseRows:
 
     dtype = working_dtype(np.result_type(block.dtype, shift.dtype))
     matrix, (shifted,) = block.to_scipy(), shift.nonzero()
-    filled = sparse.coo_array(_difference(matrix[:, shifted].toarray(), shift[shifted], dtype))
+    filled = sparse.coo_array(difference(matrix[:, shifted].toarray(), shift[shifted], dtype))
     filled = sparse.csr_array((filled.data, (filled.row, shifted[filled.col])), matrix.shape)
     others = np.where(shift[matrix.indices] == 0, matrix.data, 0).astype(dtype)
     return SparseRows.of(

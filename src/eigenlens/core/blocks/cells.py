@@ -11,8 +11,9 @@ from eigenlens.core.blocks.adjustment import (
     shift_sparse,
     working_dtype,
 )
-from eigenlens.core.blocks.kinds import Block, SparseRows, computable, host_dtype, to_host
+from eigenlens.core.blocks.kinds import Block, SparseRows
 from eigenlens.core.blocks.portable import piece_rows
+from eigenlens.core.machine.devices import host_dtype, to_host
 from eigenlens.errors import InputError, Message
 
 
@@ -55,7 +56,7 @@ def require_finite(block: Block, first_row: int, gaps: bool = False) -> None:
         return
     dtype = working_dtype(host_dtype(block))
     for span, piece, own in pieces(block, Adjustment(), piece_rows(block)):
-        values = to_host(adjusted(computable(piece), own, dtype))
+        values = to_host(adjusted(piece, own, dtype))
         if (bad := is_bad(values)).any():
             row, column = divmod(int(bad.argmax()), block.shape[1])
             infinite = bool(np.isinf(values[row, column]))
@@ -78,7 +79,7 @@ def column_peaks(
         np.maximum.at(peaks, matrix.indices, np.abs(matrix.data.astype(dtype)) * weights)
     else:
         for _, piece, own in pieces(block, adjustment, piece_rows(block)):
-            values = to_host(adjusted(computable(piece), own, dtype))
+            values = to_host(adjusted(piece, own, dtype))
             peaks = np.maximum(peaks, np.abs(values).max(axis=0))
     if not np.isfinite(peaks).all():
         require_finite(block, adjustment.first_row)

@@ -1,31 +1,143 @@
-"""The kinds of block that are not plain arrays, and moving arrays between host and device."""
+"""The kinds of block. A new one subclasses `PackedRows`, and needs no change anywhere else."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
-Block: TypeAlias = Any
+from eigenlens.core.blocks.subtraction import difference, exceeds_float64
+from eigenlens.core.machine.devices import (  # noqa: F401
+    DeviceArray,
+    beside,
+    empty_beside,
+    host_dtype,
+    namespace,
+    to_host,
+)
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+def storage_epsilon(dtype: np.dtype) -> float:
+    """The relative rounding of a stored cell."""
+    return float(np.finfo(dtype).eps) if dtype.kind in "fc" else 0.0
+
+
+class PackedRows:
+    """Rows on the host that are not one dense array.
+
+    A subclass gives `shape`, `dtype`, slices of rows and `toarray`. The rest have defaults, which
+    it overrides where its layout allows better. It is no ABC, whose `isinstance` is slow.
+    """
+
+    sparse: ClassVar[bool] = False
+    transposable: ClassVar[bool] = False
+    result_order: ClassVar[Literal["C", "F"]] = "C"
+    cell_cost: ClassVar[int] = 1  # Of a stored cell, in dense ones.
+
+    if TYPE_CHECKING:
+
+        @property
+        def shape(self) -> tuple[int, int]: ...
+        @property
+        def dtype(self) -> np.dtype: ...
+
+    def __getitem__(self, rows: slice) -> Self:
+        raise NotImplementedError
+
+    def toarray(self) -> np.ndarray:
+        raise NotImplementedError
+
+    @property
+    def stored(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def epsilon(self) -> float | np.ndarray:
+        """The storage rounding of all columns, or of each."""
+        return storage_epsilon(self.dtype)
+
+    @property
+    def least_piece_rows(self) -> int:
+        """Fewer rows than this are not worth unpacking."""
+        return 1
+
+    def edges(self, count: int) -> np.ndarray:
+        """Where to cut the rows into `count` parts of equal work."""
+        return np.arange(count + 1) * self.shape[0] // count
+
+    def minus(self, shift: np.ndarray | None, dtype: np.dtype) -> np.ndarray:
+        """The dense cells less `shift`, rounded once."""
+        return difference(self.toarray(), shift, dtype)
+
+    def gather(self, rows: np.ndarray) -> "np.ndarray | PackedRows":
+        """The rows with these numbers, with every digit that they have here."""
+        return self.toarray()[rows]
+
+    def select(self, columns: Sequence[int]) -> "np.ndarray | PackedRows":
+        return self.toarray()[:, columns]
+
+    def copy(self) -> "np.ndarray | PackedRows | None":
+        """The cells in memory of their own, fit to be stacked; None if that would round them."""
+        return np.array(self.toarray())
+
+    def transposed(self) -> "PackedRows":
+        """Only for a kind that is `transposable`."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
-class Columns:
+class Columns(PackedRows):
     """A table's columns, each with its own dtype, used in place."""
 
     arrays: Sequence[np.ndarray]
     dtype: np.dtype
 
+    result_order = "F"  # A table can then take the columns over as they are.
+
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.arrays[0]), len(self.arrays)
 
-    def __getitem__(self, rows: slice) -> "Columns":
+    def __getitem__(self, rows: slice | np.ndarray) -> "Columns":
         return Columns([array[rows] for array in self.arrays], self.dtype)
+
+    def toarray(self) -> np.ndarray:
+        return np.array(self.arrays, self.dtype).T
+
+    @property
+    def epsilon(self) -> np.ndarray:
+        return np.array([storage_epsilon(array.dtype) for array in self.arrays])
+
+    @property
+    def least_piece_rows(self) -> int:
+        # Short runs of a column cost more in calls than in copying.
+        return min(max((1 << 20) // len(self.arrays), 1024), 16384)
+
+    def minus(self, shift: np.ndarray | None, dtype: np.dtype) -> np.ndarray:
+        values = np.empty(self.shape, dtype, order="F")
+        for index, column in enumerate(self.arrays):
+            own = None if shift is None else shift[index]
+            if own is not None and column.dtype == dtype:
+                np.subtract(column, own, out=values[:, index], dtype=dtype)
+            else:
+                values[:, index] = difference(column, own, dtype)
+        return values
+
+    def gather(self, rows: np.ndarray) -> "Columns":
+        return self[rows]
+
+    def select(self, columns: Sequence[int]) -> "Columns":
+        return Columns([self.arrays[index] for index in columns], self.dtype)
+
+    def copy(self) -> np.ndarray | None:
+        return None if any(map(exceeds_float64, self.arrays)) else self.toarray()
 
 
 @dataclass(frozen=True)
-class SparseRows:
+class SparseRows(PackedRows):
     """Rows of a CSR matrix without duplicates. Unlike SciPy's, a range of its rows is a view."""
 
     data: np.ndarray
@@ -33,10 +145,12 @@ class SparseRows:
     pointers: np.ndarray
     width: int
 
+    sparse = transposable = True
+    cell_cost = 4
+
     @classmethod
-    def of(cls, csr: Any) -> "SparseRows":
-        arrays = (np.ascontiguousarray(array) for array in (csr.data, csr.indices, csr.indptr))
-        data, indices, pointers = arrays
+    def of(cls, csr: "csr_array") -> "SparseRows":
+        data, indices, pointers = map(np.ascontiguousarray, (csr.data, csr.indices, csr.indptr))
         return cls(data, indices, pointers, csr.shape[1])
 
     @property
@@ -57,7 +171,7 @@ class SparseRows:
             return SparseRows.of(self.to_scipy()[rows])
         return SparseRows(self.data, self.indices, self.pointers[start : stop + 1], self.width)
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> "csr_array":
         from scipy.sparse import csr_array
 
         start, stop = self.pointers[0], self.pointers[-1]
@@ -67,76 +181,50 @@ class SparseRows:
         csr.indptr = self.pointers - start
         return csr
 
+    def toarray(self) -> np.ndarray:
+        return self.to_scipy().toarray()
 
-_HOST_KINDS = (np.ndarray, Columns, SparseRows)
+    def edges(self, count: int) -> np.ndarray:
+        work = self.pointers + np.arange(len(self.pointers))  # Stored cells and rows alike.
+        return np.searchsorted(work, np.linspace(work[0], work[-1], count + 1))
+
+    def gather(self, rows: np.ndarray) -> "SparseRows":
+        return SparseRows.of(self.to_scipy()[rows])
+
+    def select(self, columns: Sequence[int]) -> "SparseRows":
+        return SparseRows.of(self.to_scipy()[:, columns])
+
+    def copy(self) -> "SparseRows":
+        return SparseRows.of(self.to_scipy().copy())
+
+    def transposed(self) -> "SparseRows":
+        return SparseRows.of(self.to_scipy().T.tocsr())
+
+
+# A block is on a device only where that has float64: sources copy any other to the host once.
+Block: TypeAlias = np.ndarray | PackedRows | DeviceArray
+
+_HOST_KINDS = (np.ndarray, PackedRows)
 
 
 def on_device(block: Block) -> bool:
     return not isinstance(block, _HOST_KINDS)
 
 
-def take_rows(block: Block, rows: slice) -> Block:
-    if on_device(block):  # The Array API wants every axis indexed, within its bounds.
-        return block[slice(*rows.indices(block.shape[0])), :]
-    return block[rows]
-
-
-def stored_cells(block: Block) -> int:
-    return block.stored if isinstance(block, SparseRows) else block.shape[0] * block.shape[1]
-
-
-def namespace(array: Any) -> Any:
-    if isinstance(array, np.ndarray):
-        return np
-    from array_api_compat import array_namespace
-
-    return array_namespace(array)
-
-
-def host_dtype(block: Block) -> np.dtype:
-    """The NumPy dtype of a block's cells. Types that NumPy lacks, such as bfloat16, are float32."""
+def take_rows(block: Block, rows: slice) -> Any:
+    """A range of rows, as a block of the same kind."""
     if isinstance(block, _HOST_KINDS):
-        return block.dtype
-    name = str(block.dtype).rpartition(".")[2]
-    return np.dtype(name if name in np.sctypeDict else np.float32)
+        return block[rows]
+    # The Array API wants every axis indexed, within its bounds.
+    return block[slice(*rows.indices(block.shape[0])), :]
 
 
-def to_host(array: Any) -> np.ndarray:
-    if isinstance(array, np.ndarray):
-        return array
-    if hasattr(array, "toarray"):
-        return array.toarray()
-    return (
-        np.from_dlpack(array, device="cpu") if hasattr(array, "__dlpack__") else np.asarray(array)
-    )
-
-
-def has_doubles(block: Block) -> bool:
-    """Whether the block's device can compute in float64, which Apple's GPUs cannot."""
-    if not on_device(block):
-        return True
-    return "float64" in namespace(block).__array_namespace_info__().dtypes(device=block.device)
+def gather_rows(block: Block, rows: np.ndarray) -> Block:
+    """A copy of the rows with these numbers."""
+    if isinstance(block, PackedRows):
+        return block.gather(rows)
+    return namespace(block).take(block, beside(rows, block), axis=0)
 
 
 def computable(block: Block) -> Block:
-    """The block where float64 arithmetic can reach it."""
-    return block if isinstance(block, _HOST_KINDS) or has_doubles(block) else to_host(block)
-
-
-def beside(values: np.ndarray, block: Block) -> Any:
-    """`values` in the library and on the device of `block`, as precise as that device allows."""
-    if isinstance(block, np.ndarray) or not hasattr(block, "__dlpack__"):
-        return values
-    if values.dtype.kind in "fc" and not has_doubles(block):
-        values = values.astype(np.complex64 if values.dtype.kind == "c" else np.float32)
-    return namespace(block).asarray(
-        np.require(values, requirements=["C", "W"]), device=block.device
-    )
-
-
-def empty_beside(shape: tuple[int, int], dtype: np.dtype, block: Block) -> Any:
-    """Room for results where the arithmetic on `block` takes place."""
-    if not (on_device(block) and has_doubles(block)):
-        return np.empty(shape, dtype)
-    xp = namespace(block)
-    return xp.empty(shape, dtype=getattr(xp, dtype.name), device=block.device)
+    return block

@@ -5,29 +5,24 @@ from typing import Any
 import numpy as np
 
 from eigenlens.core.blocks.adjustment import Adjustment, adjusted, pieces, working_dtype
-from eigenlens.core.blocks.kinds import (
-    Block,
-    Columns,
-    SparseRows,
-    beside,
-    host_dtype,
-    namespace,
-    on_device,
-    to_host,
-)
+from eigenlens.core.blocks.kinds import Block, PackedRows, SparseRows, on_device
 from eigenlens.core.blocks.results import BLOCKED_ROUNDING, EPSILON, Sums, add
+from eigenlens.core.machine.devices import beside, free_bytes, host_dtype, namespace, to_host, write
 
 _CACHED_CELLS = 1 << 16
 _BAND = 1024
 _DEVICE_CELLS = 1 << 26
-_COLUMN_CELLS = 1 << 20  # Short runs of a table's columns cost more in calls than in copying.
+_DEVICE_BYTES_A_CELL = 64  # Up to four complex128 temporaries.
 
 
 def piece_rows(block: Block, least: int = 1) -> int:
-    """Rows to adjust at a time: few enough to stay in cache, and at least `least`."""
-    if isinstance(block, Columns):
-        least = max(least, min(max(_COLUMN_CELLS // block.shape[1], 1024), 16384))
-    return max((_DEVICE_CELLS if on_device(block) else _CACHED_CELLS) // block.shape[1], least)
+    """Rows to adjust at a time: few enough for the cache or the device, and at least `least`."""
+    if isinstance(block, np.ndarray):
+        return max(_CACHED_CELLS // block.shape[1], least)
+    if isinstance(block, PackedRows):
+        return max(_CACHED_CELLS // block.shape[1], least, block.least_piece_rows)
+    cells = min(_DEVICE_CELLS, free_bytes(block) // _DEVICE_BYTES_A_CELL)
+    return max(int(cells) // block.shape[1], least)
 
 
 def _adjoint(values: Any) -> Any:
@@ -109,6 +104,8 @@ def products(
     back: bool,
 ) -> np.ndarray | None:
     """Compute in the dtype of `vectors`, and fill `scores` unless it is None."""
+    if on_device(block):  # TF32 and autocast would take float32 products down to three digits.
+        vectors = vectors.astype(working_dtype(vectors.dtype), copy=False)
     dtype, sparse = vectors.dtype, isinstance(block, SparseRows)
     rows = block.shape[0] if sparse else piece_rows(block, max(64, min(8 * len(offsets), 1024)))
     right, offset, total = beside(vectors, block), beside(offsets.astype(dtype), block), None
@@ -136,8 +133,7 @@ def products(
             roots = beside(own.row_factor.astype(dtype)[:, None], block)
             product *= roots
         if scores is not None:
-            xp = namespace(scores)  # The Array API never narrows a dtype by itself.
-            scores[span, :] = product if xp is np else xp.astype(product, scores.dtype, copy=False)
+            write(scores, (span, slice(None)), product)
         if back:
             if own.row_factor is not None:
                 product *= roots

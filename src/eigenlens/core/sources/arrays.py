@@ -1,17 +1,18 @@
 """Check dense, sparse and device arrays, and make blocks of them."""
 
+import copy
 from collections.abc import Sized
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from eigenlens.core.blocks.adjustment import Adjustment
-from eigenlens.core.blocks.kinds import Block, Columns, SparseRows, host_dtype, namespace
+from eigenlens.core.blocks.kinds import Block, Columns, SparseRows
+from eigenlens.core.machine import devices
 from eigenlens.core.sources.base import LEAST_COMPILED_SPARSE_CELLS, Pass
 from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.errors import InputError
-
-_HOST_MEMORY = 1  # DLPack's kDLCPU.
 
 
 def require_matrix(shape: tuple[Any, ...]) -> None:
@@ -50,11 +51,27 @@ def objects_as_numbers(cells: np.ndarray) -> np.ndarray:
         raise InputError(f"the data holds a cell that is not a number: {error}") from None
 
 
+def _holds_tensors(data: Any) -> bool:
+    """Whether a list's first cell, or any of its rows, is an array of another library."""
+    if not isinstance(data, list | tuple):
+        return devices.is_foreign(data)
+    return bool(data) and (_holds_tensors(data[0]) or any(map(devices.is_foreign, data)))
+
+
+def _on_host(data: Any) -> Any:
+    if isinstance(data, list | tuple):
+        return [_on_host(item) for item in data]
+    return devices.to_host(data) if devices.is_foreign(data) else data
+
+
 def as_array(data: Any) -> np.ndarray:
+    """Nested lists, or an array of any library, as a NumPy array. A mask is kept."""
+    if _holds_tensors(data):
+        data = _on_host(data)
     try:
         if isinstance(data, list | tuple) and any(hasattr(row, "mask") for row in data):
             return np.ma.array(data)
-        return np.asanyarray(data)
+        return devices.to_host(np.asanyarray(data))
     except ValueError:
         lengths = [len(row) if isinstance(row, Sized) else 1 for row in data]
         odd = next((i for i, length in enumerate(lengths) if length != lengths[0]), None)
@@ -68,13 +85,13 @@ def _exact_columns(data: Any, array: np.ndarray) -> Block:
     """Rows of Python numbers column by column, if one array would round their large integers."""
     if array.dtype.kind != "f" or not np.nanmax(np.abs(array), initial=0) > 2**53:
         return array
-    columns = np.array(data, object).T
+    columns = np.array(_on_host(data), object).T
     return Columns([objects_as_numbers(column) for column in columns], array.dtype)
 
 
 def dense_block(data: Any) -> Block:
     given = data if isinstance(data, np.ndarray) else as_array(data)
-    array = np.asarray(given)
+    array = devices.to_host(np.asarray(given))
     require_matrix(array.shape)
     if array.dtype.kind == "O":
         array = objects_as_numbers(array)
@@ -100,10 +117,22 @@ def _inspect(csr: Any) -> tuple[bool, bool]:
     return broken, repeated
 
 
+def _retyped(matrix: Any, dtype: np.dtype) -> Any:
+    if matrix.format in ("lil", "dok"):
+        return matrix.astype(dtype)
+    other = copy.copy(matrix)
+    other.data = matrix.data.astype(dtype)
+    return other
+
+
 def sparse_source(matrix: Any) -> MemorySource:
     require_matrix(matrix.shape)
     require_numbers(matrix.dtype)
-    by_column = matrix.format == "csc"
+    stored, by_column = matrix.dtype, matrix.format == "csc"
+    if stored.char == "e" or not stored.isnative:  # SciPy holds these, but cannot compute on them.
+        matrix = _retyped(
+            matrix, np.dtype("f4") if stored.char == "e" else stored.newbyteorder("=")
+        )
     csr = matrix.T if by_column else matrix.tocsr()
     broken, repeated = _inspect(csr)
     if broken:
@@ -111,25 +140,47 @@ def sparse_source(matrix: Any) -> MemorySource:
     if repeated:
         csr = csr.copy()
         csr.sum_duplicates()
-    source = MemorySource(SparseRows.of(csr.T.tocsr() if by_column else csr))
+    origin = np.empty(0, np.float16) if stored.char == "e" else None
+    source = MemorySource(SparseRows.of(csr.T.tocsr() if by_column else csr), origin)
     source.known_transpose = SparseRows.of(csr) if by_column else None
     return source
 
 
-def device_source(array: Any) -> MemorySource:
-    """An array of PyTorch, CuPy or another library that follows the Array API."""
-    if hasattr(array, "detach"):  # No gradient flows through a fit.
-        if str(array.layout) != "torch.strided":
-            raise InputError("sparse tensors are not supported; pass a SciPy sparse matrix")
-        array = array.detach().resolve_conj()
+def _device_block(array: devices.DeviceArray) -> Block:
+    """Host memory takes the tuned path. Without float64 on the device, the rows are copied once."""
+    cells = devices.detached(array)
+    stays = not devices.in_host_memory(cells) and devices.has_doubles(cells)
+    return cells if stays else devices.to_host(cells)
+
+
+class TracedSource(MemorySource):
+    """An array that carries gradients. It leaves their graph only if its cells are asked for."""
+
+    def __init__(self, array: devices.DeviceArray) -> None:
+        self.traced = self._origin = array
+        self.dtype, self.transposable = devices.host_dtype(array), True
+        self._rows, self.width = array.shape
+
+    @cached_property
+    def block(self) -> Block:  # type: ignore[override]
+        assert self.traced is not None
+        return _device_block(self.traced)
+
+
+def device_source(array: devices.DeviceArray) -> MemorySource:
+    """An array of PyTorch, JAX, CuPy or another library that follows the Array API."""
     require_matrix(tuple(array.shape))
-    xp, cells = namespace(array), array
-    if "bfloat16" in str(array.dtype) and array.__dlpack_device__()[0] == _HOST_MEMORY:
-        cells = xp.astype(array, xp.float32)
-    require_numbers(host_dtype(cells))
-    return MemorySource(np.from_dlpack(cells) if _shares_host_memory(cells) else cells, array)
+    if devices.is_traced(array):
+        return TracedSource(array)
+    return MemorySource(_device_block(array), array)
 
 
-def _shares_host_memory(array: Any) -> bool:
-    """Whether NumPy can view the array, which puts it on the tuned path."""
-    return array.__dlpack_device__()[0] == _HOST_MEMORY and "cpu" in str(array.device).lower()
+def array_source(data: Any) -> MemorySource:
+    """A dense array of any library, or a list of rows. Tensors of one kind are stacked in place."""
+    if isinstance(data, np.ndarray):
+        return MemorySource(dense_block(data), data if data.dtype.isbuiltin == 2 else None)
+    if isinstance(data, list | tuple) and data and all(map(devices.is_foreign, data)):
+        kinds = {(type(row), row.shape, row.dtype, getattr(row, "device", None)) for row in data}
+        if len(kinds) == 1:
+            data = devices.namespace(data[0]).stack(data)
+    return device_source(data) if devices.is_foreign(data) else MemorySource(dense_block(data))

@@ -1,13 +1,18 @@
 """What every source offers. Sources differ only in how they hand out blocks and who runs them."""
 
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from eigenlens.core.blocks.adjustment import Adjustment
+from eigenlens.core.blocks.kinds import storage_epsilon
+from eigenlens.core.machine.devices import DeviceArray
+from eigenlens.core.sources.row_pass import RowPass, taken
 
 Result = TypeVar("Result")
 
@@ -32,12 +37,13 @@ def is_single(dtype: np.dtype) -> bool:
     return dtype.kind in "fc" and dtype.itemsize <= (4 if dtype.kind == "f" else 8)
 
 
-def storage_epsilon(dtype: np.dtype) -> float:
-    """The relative rounding of a stored cell."""
-    return float(np.finfo(dtype).eps) if dtype.kind in "fc" else 0.0
+def _as_pass(work: RowPass, function: Callable[..., Any]) -> Pass:
+    return Pass(function, Adjustment(work.shift, work.factor), work.label, work.result_cells, 4)
 
 
 class Source(ABC):
+    """A matrix as a sequence of row blocks. Its passes name a bad cell by its column."""
+
     dtype: np.dtype
     width: int
     columns: tuple[str, ...] | None = None
@@ -46,6 +52,7 @@ class Source(ABC):
     in_memory = False
     replayable = True
     transposable = False
+    traced: DeviceArray | None = None  # The input, if it carries gradients.
 
     @property
     @abstractmethod
@@ -86,6 +93,24 @@ class Source(ABC):
     def select(self, indices: Sequence[int]) -> "Source":
         """The same rows with named columns in another order."""
 
+    def scan(self, work: RowPass) -> list[Any]:
+        """The function's result for each piece of rows, in order."""
+        return self.reduce(_as_pass(work, work.listed), operator.iadd)
+
+    def reduce_rows(self, work: RowPass, merge: Callable[[Result, Result], Result]) -> Result:
+        """The same results, merged as they come."""
+        return self.reduce(_as_pass(work, partial(work.merged, merge=merge)), merge)
+
+    def map_rows(self, work: RowPass, width: int, dtype: np.dtype) -> Any:
+        """The same results, each with `width` columns, in the kind of array that `map` gives."""
+        return self.map(_as_pass(work, work.written), width, dtype)
+
+    def take(self, numbers: np.ndarray, shift: np.ndarray | None = None) -> np.ndarray:
+        """A sample: the rows with these sorted numbers, less `shift`, dense and on the host."""
+        numbers = numbers[numbers < self.rows]  # Asking also makes Dask number its rows.
+        work = Pass(partial(taken, numbers=numbers), Adjustment(shift), "sampling")
+        return np.concatenate(self.reduce(work, operator.iadd))
+
     def replayed(self) -> "Source | None":
         """The same rows in a source that can be read again, if there is one."""
         return self
@@ -99,7 +124,7 @@ class Source(ABC):
         raise NotImplementedError
 
     def native(self, array: Any) -> Any:
-        """A result in the array library, and on the device, that the input came in."""
+        """A result in the input's array library and, outside NumPy, its device and precision."""
         return array
 
     def labelled(self, rows: Any, names: Callable[[], Sequence[str]]) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 
 from eigenlens import progress
 from eigenlens.core.blocks.cells import BadCellError
-from eigenlens.core.blocks.kinds import to_host
+from eigenlens.core.machine.devices import to_host
 from eigenlens.core.sources.arrays import require_matrix
 from eigenlens.core.sources.base import Pass, Result, Source
 from eigenlens.core.sources.in_memory import MemorySource, Opener
@@ -40,9 +40,7 @@ def _on_chunk(
         if unplaced is None:
             raise
         row = error.row - adjustment.first_row
-        raise BadCellError(row, error.column, error.infinite, unplaced).named(
-            source.columns
-        ) from None
+        raise BadCellError(row, error.column, error.infinite, unplaced) from None
 
 
 def _reduced(source: MemorySource, work: Pass, *, merge: Callable[..., Any]) -> Any:

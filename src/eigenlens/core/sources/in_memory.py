@@ -9,41 +9,37 @@ from typing import Any
 import numpy as np
 
 from eigenlens import progress
-from eigenlens.core.blocks.adjustment import exceeds_float64, shift_sparse
-from eigenlens.core.blocks.kinds import (
-    Block,
-    Columns,
-    SparseRows,
-    beside,
-    empty_beside,
-    host_dtype,
-    on_device,
-    stored_cells,
-    take_rows,
-    to_host,
-)
-from eigenlens.core.machine import memory, threads
-from eigenlens.core.sources.base import Pass, Result, Source, storage_epsilon
+from eigenlens.core.blocks.adjustment import Adjustment, shift_sparse
+from eigenlens.core.blocks.cells import BadCellError
+from eigenlens.core.blocks.kinds import Block, Columns, PackedRows, SparseRows, on_device, take_rows
+from eigenlens.core.machine import devices, memory, threads
+from eigenlens.core.sources.base import Pass, Result, Source
 
 _LEAST_PART_CELLS = 1 << 18  # Below this, waking a worker takes longer than the work.
 _SETUP_CELLS = 1 << 18
 _USUAL_PART_CELLS = 1 << 23
-_SPARSE_CELL_COST = 4  # In dense cells.
 
 
 class MemorySource(Source):
     in_memory = True
+    known_transpose: SparseRows | None = None
+    _packed: PackedRows | None = None
+    _least_compiled_work: float = 0
 
-    def __init__(self, block: Block, origin: Any = None, least_compiled_work: float = 0) -> None:
+    def __init__(
+        self, block: Block, origin: devices.Array | None = None, least_compiled_work: float = 0
+    ) -> None:
         """`origin` is the user's array, if results must be converted back to its library."""
         self._origin, self._least_compiled_work = origin, least_compiled_work
         self._hold(block)
 
     def _hold(self, block: Block) -> None:
-        self.block, self.dtype, self.width = block, host_dtype(block), block.shape[1]
-        self.sparse = isinstance(block, SparseRows)
-        self.transposable = not isinstance(block, Columns)
-        self.known_transpose: SparseRows | None = None
+        self.block, self.dtype = block, devices.host_dtype(block)
+        self._rows, self.width = block.shape
+        self._packed = packed = block if isinstance(block, PackedRows) else None
+        self.sparse = packed is not None and packed.sparse
+        self.transposable = packed is None or packed.transposable
+        self.known_transpose = self.traced = None
 
     def holding(self, block: Block) -> "MemorySource":
         other = copy.copy(self)
@@ -52,43 +48,35 @@ class MemorySource(Source):
 
     @property
     def rows(self) -> int:
-        return self.block.shape[0]
+        return self._rows
 
     @property
     def stored(self) -> int:
-        return stored_cells(self.block)
+        return self._packed.stored if self._packed else self.rows * self.width
 
     @property
     def compiled(self) -> bool:
         return super().compiled and (
-            self.sparse or self.stored * min(self.block.shape) >= self._least_compiled_work
+            self.sparse or self.stored * min(self.rows, self.width) >= self._least_compiled_work
         )
 
     @property
     def epsilon(self) -> float | np.ndarray:
-        if isinstance(self.block, Columns):
-            return np.array([storage_epsilon(array.dtype) for array in self.block.arrays])
-        if self._origin is not None and "bfloat16" in str(self._origin.dtype):  # Unknown to NumPy.
-            return 2.0**-7
-        return super().epsilon
+        if self._origin is not None:
+            return devices.epsilon(self._origin)
+        return self._packed.epsilon if self._packed else super().epsilon
 
     def cells(self) -> np.ndarray:
         """The rows as one dense array on the host."""
-        block = self.block
-        if isinstance(block, Columns):
-            return np.array(block.arrays, block.dtype).T
-        return to_host(block.to_scipy() if self.sparse else block)
+        return devices.to_host(self.block)
 
     def copied(self) -> "MemorySource | None":
         """The rows in host memory of their own, or None where one array would round them."""
-        if self.sparse:
-            return self.holding(SparseRows.of(self.block.to_scipy().copy()))
-        if isinstance(self.block, Columns) and any(map(exceeds_float64, self.block.arrays)):
-            return None
-        return self.holding(np.array(self.cells()))
+        block = self._packed.copy() if self._packed else np.array(self.cells())
+        return None if block is None else self.holding(block)
 
     def _part_count(self, work: Pass) -> int:
-        cells, rows = self.stored * (_SPARSE_CELL_COST if self.sparse else 1), self.rows
+        cells, rows = self.stored * (self._packed.cell_cost if self._packed else 1), self.rows
         needed = -(-rows // work.most_rows)
         # Parts that were small beside their results would multiply the memory, not the speed.
         most = min(cells // max(_LEAST_PART_CELLS, work.result_cells), rows)
@@ -101,18 +89,25 @@ class MemorySource(Source):
         return min(-(-wanted // workers) * workers, rows)
 
     def _spans(self, count: int) -> list[tuple[int, int]]:
-        edges = np.arange(count + 1) * self.rows // count
-        if self.sparse:  # Share out the stored cells and the rows alike.
-            work = self.block.pointers + np.arange(self.rows + 1)
-            edges[1:-1] = np.searchsorted(work, np.linspace(work[0], work[-1], count + 1)[1:-1])
+        packed = self._packed
+        edges = packed.edges(count) if packed else np.arange(count + 1) * self.rows // count
         return [(start, stop) for start, stop in pairwise(edges.tolist()) if stop > start]
+
+    def _run(self, work: Pass, block: Block, adjustment: Adjustment, *out: Any) -> Any:
+        try:
+            if not on_device(block):
+                return work.function(block, adjustment, *out)
+            with devices.selected(block):
+                return work.function(block, adjustment, *out)
+        except BadCellError as error:
+            raise error.named(self.columns) from None
 
     def _results(self, work: Pass, count: int, out: Any = None) -> Iterator[Any]:
         def run(span: tuple[int, int]) -> Any:
             rows = slice(*span)
             target = () if out is None else (take_rows(out, rows),)
-            return work.function(
-                take_rows(self.block, rows), work.adjustment.for_rows(*span), *target
+            return self._run(
+                work, take_rows(self.block, rows), work.adjustment.for_rows(*span), *target
             )
 
         spans = self._spans(count)
@@ -125,7 +120,7 @@ class MemorySource(Source):
         count = self._part_count(work)
         if count == 1:
             progress.report(work.label, None)
-            return work.function(self.block, work.adjustment)
+            return self._run(work, self.block, work.adjustment)
         results = self._results(work, count)
         total = next(results)
         for result in results:
@@ -135,44 +130,45 @@ class MemorySource(Source):
     def fill(self, work: Pass, out: Any) -> None:
         count = self._part_count(work)
         if count == 1 or on_device(self.block):  # A slice of a device array need not be a view.
-            work.function(self.block, work.adjustment, out)
+            self._run(work, self.block, work.adjustment, out)
         else:
             for _ in self._results(work, count, out):
                 pass
 
     def map(self, work: Pass, width: int, dtype: np.dtype) -> Any:
-        require_room(self.rows, width, dtype)
-        if isinstance(self.block, Columns):  # A table can then take the columns over as they are.
-            out = np.empty((self.rows, width), dtype, "F")
+        if on_device(self.block):
+            with devices.selected(self.block):
+                out = devices.empty_beside((self.rows, width), dtype, self.block)
         else:
-            out = empty_beside((self.rows, width), dtype, self.block)
+            require_room(self.rows, width, dtype)
+            order = self._packed.result_order if self._packed else "C"
+            out = np.empty((self.rows, width), dtype, order)
         if self.rows:
             self.fill(work, out)
         return out
 
     def select(self, indices: Sequence[int]) -> "MemorySource":
-        block = self.block
-        if isinstance(block, Columns):
-            chosen = self.holding(Columns([block.arrays[i] for i in indices], block.dtype))
-        else:
-            chosen = self.holding(Columns([block[:, i] for i in indices], block.dtype))
+        packed = self._packed or Columns(list(self.cells().T), self.dtype)
+        chosen = self.holding(packed.select(indices))
         chosen.columns = self.columns and tuple(self.columns[i] for i in indices)
         return chosen
 
     def transposed(self) -> "MemorySource":
-        if self.sparse:
-            return self.holding(
-                self.known_transpose or SparseRows.of(self.block.to_scipy().T.tocsr())
-            )
-        return self.holding(self.block.T)
+        if isinstance(self.block, PackedRows):
+            other = self.holding(self.known_transpose or self.block.transposed())
+        else:
+            other = self.holding(self.block.T)
+        other.columns = None
+        return other
 
     def absorb(self, shift: np.ndarray) -> "MemorySource":
+        assert isinstance(self.block, SparseRows)
         return self.holding(shift_sparse(self.block, shift))
 
     def refilled(self, filled: "MemorySource") -> Any:
         """A copy of the input with the cells of `filled`, whose columns may be in another order."""
         block = filled.block
-        if filled.sparse:
+        if isinstance(block, SparseRows):
             return block.to_scipy().copy()
         return self.native(
             block if on_device(block) and block is not self.block else filled.cells()
@@ -181,7 +177,7 @@ class MemorySource(Source):
     def native(self, array: Any) -> Any:
         if self._origin is None or not isinstance(array, np.ndarray):
             return array
-        return beside(array, self._origin)
+        return devices.like(array, self._origin)
 
 
 Opener = Callable[[Any], MemorySource | None]

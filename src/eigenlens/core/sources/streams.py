@@ -9,8 +9,9 @@ import numpy as np
 
 from eigenlens import progress
 from eigenlens.core.blocks.adjustment import working_dtype
-from eigenlens.core.blocks.kinds import SparseRows, to_host
+from eigenlens.core.blocks.kinds import SparseRows
 from eigenlens.core.machine import memory
+from eigenlens.core.machine.devices import to_host
 from eigenlens.core.sources.base import Pass, Result, Source, is_single
 from eigenlens.core.sources.in_memory import MemorySource, Opener, require_room
 from eigenlens.core.sources.names import matched
@@ -108,6 +109,9 @@ class StreamSource(Source):
                 batch = matched(
                     batch, self.columns, self.width, f"block {number}", "the first block"
                 )
+                if batch.columns is None and self.columns is not None:
+                    batch = batch.holding(batch.block)
+                    batch.columns = self.columns
                 self._epsilon = np.maximum(self._epsilon, batch.epsilon)
                 yield batch
 

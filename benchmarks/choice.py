@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from eigenlens.decomposition.principal import Scatter
 from eigenlens.statistics.selection import compare_rules, recommend
 from eigenlens.tables.opening import open_source
 
@@ -40,11 +41,11 @@ def hits(shape: tuple[int, int, int], noise: str, signal: str, trials: int) -> C
     random = np.random.default_rng([*shape, NOISES.index(noise), SIGNALS.index(signal)])
     truth, right = 0 if signal == "none" else shape[2], Counter[str]()
     for _ in range(trials):
-        source = open_source(planted(random, *shape, noise, signal))
+        scatter = Scatter(open_source(planted(random, *shape, noise, signal)))
         found = {
-            "auto": recommend(source, False, None).k,
-            "auto, scaled": recommend(source, True, None).k,
-            **compare_rules(source, False, None),
+            "auto": recommend(scatter, False).k,
+            "auto, scaled": recommend(scatter, True).k,
+            **compare_rules(scatter, False),
         }
         right.update({rule: int(k == truth) for rule, k in found.items()})
     return right

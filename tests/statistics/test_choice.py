@@ -11,6 +11,7 @@ import scipy.sparse
 import eigenlens as el
 from benchmarks.choice import NOISES, SIGNALS, planted
 from eigenlens.decomposition.options import relative_weights
+from eigenlens.decomposition.principal import Scatter
 from eigenlens.statistics.selection import compare_rules, evidence
 from eigenlens.statistics.selection.edge import Variances, noise_edge
 from eigenlens.tables.dataset import open_dataset
@@ -95,7 +96,7 @@ def test_the_form_of_the_input_changes_nothing(X, form):
 
 @pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-@pytest.mark.parametrize("shape", [(600, 300, 4), (30, 900, 7), (50, 3, 2)])
+@pytest.mark.parametrize("shape", [(600, 300, 4), (30, 900, 7), (50, 4, 2), (80, 10, 6)])
 def test_data_without_noise_gives_its_rank(random, shape, dtype):
     rows, width, rank = shape
     X = random.standard_normal((rows, rank)) @ random.standard_normal((rank, width)) + 5
@@ -115,7 +116,7 @@ def test_faint_noise_is_still_noise(random, shape, level):
 )
 def test_tables_too_small_to_judge(X, k):
     assert found(X) == k
-    assert compare_rules(open_source(X), False, None)["parallel analysis"] is None
+    assert compare_rules(Scatter(open_source(X)), False)["parallel analysis"] is None
 
 
 def test_rows_that_sum_to_a_constant_are_not_taken_for_noiseless(random):
@@ -155,7 +156,7 @@ def test_a_large_sparse_matrix_is_not_decomposed_whole(random):
     blocks = scipy.sparse.block_diag([np.ones((100, 20))] * 4, "csr")
     blocks.resize(noise.shape)
     assert (found(noise), found(noise + blocks)) == (0, 4)
-    assert compare_rules(open_source(noise), False, None)["Gavish-Donoho"] is None
+    assert compare_rules(Scatter(open_source(noise)), False)["Gavish-Donoho"] is None
 
 
 def test_the_search_of_a_large_matrix_says_where_it_stopped(random, monkeypatch):
@@ -177,7 +178,7 @@ def test_the_edge_is_the_norm_of_noise(random):
 @pytest.mark.parametrize("shape", [(500, 40), (60, 900)])
 def test_the_other_rules_agree_where_they_were_made_to(random, shape):
     X = planted(random, *shape, 4, "equal", "even")
-    rules = compare_rules(open_source(X), False, relative_weights(np.ones(len(X)), len(X)))
+    rules = compare_rules(Scatter(open_source(X), relative_weights(np.ones(len(X)), len(X))), False)
     variances = np.linalg.eigvalsh(np.cov(X.T))[::-1]
     assert rules == {
         "parallel analysis": 4,
@@ -198,7 +199,7 @@ def test_small_real_tables(name, scale):
 def test_the_decathlon():
     path = Path(os.environ["EIGENLENS_REFERENCE_DIR"], "decathlon.csv")
     events = open_dataset(path, exclude=["Rank", "Points"])
-    rules = compare_rules(open_source(events), True, None)
+    rules = compare_rules(Scatter(open_source(events)), True)
     assert (rules["parallel analysis"], rules["Kaiser"]) == (2, 4)
     assert found(events, scale=True) in (1, 2)
 
@@ -216,3 +217,49 @@ def test_a_faint_tail_is_left_out_unless_it_ends_in_a_step(random):
     advice = el.pca(left * sizes @ right.T + noise, "auto").recommendation
     assert (advice.k, "fade into the noise" in advice.reason) == (7, True)
     assert found(left * np.where(np.arange(60) < 20, sizes, 0) @ right.T + noise) == 20
+
+
+CONSTRAINED = {
+    "a total": lambda items: np.c_[items[:, :4], items[:, :4].sum(1)],
+    "a total and a mean": lambda items: np.c_[
+        items[:, :4], items[:, :4].sum(1), items[:, :4].mean(1)
+    ],
+    "subtotals": lambda items: np.c_[items, items.reshape(-1, 4, 3).sum(2), items.sum(1)],
+    "three shares": lambda items: items[:, :3] / items[:, :3].sum(1, keepdims=True),
+    "twelve shares": lambda items: items / items.sum(1, keepdims=True),
+}
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("kind", CONSTRAINED)
+def test_linear_constraints_make_no_patterns(random, kind, scale):
+    X = CONSTRAINED[kind](random.integers(1, 6, (300, 12)))
+    advice = el.pca(X, "auto", scale=scale).recommendation
+    assert advice.k <= 1
+    assert "no noise" not in advice.reason
+    assert found(X[:, ::-1], scale=scale) == advice.k
+
+
+def test_a_total_hides_no_pattern(random):
+    X = random.standard_normal((400, 3)).repeat(6, axis=1) + random.standard_normal((400, 18))
+    assert found(np.c_[X, X.sum(1)], scale=True) == 3
+
+
+def test_the_reason_says_how_close_the_call_was(random):
+    def reason(correlation):
+        cells = random.standard_normal((20_000, 11))
+        X = correlation**0.5 * cells[:, :1] + (1 - correlation) ** 0.5 * cells[:, 1:]
+        return el.pca(X, "auto", scale=True).recommendation.reason
+
+    assert "comes close" in reason(0.052)
+    assert "only narrowly" in reason(0.08)
+    assert reason(0.5).endswith("own noise. Weaker ones may still be real.")
+
+
+def test_scaling_is_not_advised_for_spectra(random):
+    axis = np.linspace(0, 1, 200)
+    bands = np.exp(-(((axis - np.linspace(0.1, 0.9, 8)[:, None]) / 0.04) ** 2))
+    X = random.standard_normal((60, 8)) * [100, *[0.1] * 7] @ bands
+    X += random.standard_normal(X.shape) * (0.001 + 5 * bands[0])
+    assert "scaling" not in el.pca(X, "auto").recommendation.reason
+    assert "scaling" in el.pca(random.permutation(X, axis=1), "auto").recommendation.reason

@@ -63,7 +63,7 @@ def decompose(dataset: Dataset, data: Any, parts: Parts, settings: Settings) -> 
     model, found = fit.model, fit.model.outliers(rows, alpha) if robust else None
     if model.recommendation is None:
         return Outcome(model, [], {}, {}, found)
-    rules = compare_rules(fit.rows, scale, fit.weights)
+    rules = compare_rules(fit.scatter, scale, tol)
     return _advised(model, model.recommendation, rules)._replace(outliers=found)
 
 

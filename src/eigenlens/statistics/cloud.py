@@ -10,7 +10,7 @@ from eigenlens.core.blocks.adjustment import Adjustment, adjusted, pieces, shift
 from eigenlens.core.blocks.kinds import Block, SparseRows, beside, to_host
 from eigenlens.core.machine import memory
 from eigenlens.core.sources.base import Pass, Source
-from eigenlens.model.result import PCAModel
+from eigenlens.decomposition.principal import PrincipalComponents
 from eigenlens.statistics.diagnostics.outliers import unit
 
 _PIECE_CELLS = 1 << 19
@@ -67,7 +67,7 @@ def _products(
 class Cloud:
     """Lengths are in multiples of `unit`, so that their squares neither overflow nor vanish."""
 
-    def __init__(self, source: Source, model: PCAModel) -> None:
+    def __init__(self, source: Source, model: PrincipalComponents) -> None:
         self._source, self._divisor, spread = source, model.divisor, model.column_std
         self.unit = unit(model)
         factor = (spread > 0) / (self.unit if model.scale is None else model.scale)

@@ -12,7 +12,8 @@ from eigenlens.core.blocks.kinds import to_host
 from eigenlens.core.solvers.operator import Weights
 from eigenlens.core.sources.base import Source
 from eigenlens.io.shard import placeholder
-from eigenlens.model.result import PCAModel, Recommendation
+from eigenlens.decomposition.principal import Recommendation, Scatter
+from eigenlens.model.result import PCAModel
 from eigenlens.statistics import selection as choice
 from eigenlens.statistics.cloud import Cloud
 from eigenlens.statistics.diagnostics.outliers import ALPHA, Outliers, against_limits, measure
@@ -104,11 +105,13 @@ class Study:
     @cached_property
     def recommendation(self) -> Recommendation:
         found = self.model.recommendation
-        return found or choice.recommend(self.data.source, self.model.scaled, self.data.weights)
+        return found or choice.recommend(
+            Scatter(self.data.source, self.data.weights), self.model.scaled
+        )
 
     @cached_property
     def rules(self) -> dict[str, int | None]:
-        return choice.compare_rules(self.data.source, self.model.scaled, self.data.weights)
+        return choice.compare_rules(Scatter(self.data.source, self.data.weights), self.model.scaled)
 
     @cached_property
     def unexplained(self) -> np.ndarray:

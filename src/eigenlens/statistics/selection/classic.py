@@ -6,9 +6,9 @@ import numpy as np
 
 from eigenlens.core.solvers.truncation import Truncation
 from eigenlens.statistics.selection.evidence import Evidence
-from eigenlens.statistics.selection.rule import eigenpairs
+from eigenlens.statistics.selection.separation import eigenpairs
 
-_MOST_DRAWS, _FEWEST_DRAWS = 200, 10
+_MOST_DRAWS, _FEWEST_DRAWS = 200, 10  # Of 200, ten lie above the 95th percentile.
 _DRAWN_CELLS = 2_000_000  # Large matrices vary little from draw to draw.
 
 

@@ -1,28 +1,23 @@
 """The recommended rule: count the components that stand clear of each column's own noise."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from eigenlens.model.result import Recommendation
-from eigenlens.statistics.selection.edge import Variances, threshold
+from eigenlens.decomposition.principal import Recommendation
+from eigenlens.statistics.selection.edge import Variances, exceeds
 from eigenlens.statistics.selection.evidence import Evidence
+from eigenlens.statistics.selection.separation import (
+    ROUNDING_SHARE,
+    Count,
+    RowNoise,
+    count_passing,
+    separate,
+    with_margins,
+)
+from eigenlens.statistics.smoothness import is_smooth
 
-# A higher rank is more often noise with a few ties in it, such as shares that sum to 100.
-_EXACT_RANK_SHARE = 0.8
-_MOST_ROUNDS = 12
-_SETTLED = 0.2  # The typical relative change of the noise in a round, once it is known well enough.
-_LEAST_NOISE = 1e-22  # Of a column's variance: what float64 leaves of a column without any.
-_ROUNDING_SHARE = 1e-11  # Of a total, lost in subtracting the components' shares from it.
 # Smooth curves share even their noise between columns, which makes a long tail of faint patterns.
 # A true rank ends in a step: at twice the noise's size, a component has four times its variance.
 _NEARLY_ALL, _ENOUGH, _LONG_TAIL, _STEP = 0.999, 0.99, 10, 2.5
-
-_ONLY_NOISE = Recommendation(
-    0,
-    "No component stands out from noise: the columns have little in common, or there are too few "
-    "rows to tell.",
-)
 
 
 def judge(evidence: Evidence) -> Recommendation:
@@ -34,116 +29,76 @@ def judge(evidence: Evidence) -> Recommendation:
         return Recommendation(1, "Two rows differ in one direction, and give no measure of noise.")
     if not evidence.is_complete:
         return _judge_leading(evidence)
-    factor = evidence.correlation_factor
-    if len(factor) <= _EXACT_RANK_SHARE * min(evidence.rows - 1, evidence.width):
-        return _exact(len(factor))
-    shared, noise = _separate(factor, evidence.rows - 1, _row_variances(evidence))
+    factor, shares = evidence.correlation_factor, evidence.column_shares
+    rank, freedom, width = len(factor), evidence.rows - 1, evidence.width
+    if _is_noiseless(rank, min(freedom, width)):
+        return _exact(rank)
+    if rank < width <= freedom:
+        free = _independent_columns(factor)
+        factor, shares = factor[:, free], shares[free]
+    is_equal = shares.min() > (1 - 1e-9) * shares.max()
+    is_orthogonal = is_equal and len(shares) == width
+    shared, noise = separate(factor, freedom, _row_noise(evidence), is_orthogonal)
     # Unscaled, the noise of a column in large units can outrank what small ones have in common.
-    loudest = 0 if evidence.scale else (noise * evidence.column_shares).max() * (1 - 1e-9)
-    visible = int(np.count_nonzero(evidence.fitted.variance_ratios[:shared] > loudest))
-    if 2 * visible > shared or shared == 0:
-        return _standing_out(evidence, visible)
+    loudest = 0 if is_equal else (noise * shares).max() * (1 - 1e-9)
+    visible = int(np.count_nonzero(evidence.fitted.variance_ratios[: shared.k] > loudest))
+    if visible == shared.k:
+        return _standing_out(evidence, shared)
+    # The points of a spectrum are in one unit, and scaling would only magnify its baseline.
+    if 2 * visible > shared.k or is_smooth(evidence.directions()[0]):
+        return _standing_out(evidence, Count(visible, next_is_near=True))
     return Recommendation(
         visible,
-        f"The columns share {shared} patterns, but only {_components(visible, 'exceed')} the noise "
-        "of the noisiest column; scaling would bring out the rest.",
+        f"The columns share about {shared.k} patterns, but only {_components(visible, 'exceed')} "
+        "the noise of the noisiest column. If their units differ, scaling would bring out the "
+        "rest.",
     )
 
 
-def eigenpairs(factor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The squared singular values in falling order, and the left vectors as rows."""
-    values, vectors = np.linalg.eigh(factor @ factor.conj().T)
-    if values[0] > _ROUNDING_SHARE * values[-1]:
-        return values[::-1], vectors[:, ::-1].conj().T
-    triangle = np.asarray(np.linalg.qr(factor.conj().T, mode="r"))
-    vectors, values, _ = np.linalg.svd(triangle.conj().T)
-    return values**2, vectors.conj().T
+def _is_noiseless(rank: int, most: int) -> bool:
+    """Totals, shares of a whole and indicators of three or more levels leave 2/3 of the rank."""
+    return rank == 1 or (rank <= most - 2 and 3 * rank < 2 * most)
 
 
-def _row_variances(evidence: Evidence) -> Callable[[int], Variances]:
-    """The rows' part in the noise, after centring and removing some components."""
+def _independent_columns(factor: np.ndarray) -> np.ndarray:
+    """All but the column that weighs most in each linear constraint, such as a total.
+
+    This is Golub, Klema and Stewart's subset selection, by pivoted QR of the null space.
+    """
+    from scipy.linalg import qr
+
+    null_space = np.linalg.svd(factor).Vh[len(factor) :]
+    return np.sort(qr(null_space, mode="r", pivoting=True)[1][len(null_space) :])
+
+
+def _row_noise(evidence: Evidence) -> RowNoise:
     if evidence.row_weights is None:
         return lambda removed: Variances.equal(evidence.rows - 1 - removed)
     weighted = Variances(evidence.row_weights)
     return lambda removed: weighted
 
 
-def _separate(
-    factor: np.ndarray, freedom: int, rows: Callable[[int], Variances]
-) -> tuple[int, np.ndarray]:
-    """The number of patterns that columns share, and the share of each column that is noise.
-
-    A column's noise is taken to be the error of predicting it from the other columns. No such
-    prediction can remove any of it, so noise does not pass for a pattern. The error overstates it
-    by 1 / (1 - leverage), which the threshold allows for.
-    """
-    width = factor.shape[1]
-    noise, outside, whitened = np.ones(width), np.ones(width), factor
-    removed, settled = 0, False
-    for round_ in range(_MOST_ROUNDS):
-        values, left = eigenpairs(whitened)
-        count = _count(values, freedom, width, rows, Variances(outside))
-        if settled and count == removed:
-            break
-        # Among few columns, a real pattern may fall short of the overstated noise that it is part
-        # of, so one is tried out. Among few rows, that would make a pattern of noise.
-        removed = max(count, int(round_ == 0 and width <= freedom))
-        if removed == 0:
-            break
-        residual, outside = _left_over(whitened, 1 / noise, values[:removed], left[:removed])
-        # Columns are divided by the estimate, so it is its reciprocal that must have no bias.
-        errors = residual / outside**2 * freedom / max(freedom - removed - 2, 1e-3)
-        update = np.clip(noise * errors, _LEAST_NOISE, 1)
-        settled = np.median(np.abs(np.log(update / noise))) < _SETTLED
-        noise, whitened = update, factor * update**-0.5
-    return count, noise * outside
-
-
-def _count(
-    values: np.ndarray,
-    freedom: int,
-    width: int,
-    rows: Callable[[int], Variances],
-    columns: Variances,
-) -> int:
-    for k, value in enumerate(values[:-1]):
-        # If there is no first pattern, no column can be predicted and no noise is overstated.
-        noise = columns if k else Variances.equal(width)
-        if value <= threshold(rows(k), noise) * (1 - k / freedom):
-            return k
-    return len(values) - 1
-
-
-def _left_over(
-    factor: np.ndarray, squares: np.ndarray, values: np.ndarray, left: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """What the components leave of each column's `squares`, and one less the column's leverage."""
-    loadings = left @ factor
-    explained = np.abs(loadings) ** 2
-    residual = squares - explained.sum(axis=0)
-    if (lost := residual < 1e-3 * squares).any():
-        residual[lost] = (
-            np.linalg.norm(factor[:, lost] - left.conj().T @ loadings[:, lost], axis=0) ** 2
-        )
-    return residual, np.maximum(1 - (1 / values) @ explained, 1e-12)
-
-
 def _judge_leading(evidence: Evidence) -> Recommendation:
     """Test each component against the noise of whatever the earlier ones leave in the columns."""
-    rows, left_over = _row_variances(evidence), evidence.column_shares
-    ratios = evidence.fitted.variance_ratios
-    for k, (ratio, direction) in enumerate(zip(ratios, evidence.directions(), strict=True)):
-        if evidence.fitted.is_null[k]:
-            return _exact(k)
-        noise = Variances(np.maximum(left_over, _ROUNDING_SHARE * evidence.column_shares))
-        if ratio <= threshold(rows(k), noise):
-            return _standing_out(evidence, k)
-        left_over = left_over - ratio * np.abs(direction) ** 2
+    rows, shares, fitted = _row_noise(evidence), evidence.column_shares, evidence.fitted
+    ratios, directions, left_over = fitted.variance_ratios, evidence.directions(), [shares]
+
+    def passes(k: int, times: float) -> bool:
+        if k == len(left_over):
+            left_over.append(left_over[-1] - ratios[k - 1] * np.abs(directions[k - 1]) ** 2)
+        noise = Variances(np.maximum(left_over[k], ROUNDING_SHARE * shares))
+        return exceeds(times * ratios.item(k), rows(k), noise)
+
+    rank = int(np.count_nonzero(~fitted.is_null))
+    if (k := count_passing(passes, rank)) < rank:
+        return _standing_out(evidence, with_margins(passes, k, rank))
+    if rank < len(ratios):
+        return _exact(rank)
     if evidence.look_further():
         return _judge_leading(evidence)
     return Recommendation(
-        len(ratios),
-        f"The first {len(ratios)} components all stand out from noise, and more may; "
+        k,
+        f"The first {k} components all stand out from noise, and more may; "
         "no more are examined in a matrix this large.",
     )
 
@@ -154,23 +109,31 @@ def _exact(rank: int) -> Recommendation:
     )
 
 
-def _standing_out(evidence: Evidence, k: int) -> Recommendation:
+def _standing_out(evidence: Evidence, count: Count) -> Recommendation:
+    k, ratios = count.k, evidence.fitted.variance_ratios
     if k == 0:
-        return _ONLY_NOISE
-    ratios = evidence.fitted.variance_ratios
-    share = ratios[:k].sum()
-    if share > _NEARLY_ALL and _LONG_TAIL < k < len(ratios) and ratios[k - 1] < _STEP * ratios[k]:
+        near = ", though the first comes close" * count.next_is_near
+        return Recommendation(
+            0,
+            f"No component stands out from noise{near}: the columns' correlations are weak, or "
+            "there are too few rows to tell.",
+        )
+    is_gradual = _LONG_TAIL < k < len(ratios) and ratios[k - 1] < _STEP * ratios[k]
+    if is_gradual and ratios[:k].sum() > _NEARLY_ALL:
         enough = int(np.searchsorted(np.cumsum(ratios), _ENOUGH)) + 1
         if 2 * enough <= k:
             return Recommendation(
                 enough,
-                f"{_components(enough, 'suffice')}: the next {k - enough} together hold under "
-                f"{1 - _ENOUGH:.0%} of the variance and fade into the noise, as in smooth spectra.",
+                f"{_components(enough, 'hold')} {_ENOUGH:.0%} of the variance. The next "
+                f"{k - enough} fade into the noise with no clear end, as in smooth spectra, and "
+                "may still be real.",
             )
+    narrow = f", {'the last ' * (k > 1)}only narrowly" * count.last_is_narrow
+    rest = "The next comes close and" if count.next_is_near else "Weaker ones"
     return Recommendation(
         k,
-        f"{_components(k, 'stand')} out from the columns' own noise; the rest cannot be told "
-        "from it.",
+        f"{_components(k, 'stand')} out from the columns' own noise{narrow}. "
+        f"{rest} may still be real.",
     )
 
 

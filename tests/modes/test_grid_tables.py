@@ -198,14 +198,14 @@ def test_what_is_left_out_is_counted():
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (LONG.assign(speed=1.5), {}, "among 'flow', 'speed'.*--value"),
-        (LONG.drop(columns="time"), {}, "--time"),
-        (LONG.assign(end=LONG.time).rename(columns={"time": "start"}), {}, "--time"),
-        (LONG.rename(columns={"sensor": "a"}).assign(b="x"), {}, "among 'a', 'b'.*--place"),
+        (LONG.assign(speed=1.5), {}, "among 'flow', 'speed'.*with value"),
+        (LONG.drop(columns="time"), {}, "with time"),
+        (LONG.assign(end=LONG.time).rename(columns={"time": "start"}), {}, "with time"),
+        (LONG.rename(columns={"sensor": "a"}).assign(b="x"), {}, "among 'a', 'b'.*with place"),
         (
             LONG.assign(sensor=LONG.sensor.factorize()[0]).set_axis(list("tab"), axis=1),
             {},
-            "--place",
+            "with place",
         ),
         (pd.concat([LONG.assign(what="flow"), LONG.assign(what="speed")]), {}, "differ in 'what'"),
         (LONG, {"place": "sensr"}, "is it 'sensor'"),
@@ -263,5 +263,5 @@ def test_counts_of_events_are_zero_where_they_have_no_row():
 
 
 def test_small_whole_numbers_may_be_ratings():
-    with pytest.raises(InputError, match="--absent zero"):
+    with pytest.raises(InputError, match="absent=.zero"):
         read_grid(_events([0.5, 1, 1, 1.5])[1])

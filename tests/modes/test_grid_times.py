@@ -70,7 +70,7 @@ def test_spreadsheet_days():
 
 def test_an_ambiguous_day_and_month_is_asked_about():
     written = ["01/02/2024", "01/03/2024", "01/04/2024"]
-    with pytest.raises(InputError, match=r"--date-order dmy.*1 February 2024.*2 January 2024"):
+    with pytest.raises(InputError, match=r"date_order=.dmy.*1 February 2024.*2 January 2024"):
         labels(written)
     assert labels(written, date_order="dmy") == ["2024-02-01", "2024-03-01", "2024-04-01"]
     assert labels(written, date_order="mdy") == ["2024-01-02", "2024-01-03", "2024-01-04"]
@@ -87,9 +87,9 @@ def test_an_ambiguous_day_and_month_is_asked_about():
         (["2024-03-31 00:30", "2024-03-31 01:30"], {"time_zone": "Europe/London"}, "skip"),
         (HALF_DAYS, {"time_zone": "Mars"}, "no time zone"),
         (HALF_DAYS, {"every": "30"}, "cannot read the step"),
-        (HALF_DAYS, {"every": "1ms"}, "too empty.*--every 12h"),
+        (HALF_DAYS, {"every": "1ms"}, "too empty.*every=.12h"),
         ([*HALF_DAYS, pd.Timestamp("1970-01-01 01:30")], {}, "jump from 1970"),
-        ([*HALF_DAYS, pd.Timestamp("2024-02-02 13:37")], {}, "--every 12h"),
+        ([*HALF_DAYS, pd.Timestamp("2024-02-02 13:37")], {}, "every=.12h"),
         (HALF_DAYS[:1], {}, "only one time"),
     ],
 )
@@ -170,7 +170,7 @@ def test_jitter_is_refused_until_it_is_rounded(unit, most):
     clean = table_at(pd.date_range("2024-01-01", periods=200, freq="30min"))
     shifts = np.random.default_rng(0).integers(-most, most + 1, len(clean))
     jittered = clean.assign(time=clean.time + pd.to_timedelta(shifts, unit))
-    with pytest.raises(InputError, match="--every 30min"):
+    with pytest.raises(InputError, match="every=.30min"):
         read_grid(jittered)
     for every in ("30min", timedelta(minutes=30)):
         grid = read_grid(jittered, every=every)

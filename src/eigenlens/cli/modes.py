@@ -13,11 +13,11 @@ from eigenlens.cli import options, summary
 from eigenlens.cli.strict_json import describe_accuracy, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.errors import InputError
-from eigenlens.io.shard import Hints
+from eigenlens.io.options import ReadOptions
 from eigenlens.io.writers import check_frame_path
 from eigenlens.report import destinations
-from eigenlens.report.wording import numbered
 from eigenlens.tables.dataset import open_files
+from eigenlens.wording import numbered
 
 _LISTED_ANOMALIES = 5
 _grid_option = options.in_panel("Times and places")
@@ -117,7 +117,7 @@ def run(
     for what, path, _ in wanted:
         (destinations.of_report if what == "report" else check_frame_path)(path)
     with progress_bar():
-        dataset = open_files(file, Hints(header, decimal, sheet))
+        dataset = open_files(file, ReadOptions(header, decimal, sheet))
         options.check_outputs(dataset.paths, others=[path for _, path, _ in wanted])
         columns = {"time": time, "place": place, "value": value, "coordinates": coordinates}
         named: dict[str, Any] = {

@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenlens.apps.modes.fit import ModeFit
 from eigenlens.apps.modes.folding import WEEKDAYS, Folds, clock, folds
-from eigenlens.report.wording import counted, joined, percent, shortened, signed
+from eigenlens.wording import counted, joined, percent, shortened, signed
 
 _DESCRIBED = 3
 _CLEAR = 0.1  # The share of a profile's variance that makes a rhythm worth a mention.

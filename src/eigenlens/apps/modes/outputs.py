@@ -10,7 +10,8 @@ import polars as pl
 
 from eigenlens.apps.analysis.tables import Table
 from eigenlens.apps.modes.grid import Grid, Timeline
-from eigenlens.io.shard import BATCH_BYTES, Batch, row_ranges, unused_name
+from eigenlens.io.batches import BATCH_BYTES, Batch, row_ranges
+from eigenlens.io.column_names import unused_name
 from eigenlens.io.writers import write_frames, write_table
 from eigenlens.tables.labelled import Framing
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.apps.modes.grid import Grid, Places
-from eigenlens.apps.modes.intake import absence, option, pivot, place_names
+from eigenlens.apps.modes.intake import absence, pivot, place_names
 from eigenlens.apps.modes.intake.column_parts import ColumnParts, find_axes, find_parts
 from eigenlens.apps.modes.intake.dates import ORDERS
 from eigenlens.apps.modes.intake.inputs import of_matrix, open_table
@@ -15,11 +15,12 @@ from eigenlens.apps.modes.intake.pivot import AGGREGATES, Index
 from eigenlens.apps.modes.intake.readings import Readings, gather, require_told_apart, unused
 from eigenlens.apps.modes.intake.stamps import read_stamps
 from eigenlens.apps.modes.intake.timeline import Usage, lay_out
-from eigenlens.errors import InputError, listed
+from eigenlens.errors import InputError, Message, Parameter, listed
 from eigenlens.io import roles
-from eigenlens.io.shard import OR_EXCLUDE, Hints, column_name
-from eigenlens.report.wording import counted
+from eigenlens.io.column_names import column_name
+from eigenlens.io.options import ReadOptions
 from eigenlens.tables.dataset import Dataset
+from eigenlens.wording import counted
 
 _GLANCE = 31  # A look at one reading in so many usually shows that no time or place is empty.
 
@@ -52,9 +53,9 @@ def read_grid(
     _require_among("date_order", date_order or ORDERS[0], ORDERS)
     given = ColumnParts(_names(time), _names(place), _names(value), _names(coordinates))
     if len(given.coordinates) not in (0, 2):
-        raise InputError(f"{option('coordinates')} names two columns, such as lat and lon")
+        raise InputError(Parameter("coordinates"), " names two columns, such as lat and lon")
     given = given._replace(coordinates=find_axes(given.coordinates) or given.coordinates)
-    dataset, library = open_table(data, Hints(header, decimal, sheet))
+    dataset, library = open_table(data, ReadOptions(header, decimal, sheet))
     if dataset is None or dataset.shards[0].names is None:
         if any(given) or (every, date_order, time_zone) != (None, None, None):
             raise InputError(
@@ -64,10 +65,7 @@ def read_grid(
         return absence.explained(_without_empty_places(of_matrix(data, dataset)), absent, False)
 
     layout = find_parts(dataset, given)
-    try:
-        readings = gather(dataset, layout, bool(given.place))
-    except InputError as error:
-        raise InputError(str(error).removesuffix(OR_EXCLUDE)) from error
+    readings = gather(dataset, layout, bool(given.place))
     found, columns, remarks = _places(data, layout, readings, bool(given.coordinates))
     usage = _usage(dataset.title, readings, columns, layout.headers is not None)
     stamps = read_stamps(readings.times.levels, date_order, time_zone)
@@ -80,8 +78,11 @@ def read_grid(
     notes += [*stamps.notes, *rows.notes, *remarks]
     if n_merged:
         notes.append(
-            f"merged {counted(n_merged, 'duplicate reading')} into others of the same time and "
-            f"place, taking the {aggregate}; see {option('aggregate')}"
+            Message(
+                f"merged {counted(n_merged, 'duplicate reading')} into others of the same time and "
+                f"place, taking the {aggregate}; see ",
+                Parameter("aggregate"),
+            )
         )
     name = layout.value[0] if len(layout.value) == 1 else "value"
     grid = Grid(dataset.title, values, rows.timeline, found, name, n_merged, tuple(notes), library)
@@ -95,7 +96,7 @@ def read_grid(
 
 def _require_among(name: str, choice: Any, choices: tuple[str, ...]) -> None:
     if choice not in choices:
-        raise InputError(f"{option(name)} must be one of {', '.join(choices)}, not {choice!r}")
+        raise InputError(Parameter(name), f" must be one of {', '.join(choices)}, not {choice!r}")
 
 
 def _names(given: Any) -> list[str]:
@@ -112,7 +113,8 @@ def _usage(title: str, readings: Readings, columns: Index, is_wide: bool) -> Usa
             has_reading[times[some][~np.isnan(readings.values[some])]] = True
     if not has_reading.any():
         raise InputError(
-            f"{title} has no readings: every value is missing; check {option('value')}"
+            f"{title} has no readings: every value is missing; check ",
+            Parameter("value"),
         )
 
     def of_busiest() -> np.ndarray:
@@ -141,7 +143,8 @@ def _places(
 def _layout_notes(dataset: Dataset, layout: ColumnParts, given: ColumnParts) -> list[str]:
     notes = []
     if not layout.time and layout.headers == "place":
-        notes.append(f"found no column of times, and took the rows in order; see {option('time')}")
+        remark = "found no column of times, and took the rows in order; see "
+        notes.append(Message(remark, Parameter("time")))
     others = [] if given.value else unused(dataset, layout)
     if empty := [name for name in others if dataset.found[name].taken_for == roles.EMPTY]:
         notes.append(f"left out the empty {listed(empty)}")

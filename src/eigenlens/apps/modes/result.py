@@ -19,11 +19,11 @@ from eigenlens.apps.modes.reading import read_grid
 from eigenlens.core.solvers.accuracy import Accuracy
 from eigenlens.decomposition.options import checked_flag
 from eigenlens.errors import InputError
+from eigenlens.io.column_names import unused_name
 from eigenlens.io.paths import spare_inputs
-from eigenlens.io.shard import unused_name
 from eigenlens.report import destinations
 from eigenlens.report.destinations import Destination
-from eigenlens.report.wording import counted, numbered, percent
+from eigenlens.wording import counted, numbered, percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

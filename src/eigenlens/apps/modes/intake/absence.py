@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from eigenlens.apps.modes.grid import Grid
-from eigenlens.apps.modes.intake import option
 from eigenlens.apps.modes.intake.opening_hours import closed_cells
-from eigenlens.errors import InputError, listed
-from eigenlens.report.wording import counted
+from eigenlens.errors import InputError, Message, Parameter, listed
+from eigenlens.wording import counted
 
 MEANINGS = ("gap", "zero")
 _MANY_ONES = 20  # Counts that are 1 so often would sometimes be 0.
@@ -45,8 +44,9 @@ def _lacks_zeros(grid: Grid) -> bool:
         return False
     if some.max() <= _LONGEST_SCALE:
         raise InputError(
-            f"{grid.title} has small whole numbers and never 0; pass {option('absent', 'zero')} if "
-            "they count events, so that an absent row means none, or else gap"
+            f"{grid.title} has small whole numbers and never 0; pass ",
+            Parameter("absent", "zero"),
+            " if they count events, so that an absent row means none, or else gap",
         )
     return True
 
@@ -66,5 +66,6 @@ def _with_zeros(grid: Grid, is_seen: np.ndarray, is_asked: bool) -> Grid:
         return grid
     note = f"took {counted(int(is_zero.sum()), 'absent reading')} for 0"
     if not is_asked:
-        note += f", as the counts are often 1 and never 0; else pass {option('absent', 'gap')}"
+        reason = ", as the counts are often 1 and never 0; else pass "
+        note = Message(note, reason, Parameter("absent", "gap"))
     return replace(grid, values=np.where(is_zero, 0, grid.values), notes=(*grid.notes, note))

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from eigenlens.apps.modes.intake import option
 from eigenlens.apps.modes.intake.dates import DAY, HOUR
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, Parameter
 
 _SHORTEST_SEASON = 7 * DAY  # Offsets that alternate faster belong to different places.
 
@@ -26,8 +25,8 @@ class Clock:
             _stamps(np.zeros(1, np.int64)).dt.replace_time_zone(zone)
         except (pl.exceptions.PolarsError, TypeError):
             raise InputError(
-                f"there is no time zone {zone!r}; name one as in "
-                f"{option('time_zone', 'Europe/London')}"
+                f"there is no time zone {zone!r}; name one as in ",
+                Parameter("time_zone", "Europe/London"),
             ) from None
         return cls(zone)
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from eigenlens.apps.modes.intake import dates, question
+from eigenlens.apps.modes.intake import dates
 from eigenlens.apps.modes.intake.stamps import as_numbers, unit_of
-from eigenlens.apps.modes.intake.time_columns import find_time, time_headers
+from eigenlens.apps.modes.intake.time_columns import find_time, question, time_headers
 from eigenlens.errors import InputError, quoted
 from eigenlens.io import roles
 from eigenlens.io.roles import words_of

@@ -11,20 +11,20 @@ from eigenlens.apps.modes.grid import Grid, Places, Timeline
 from eigenlens.core.machine import memory
 from eigenlens.core.sources.arrays import dense_block
 from eigenlens.errors import InputError
+from eigenlens.io.column_names import column_name, unused_name, usable_names
 from eigenlens.io.frames import MemoryTable, typed_series
-from eigenlens.io.shard import Hints, column_name, unused_name
-from eigenlens.io.typed import usable_names
+from eigenlens.io.options import ReadOptions
 from eigenlens.tables.dataframes import is_table
 from eigenlens.tables.dataset import Dataset, open_files
 
 
-def open_table(data: Any, hints: Hints) -> tuple[Dataset | None, Any]:
+def open_table(data: Any, hints: ReadOptions) -> tuple[Dataset | None, Any]:
     """The dataset of a path or a table, and the table's library. Anything else has neither."""
     if isinstance(data, Dataset):
         return data, None
     if isinstance(data, str | os.PathLike):
         return open_files(data, hints), None
-    if hints != Hints():
+    if hints != ReadOptions():
         raise InputError("sheet, header and decimal apply to a path; leave them out for a table")
     if isinstance(data, pl.LazyFrame):
         data = data.collect()

@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenlens.apps.modes.grid import Calendar
 from eigenlens.apps.modes.intake.dates import DAY
-from eigenlens.report.wording import joined
+from eigenlens.wording import joined
 
 # A time that has readings on no more than this share of its days is closed on the others.
 _STRAY_SHARE, _STRAY_AT_ONE_PLACE = 0.15, 0.05

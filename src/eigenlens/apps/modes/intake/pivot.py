@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.apps.modes.intake import option
 from eigenlens.core.machine import memory
 from eigenlens.core.machine.pieces import in_pieces
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, Message, Parameter
 
 AGGREGATES = ("mean", "sum", "median", "min", "max", "first", "last")
 LEAST_FILLED = 0.02
@@ -28,11 +27,17 @@ class Index(NamedTuple):
 def require_room(n_times: int, n_places: int, n_readings: int) -> None:
     """Refuse a grid that would be too empty or too large."""
     grid = f"a grid of {n_times:,} times by {n_places:,} places"
-    remedy = f"take a longer step with {option('every')}, or fewer places with {option('place')}"
+    remedy = Message(
+        "take a longer step with ",
+        Parameter("every"),
+        ", or fewer places with ",
+        Parameter("place"),
+    )
     if n_readings < LEAST_FILLED * n_times * n_places:
         raise InputError(
             f"{grid} would be too empty, with {n_readings:,} readings for under "
-            f"{LEAST_FILLED:.0%} of its cells; {remedy}"
+            f"{LEAST_FILLED:.0%} of its cells; ",
+            remedy,
         )
     memory.require(8 * _COPIES_IN_A_FIT * n_times * n_places, grid, remedy)
 

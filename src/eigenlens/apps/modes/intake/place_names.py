@@ -10,13 +10,12 @@ import numpy as np
 import polars as pl
 
 from eigenlens.apps.modes.grid import Places
-from eigenlens.apps.modes.intake import option
 from eigenlens.apps.modes.intake.column_parts import is_geographic
-from eigenlens.errors import InputError, listed
-from eigenlens.io.shard import column_name
-from eigenlens.report.wording import gist
+from eigenlens.errors import InputError, Parameter, listed
+from eigenlens.io.column_names import column_name
 from eigenlens.statistics.supplementary import Categories
 from eigenlens.tables.parts import as_text
+from eigenlens.wording import gist
 
 _UNSEEN = re.compile("[\0\u200b\ufeff]")
 
@@ -75,7 +74,8 @@ def located(
     if np.isinf([low, high]).any() or np.isnan(middle).any(axis=1).all():
         if is_named:
             raise InputError(
-                f"{listed(names)} locate no place, or are infinite; check {option('coordinates')}"
+                f"{listed(names)} locate no place, or are infinite; check ",
+                Parameter("coordinates"),
             )
         return places, []
     moving = [places.labels[place] for place in np.flatnonzero((low < high).any(axis=0))]

@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from eigenlens.apps.modes.intake import option
 from eigenlens.apps.modes.intake.column_parts import END_WORDS, ColumnParts
 from eigenlens.core.machine.pieces import in_pieces, joined
-from eigenlens.errors import InputError, listed, quoted
+from eigenlens.errors import InputError, Parameter, listed, quoted
 from eigenlens.io import roles
 from eigenlens.io.text.numbers import GAPS
-from eigenlens.report.wording import counted
 from eigenlens.tables.coded import Coded, combine, read_coded
 from eigenlens.tables.dataset import Dataset
+from eigenlens.wording import counted
 
 _MOST_UNLABELLED = 0.1
 _MOST_REPEATED = 0.1
@@ -75,8 +74,11 @@ def require_told_apart(dataset: Dataset, layout: ColumnParts, readings: Readings
     if layout.headers == "place":
         if len(keys.levels) <= len(keys.codes) / 3 or unused(dataset, layout):
             raise InputError(
-                f"{dataset.title} repeats its times, as a long table does; name its columns with "
-                f"{option('place')} and {option('value')}, or pass the latter alone if it is wide"
+                f"{dataset.title} repeats its times, as a long table does; name its columns with ",
+                Parameter("place"),
+                " and ",
+                Parameter("value"),
+                ", or pass the latter alone if it is wide",
             )
         return
     others = [n for n in unused(dataset, layout) if not dataset.found[n].distinct]
@@ -86,8 +88,9 @@ def require_told_apart(dataset: Dataset, layout: ColumnParts, readings: Readings
         if len(combine([known, coded[name]]).levels) * (1 - _MOST_REPEATED) > len(known.levels):
             raise InputError(
                 f"{dataset.title} has readings of one time and place that differ in "
-                f"{quoted(name)}; say with {option('place')} whether it is part of the "
-                f"place, beside {listed(layout.place)}"
+                f"{quoted(name)}; say with ",
+                Parameter("place"),
+                f" whether it is part of the place, beside {listed(layout.place)}",
             )
 
 

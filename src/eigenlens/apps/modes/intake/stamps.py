@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from eigenlens.apps.modes.intake import dates, option
+from eigenlens.apps.modes.intake import dates
 from eigenlens.apps.modes.intake.clocks import Clock
 from eigenlens.apps.modes.intake.dates import DAY, HOUR, MINUTE, SECOND, Written
-from eigenlens.errors import InputError, listed, quoted
+from eigenlens.errors import InputError, Message, Parameter, listed, quoted
 from eigenlens.io.roles import words_of
 from eigenlens.io.text import numbers
 
@@ -40,7 +40,9 @@ def read_stamps(levels: pl.DataFrame, order: str | None, zone: str | None) -> St
     if isinstance(found, Written) and found.has_dates:
         return _on_clock(name, found, clock)
     if zone is not None:
-        raise InputError(f"column {quoted(name)} holds no dates; leave out {option('time_zone')}")
+        raise InputError(
+            f"column {quoted(name)} holds no dates; leave out ", Parameter("time_zone")
+        )
     if isinstance(found, Written):
         return Stamps(name, "hours", found.clock, notes=("counted the times in hours",))
     return Stamps(name, "labels" if found.dtype == object else "numbers", found)
@@ -122,9 +124,8 @@ def _on_clock(name: str, written: Written, clock: Clock | None) -> Stamps:
         instants = local - written.offsets
         clock = clock or Clock.of_offsets(instants, written.offsets)
         if clock is None:
-            notes += (
-                f"the times are in several zones, and shown in UTC; see {option('time_zone')}",
-            )
+            remark = "the times are in several zones, and shown in UTC; see "
+            notes += (Message(remark, Parameter("time_zone")),)
         return Stamps(name, "dates", instants, clock or Clock("UTC"), notes)
     if clock is None:
         return Stamps(name, "dates", local, None, notes)

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens.apps.modes.intake import option
 from eigenlens.apps.modes.intake.dates import DAY, HOUR, MINUTE, SECOND
-from eigenlens.errors import InputError
-from eigenlens.report.wording import counted
+from eigenlens.errors import InputError, Parameter
+from eigenlens.wording import counted
 
 WEEK = 7 * DAY
 _MONTH = 2_629_746 * SECOND  # On average.
@@ -76,7 +75,7 @@ def parse_step(every: Any, of_dates: bool) -> Step:
         )
         if 0 < size < 1e18:
             return Step(int(size) if size % 1 == 0 else size)
-        raise InputError(f"the times are numbers, so give one, as in {option('every', '5')}")
+        raise InputError("the times are numbers, so give one, as in ", Parameter("every", "5"))
     if match is not None:
         # To pandas, a capital M is a month.
         unit = "mo" if match[2] in ("M", "MS", "ME") else match[2].lower()
@@ -86,17 +85,20 @@ def parse_step(every: Any, of_dates: bool) -> Step:
             if unit in (name, name + "s", *spellings) and is_whole and 0 < step.length < 1e17:
                 return step
     raise InputError(
-        f"cannot read the step {every!r}; write it as in {option('every', '30min')}, "
-        "with s, min, h, d, w, mo or y"
+        f"cannot read the step {every!r}; write it as in ",
+        Parameter("every", "30min"),
+        ", with s, min, h, d, w, mo or y",
     )
 
 
-def suggestion(interval: float, of_dates: bool) -> str:
+def suggestion(interval: float, of_dates: bool) -> Parameter:
     """The option that rounds to a usual step near `interval`."""
     if not of_dates:
-        return option("every", np.format_float_positional(interval, 1, fractional=False, trim="-"))
+        return Parameter(
+            "every", np.format_float_positional(interval, 1, fractional=False, trim="-")
+        )
     ratios = {text: parse_step(text, True).length / interval for text in _USUAL.split()}
-    return option("every", min(ratios, key=lambda text: abs(math.log(ratios[text]))))
+    return Parameter("every", min(ratios, key=lambda text: abs(math.log(ratios[text]))))
 
 
 def rounded(times: np.ndarray, step: Step, interval: float, shift: int | None) -> Lattice:

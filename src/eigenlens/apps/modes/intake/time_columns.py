@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from eigenlens.apps.modes.intake import dates, question
+from eigenlens.apps.modes.intake import dates
 from eigenlens.apps.modes.intake.stamps import MIDNIGHT, UNITS, as_numbers, unit_of
+from eigenlens.errors import InputError, Parameter, listed
 from eigenlens.io import roles
 from eigenlens.io.roles import words_of
 from eigenlens.tables.coded import read_head
@@ -16,9 +17,15 @@ _TIME_WORDS = {"time", "times", "timestamp", "datetime", "date", "ts", "t", "ste
 _TIME_WORDS |= {"period", "epoch", "frame", "tick", "zeit", "datum", "jahr", "时间", "日期"}
 
 
+def question(title: str, doubt: str, name: str, choices: Sequence[str]) -> InputError:
+    """A doubt about the columns, and the parameter that settles it."""
+    among = f" among {listed(list(dict.fromkeys(choices)), 8)}" if choices else ""
+    return InputError(f"{title}: cannot tell {doubt}{among}; say it with ", Parameter(name))
+
+
 def time_headers(names: Sequence[str]) -> list[str]:
     """The names that are dates, times of day, months or years, unless they number sensors."""
-    if len(months := [name for name in names if name.lower() in dates.MONTHS]) > 2:
+    if len(months := [name for name in names if name.upper() in dates.MONTHS]) > 2:
         return months
     dated = [name for name in names if any(map(str.isdigit, name))]
     if len(dated) < 2 or not any(re.search(r"\d\D+\d|\d{4}|[a-z]-\d\d$", n) for n in dated):

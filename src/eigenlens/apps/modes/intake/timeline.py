@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.apps.modes.grid import Timeline
-from eigenlens.apps.modes.intake import option, steps
+from eigenlens.apps.modes.intake import steps
 from eigenlens.apps.modes.intake.dates import DAY, HOUR
 from eigenlens.apps.modes.intake.opening_hours import calendar_of, closed_rows
 from eigenlens.apps.modes.intake.stamps import Stamps
 from eigenlens.apps.modes.intake.steps import Lattice
-from eigenlens.errors import InputError, quoted
+from eigenlens.errors import InputError, Message, Parameter, quoted
 from eigenlens.statistics.supplementary import Categories
 
 _ALWAYS_ALLOWED_STEPS, _MOST_STEPS_PER_TIME = 2_000_000, 50
@@ -57,7 +57,9 @@ def lay_out(stamps: Stamps, usage: Usage, every: Any) -> Rows:
 
 def _labelled(stamps: Stamps, usage: Usage, every: Any) -> Rows:
     if every is not None:
-        raise InputError(f"{quoted(stamps.name)} holds no dates or numbers; drop {option('every')}")
+        raise InputError(
+            f"{quoted(stamps.name)} holds no dates or numbers; drop ", Parameter("every")
+        )
     labels = Categories.of(stamps.name, stamps.values.tolist())
     starts = [label[:3].lower() for label in labels.levels]
     if not usage.is_in_order and set(starts) <= set(_NAMED_TIMES):
@@ -99,7 +101,8 @@ class _Axis:
         if own > 1.5 * overall:
             raise InputError(
                 f"the places do not share their times, so a grid of all {len(self._times):,} would "
-                f"be too empty; round them, as with {self._advice(intervals)}"
+                f"be too empty; round them, as with ",
+                self._advice(intervals),
             )
 
     def found(self) -> Lattice | None:
@@ -119,17 +122,17 @@ class _Axis:
             usual = sizes[counts.argmax()]
             raise InputError(
                 f"most times are {steps.Step(int(usual)).in_words()} apart, but not "
-                f"{self._shown(np.argmax(gaps % usual != 0))} and the next; round them with "
-                f"{self._advice(gaps)}"
+                f"{self._shown(np.argmax(gaps % usual != 0))} and the next; round them with ",
+                self._advice(gaps),
             )
-        note = f"the times are uneven, and none counts as missing; see {self._advice(gaps)}"
+        note = Message("the times are uneven, and none counts as missing; see ", self._advice(gaps))
         positions = (self._times - self._times[0]) / np.median(gaps)
         return Rows(self._timeline(self._local, self._times, positions), of_level, [note])
 
     def require_compact(self, lattice: Lattice) -> None:
         """Refuse, before making them, rows that nearly all would be empty."""
         if not lattice.ticks.any():
-            raise InputError(f"all the times fall in one step; shorten {option('every')}")
+            raise InputError("all the times fall in one step; shorten ", Parameter("every"))
         span, count = lattice.ticks.max() + 1, len(self._times)
         jumps = np.diff(lattice.ticks)
         at = int(jumps.argmax())
@@ -145,7 +148,8 @@ class _Axis:
         if is_vast:
             raise InputError(
                 f"a grid of {span:,.0f} steps for {count:,} times would be too empty; take a "
-                f"longer step, as with {self._advice(np.diff(self._times))}"
+                f"longer step, as with ",
+                self._advice(np.diff(self._times)),
             )
 
     def rows(self, lattice: Lattice, of_level: np.ndarray, has_reading: np.ndarray) -> Rows:
@@ -199,5 +203,5 @@ class _Axis:
     def _shown(self, index: Any) -> str:
         return str(self._typed(self._local[index]).item())
 
-    def _advice(self, intervals: np.ndarray) -> str:
+    def _advice(self, intervals: np.ndarray) -> Parameter:
         return steps.suggestion(float(np.median(intervals)), self._has_unit)

@@ -123,7 +123,7 @@ def products(
         else:
             values = (
                 piece.to_scipy()
-                if sparse
+                if isinstance(piece, SparseRows)
                 else adjusted(piece, own._replace(row_factor=None), dtype)
             )
             product = np.matmul(values, right, out=scores[span]) if direct else values @ right

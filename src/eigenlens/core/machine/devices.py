@@ -147,7 +147,7 @@ def to_host(array: Any) -> np.ndarray:
     return np.from_dlpack(array) if on_cpu else np.from_dlpack(array, device="cpu")
 
 
-def _device(array: DeviceArray) -> Any:
+def _device(array: Any) -> Any:
     """None leaves the choice to JAX, where an array is traced or spread over several devices."""
     unplaced = _is(array, "jax", "Array") and (is_abstract(array) or len(array.devices()) > 1)
     return None if unplaced else array.device
@@ -195,7 +195,7 @@ def beside(values: np.ndarray, array: Any) -> Any:
         values = values.astype(_SINGLE[values.dtype.kind], copy=False)
     require_room_beside(values.nbytes, array)
     with selected(array):
-        return namespace(array).asarray(np.require(values, None, "CW"), device=_device(array))
+        return namespace(array).asarray(np.require(values, None, ["C", "W"]), device=_device(array))
 
 
 def like(values: np.ndarray, array: Any) -> Any:

@@ -3,6 +3,8 @@
 import ctypes
 import math
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,24 @@ from eigenlens.errors import TooLargeError
 CACHE_LINE = 64
 
 ALWAYS_FITS = 64 << 20  # Asking the system costs more than a job this small.
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """The limits of this process's control group and of each above it, in cgroup v2 and v1.
+
+    Slurm and systemd set theirs on a nested group. A container mounts its own group as the root.
+    """
+    with suppress(OSError):
+        for line in _MEMBERSHIP.read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            if controllers and "memory" not in controllers.split(","):
+                continue
+            name = "memory.limit_in_bytes" if controllers else "memory.max"
+            own = Path(group.lstrip("/"))
+            for level in (own, *own.parents):
+                with suppress(OSError, ValueError):  # Not mounted here, or "max".
+                    yield int((_CGROUPS / controllers / level / name).read_text())
 
 
 def available() -> int:
@@ -27,9 +46,7 @@ def available() -> int:
         for limit, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
             if (cap := process.rlimit(limit)[0]) != psutil.RLIM_INFINITY:
                 room.append(cap - taken)
-        for path in map(Path, _CONTAINER_LIMITS):
-            if path.exists() and (text := path.read_text().strip()).isdigit():
-                room.append(int(text) - (used.rss - used.shared))
+        room += [limit - (used.rss - used.shared) for limit in _cgroup_limits()]
     return max(min(room), 0)
 
 

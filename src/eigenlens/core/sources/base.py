@@ -48,6 +48,7 @@ class Source(ABC):
     width: int
     columns: tuple[str, ...] | None = None
     paths: tuple[Path, ...] = ()  # The files that it reads, which no result may replace.
+    notes: Sequence[str] = ()  # What was skipped or set aside in reading it.
     sparse = False
     in_memory = False
     replayable = True

@@ -22,6 +22,7 @@ _USUAL_PART_CELLS = 1 << 23
 
 class MemorySource(Source):
     in_memory = True
+    _rows: int
     known_transpose: SparseRows | None = None
     _packed: PackedRows | None = None
     _least_compiled_work: float = 0
@@ -53,6 +54,10 @@ class MemorySource(Source):
     @property
     def stored(self) -> int:
         return self._packed.stored if self._packed else self.rows * self.width
+
+    @property
+    def nbytes(self) -> int:
+        return self.stored * self.dtype.itemsize
 
     @property
     def compiled(self) -> bool:

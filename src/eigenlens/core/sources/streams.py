@@ -27,21 +27,16 @@ _WIDEST_STREAMED = 2000  # Wider data takes many passes, so it is held if it fit
 _LEAST_COMPILED_FILE_WORK = 2e10  # A file is usually fitted once, so the kernels must pay at once.
 
 
-def _nbytes(part: MemorySource) -> int:
-    return part.stored * part.dtype.itemsize
-
-
 def _joined(parts: list[MemorySource]) -> MemorySource:
     first = parts[0]
     if len(parts) == 1:
         return first
-    if first.sparse:
+    blocks = [part.block for part in parts]
+    if sparse := [block.to_scipy() for block in blocks if isinstance(block, SparseRows)]:
         from scipy.sparse import vstack
 
-        return first.holding(
-            SparseRows.of(vstack([part.block.to_scipy() for part in parts], "csr"))
-        )
-    return first.holding(np.concatenate([part.block for part in parts]))
+        return first.holding(SparseRows.of(vstack(sparse, "csr")))
+    return first.holding(np.concatenate([part.cells() for part in parts]))
 
 
 def _gathered(batches: Iterator[MemorySource], least_bytes: int) -> Iterator[MemorySource]:
@@ -50,7 +45,7 @@ def _gathered(batches: Iterator[MemorySource], least_bytes: int) -> Iterator[Mem
     size = 0
     for batch in batches:
         # A copy, since a generator may refill one buffer.
-        kept = batch.copied() if _nbytes(batch) < least_bytes else None
+        kept = batch.copied() if batch.nbytes < least_bytes else None
         if waiting and (
             kept is None or (kept.sparse, kept.dtype) != (waiting[0].sparse, waiting[0].dtype)
         ):
@@ -60,7 +55,7 @@ def _gathered(batches: Iterator[MemorySource], least_bytes: int) -> Iterator[Mem
             yield batch
             continue
         waiting.append(kept)
-        size += _nbytes(batch)
+        size += batch.nbytes
         if size >= least_bytes:
             yield _joined(waiting)
             waiting, size = [], 0
@@ -175,7 +170,7 @@ class _OneShot(StreamSource):
 
     def __init__(self, read: Reader, restartable: bool) -> None:
         batches = read()
-        first = _first_with_rows(batches)
+        first = first_with_rows(batches)
         super().__init__(lambda: chain([first], batches), first)
         self._again = StreamSource(read, first) if restartable else None
 
@@ -194,9 +189,9 @@ class _Files(StreamSource):
                 _named(batch.values, dataset, opener) for batch in dataset.batches(labels=False)
             )
 
-        first = _first_with_rows(read())
+        first = first_with_rows(read())
         super().__init__(read, first, dataset.n_rows)
-        self._estimate = dataset.nbytes * first.rows // max(_nbytes(first), 1)
+        self._estimate = dataset.nbytes * first.rows // max(first.nbytes, 1)
 
     @property
     def compiled(self) -> bool:
@@ -229,7 +224,7 @@ def open_files(dataset: Dataset, opener: Opener) -> Source:
     return _Files(dataset, opener)
 
 
-def _first_with_rows(batches: Iterator[MemorySource]) -> MemorySource:
+def first_with_rows(batches: Iterator[MemorySource]) -> MemorySource:
     first = next((batch for batch in batches if batch.rows), None)
     if first is None:
         raise InputError("the data is empty; pass rows and columns of numbers")
@@ -251,11 +246,11 @@ def open_blocks(blocks: Iterable[Any], opener: Opener) -> Source:
         return _OneShot(read, restartable=not isinstance(blocks, Iterator))
     opened = list(read())
     rows = sum(block.rows for block in opened)
-    source = StreamSource(lambda: iter(opened), _first_with_rows(iter(opened)), rows)
+    source = StreamSource(lambda: iter(opened), first_with_rows(iter(opened)), rows)
     dtypes = {block.dtype for block in opened}
     if len(dtypes) > 1:
         source.dtype = working_dtype(np.result_type(*dtypes), all(map(is_single, dtypes)))
-    size = sum(map(_nbytes, opened))
+    size = sum(block.nbytes for block in opened)
     if rows < source.width and memory.fits(3 * size):  # Only a whole matrix can be turned.
         whole, *others = (part for _, part in source.parts(size + 1))
         return source if others else whole

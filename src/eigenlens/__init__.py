@@ -14,6 +14,7 @@ __all__ = [
     "Analysis",
     "Check",
     "Compressed",
+    "Dataset",
     "EigenlensError",
     "Eigenpairs",
     "Explanation",
@@ -40,6 +41,7 @@ __all__ = [
     "pca",
     "pinv",
     "rank",
+    "read",
     "slogdet",
     "solve",
     "split_outliers",
@@ -59,6 +61,8 @@ _LAZY = {
     "integrations.estimators": "PCA TruncatedSVD",
     "apps.explanation": "Explanation explain",
     "loading": "load",
+    "tables.reading": "read",
+    "tables.dataset": "Dataset",
     "linalg": "Eigenpairs Solution det eig inv null_space pinv rank slogdet solve",
     "apps.monitoring": "Check Monitor monitor",
     "core.solvers.accuracy": "Accuracy",
@@ -93,6 +97,8 @@ if TYPE_CHECKING:
     from eigenlens.statistics.diagnostics.outliers import Outliers
     from eigenlens.statistics.missing.imputation import Gaps
     from eigenlens.statistics.pursuit import Split, split_outliers
+    from eigenlens.tables.dataset import Dataset
+    from eigenlens.tables.reading import read
 else:
 
     def __getattr__(name: str) -> object:

@@ -11,7 +11,7 @@ from eigenlens.cli import mapping, options, outliers, summary
 from eigenlens.cli.strict_json import describe_input, show_json
 from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.errors import InputError
-from eigenlens.io.shard import Hints
+from eigenlens.io.options import ReadOptions
 from eigenlens.io.writers import check_table_path
 from eigenlens.report.wording import counted
 from eigenlens.tables.cell_errors import naming_cells
@@ -55,7 +55,7 @@ def run(
     if distances is not None:
         check_table_path(distances)
     with progress_bar(), needing_every_column():
-        dataset = open_files(file, Hints(header, decimal, sheet, transpose))
+        dataset = open_files(file, ReadOptions(header, decimal, sheet, transpose))
         options.check_outputs(
             [model_file, *dataset.paths], table=output, others=filter(None, [distances])
         )

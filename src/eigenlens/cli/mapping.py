@@ -11,7 +11,8 @@ import numpy as np
 
 from eigenlens.core.blocks.cells import BadCellError
 from eigenlens.core.blocks.kinds import to_host
-from eigenlens.io.shard import BATCH_BYTES, Batch, placeholder, row_slices, unused_name
+from eigenlens.io.batches import BATCH_BYTES, Batch, row_slices
+from eigenlens.io.column_names import placeholder, unused_name
 from eigenlens.io.writers import write_frames, write_table
 from eigenlens.report.wording import numbered
 from eigenlens.tables.dataset import Dataset

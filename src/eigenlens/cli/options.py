@@ -12,8 +12,8 @@ import typer
 
 from eigenlens.errors import InputError
 from eigenlens.io.atomic import check_writable
+from eigenlens.io.options import ReadOptions
 from eigenlens.io.paths import spare_inputs
-from eigenlens.io.shard import Hints
 from eigenlens.io.writers import check_table_path
 from eigenlens.tables.dataset import Dataset, open_files
 from eigenlens.tables.parts import Parts
@@ -119,7 +119,7 @@ def parse_k(text: str | None) -> int | float | None:
         ) from None
 
 
-def open_input(file: str, hints: Hints, typed: Parts) -> tuple[Dataset, Parts]:
+def open_input(file: str, hints: ReadOptions, typed: Parts) -> tuple[Dataset, Parts]:
     """Open FILE, and give its columns the parts that the options name."""
     dataset = open_files(file, hints)
     parts = typed._replace(

@@ -16,8 +16,9 @@ from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.errors import InputError
 from eigenlens.io import images
 from eigenlens.io.archive import is_archive
+from eigenlens.io.batches import Batch
 from eigenlens.io.images import Picture
-from eigenlens.io.shard import Batch, Hints
+from eigenlens.io.options import ReadOptions
 from eigenlens.io.writers import check_table_path, write_table
 from eigenlens.report import destinations
 from eigenlens.report.figure_file import write_figure
@@ -72,7 +73,10 @@ def run(
     wanted, within = options.parse_k(k), _parse_share(max_error)
     written = {"scores": scores, "factors": save, "reconstruction": reconstruct, "figure": plot}
     with progress_bar():
-        hints, parts = Hints(header, decimal, sheet, transpose), Parts(id, columns, exclude or ())
+        hints, parts = (
+            ReadOptions(header, decimal, sheet, transpose),
+            Parts(id, columns, exclude or ()),
+        )
         data = _open(file, hints, parts)
         inputs = data.paths if isinstance(data, Dataset) else [Path(file).expanduser()]
         others = filter(None, (reconstruct, plot))
@@ -117,12 +121,12 @@ def _parse_share(text: str | None) -> float | None:
         raise InputError(f"--max-error must be a share such as 0.05 or 5%, not {text!r}") from None
 
 
-def _open(file: str, hints: Hints, parts: Parts) -> Dataset | Picture | Compressed:
+def _open(file: str, hints: ReadOptions, parts: Parts) -> Dataset | Picture | Compressed:
     path = os.path.expanduser(file)
     is_image = images.is_image(path)
     if not (is_image or is_archive(path)):
         return options.open_input(file, hints, parts)[0]
-    if (hints, parts) != (Hints(), Parts()):
+    if (hints, parts) != (ReadOptions(), Parts()):
         raise InputError(f"{file} is not a table; leave out the options from --id to --transpose")
     if is_image:
         return images.read_image(path)

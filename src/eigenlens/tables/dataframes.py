@@ -13,18 +13,9 @@ from eigenlens.core.sources.arrays import objects_as_numbers, require_matrix
 from eigenlens.core.sources.base import is_single
 from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.errors import InputError, listed
-from eigenlens.io.shard import column_name
+from eigenlens.tables.names import as_index, is_table, names_of  # noqa: F401
 
 _LEAST_ROWS_IN_PLACE = 20_000  # Shorter columns are quicker to copy into one array.
-
-
-def is_table(data: Any) -> bool:
-    dependencies = nw.dependencies
-    return (
-        dependencies.is_pandas_like_dataframe(data)
-        or dependencies.is_polars_dataframe(data)
-        or dependencies.is_pyarrow_table(data)
-    )
 
 
 def _numbers(column: Any) -> np.ndarray | None:
@@ -89,8 +80,7 @@ def _arrays(block: Block) -> Sequence[np.ndarray]:
 class TableSource(MemorySource):
     def __init__(self, table: Any) -> None:
         require_matrix(table.shape)
-        names = table.column_names if nw.dependencies.is_pyarrow_table(table) else table.columns
-        self._table, self.columns = table, tuple(map(column_name, list(names)))
+        self._table, self.columns = table, names_of(table)
         if len(set(self.columns)) < len(self.columns):
             repeated = [name for name, count in Counter(self.columns).items() if count > 1]
             raise InputError(f"the table repeats the columns {listed(repeated)}; rename them")
@@ -119,11 +109,10 @@ class TableSource(MemorySource):
     def labelled(self, rows: np.ndarray, names: Callable[[], Sequence[str]]) -> Any:
         table = self._table
         if nw.dependencies.is_pandas_like_dataframe(table):
-            return nw.get_native_namespace(table).DataFrame(
-                rows, table.index, list(names()), copy=False
-            )
+            pandas = nw.get_native_namespace(table)
+            return pandas.DataFrame(rows, table.index, as_index(pandas, names()), copy=False)
         if rows.dtype.kind == "c":
             raise InputError("only pandas tables can hold complex scores; pass an array")
         if nw.dependencies.is_polars_dataframe(table):
-            return type(table)(rows, list(names()), orient="row")
+            return type(table)(rows, list(map(str, names())), orient="row")
         return type(table).from_arrays(list(np.ascontiguousarray(rows.T)), list(names()))

@@ -1,42 +1,63 @@
-"""A file, or several shards, as one matrix of measurements with its labels set aside."""
+"""A file, several shards or a table in memory as one matrix, with its labels set aside."""
 
 from __future__ import annotations
 
-import os
-import shutil
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from eigenlens import progress
-from eigenlens.errors import InputError, listed
+from eigenlens.core.sources.base import Source
+from eigenlens.errors import InputError, Parameter, listed, quoted
 from eigenlens.io import roles
 from eigenlens.io.ahead import read_ahead
-from eigenlens.io.formats import READERS, open_shard
-from eigenlens.io.paths import find_files
+from eigenlens.io.batches import Batch
+from eigenlens.io.options import ReadOptions
 from eigenlens.io.roles import Role
-from eigenlens.io.shard import Batch, Hints, Shard, reading
+from eigenlens.io.shard import Shard
+from eigenlens.tables import codes, file_source
 from eigenlens.tables.groups import find_groups
-from eigenlens.tables.selection import select
+from eigenlens.tables.matrices import open_matrix
+from eigenlens.tables.matrix_shard import MatrixShard
+from eigenlens.tables.selection import Choice, select
+from eigenlens.tables.shards import Spool
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Measurements on disk, to be read whole or in batches, any number of times."""
+    """What `read` gives: measurements to be read whole or in batches, any number of times.
+
+    Attributes:
+        title: What messages call it.
+        columns: The names of the measurements, or None for an array.
+        set_aside: What each of the other columns was taken for.
+        id_column: The column that names the rows, if one does.
+        found: What each column seemed to be, before the user's choices.
+        options: How the file was parsed.
+        codes: The numbers that mark a missing value, or None if the user has not said.
+        table: The user's pandas, polars or Arrow table, if that is what was read.
+        is_matched: Whether a model needs exactly these columns, so that none can be left out.
+        model_columns: What that model calls them.
+    """
 
     title: str
-    shards: Sequence[Shard] = field(repr=False)
-    columns: tuple[str, ...] | None = None  # None for arrays.
-    set_aside: dict[str, str] = field(default_factory=dict)  # Column -> what it was taken for.
+    shards: Sequence[Shard]
+    columns: tuple[str, ...] | None = None
+    set_aside: dict[str, str] = field(default_factory=dict)
     id_column: str | None = None
-    found: dict[str, Role] = field(default_factory=dict, repr=False)  # Before the user's choices.
-    spool: IO[bytes] | None = field(default=None, repr=False)  # A pipe's copy; it goes with us.
+    found: dict[str, Role] = field(default_factory=dict)
+    spool: Spool | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+    choice: Choice = field(default_factory=Choice)
+    codes: tuple[float, ...] | None = None
+    table: Any = None
+    is_matched: bool = False
+    model_columns: tuple[str, ...] | None = None
 
     @property
     def n_rows(self) -> int | None:
@@ -47,7 +68,7 @@ class Dataset:
     @property
     def n_columns(self) -> int:
         """The number of measurements in a row."""
-        return len(self.columns) if self.columns else self.shards[0].width
+        return self.shards[0].width if self.columns is None else len(self.columns)
 
     @cached_property
     def nbytes(self) -> int:
@@ -61,63 +82,36 @@ class Dataset:
 
     @property
     def has_header(self) -> bool:
-        """Whether `columns` come from the file, and not from the columns' positions."""
+        """Whether `columns` come from the data, and not from the columns' positions."""
         return self.shards[0].has_header
 
     @property
-    def notes(self) -> list[str]:
-        """What was skipped or assumed. Notes on a long file's end appear once it has been read."""
+    def is_array(self) -> bool:
+        """Whether it holds measurements alone, with no columns to choose among."""
+        return self.shards[0].names is None
+
+    @property
+    def remarks(self) -> list[str]:
+        """What the reader skipped or assumed. Those on a long file's end appear once it is read."""
         return list(dict.fromkeys(note for shard in self.shards for note in shard.notes))
+
+    @property
+    def notes(self) -> list[str]:
+        """What was skipped or assumed, then the columns that were set aside, and why."""
+        return self.remarks
+
+    @property
+    def _all_notes(self) -> list[str]:
+        kinds: dict[str, list[str]] = {}
+        for name, taken_for in self.set_aside.items():
+            kinds.setdefault(taken_for, []).append(name)
+        aside = [f"set aside {listed(names, 20)}: {kind}" for kind, names in kinds.items()]
+        return self.remarks + aside
 
     @cached_property
     def group_columns(self) -> tuple[str, ...]:
         """The set-aside columns that sort the rows into a few groups, the likeliest first."""
         return find_groups(self.shards, self.set_aside)
-
-    def choose(
-        self,
-        *,
-        id: str | None = None,
-        columns: Sequence[str] | None = None,
-        exclude: Sequence[str] = (),
-    ) -> Dataset:
-        """The same files with another choice of columns, which replaces the present one."""
-        if self.shards[0].names is not None:
-            return replace(self, **select(self.title, self.found, id, columns, exclude)._asdict())
-        if id is not None or columns is not None or exclude:
-            raise InputError(
-                f"{self.title} is an array, whose columns have no names to choose by; "
-                "save the wanted columns alone, or use CSV or Parquet"
-            )
-        return self
-
-    def load(self) -> Any:
-        """All measurements, as an array, a read-only memory map, a sparse array or a polars table.
-
-        A small text file comes as an array, which spares importing polars; `columns` names it.
-        """
-        if len(self.shards) == 1:
-            return self.shards[0].load(self.columns or ())
-        return _stack([batch.values for batch in self.batches(labels=False)])
-
-    def batches(self, *, labels: bool = True) -> Iterator[Batch]:
-        """Yield all rows in order, in bounded memory, and report the share read."""
-        names = self.label_names if labels else []
-        sizes = [shard.nbytes(self.columns or ()) for shard in self.shards]
-        done, total = 0, max(1, sum(sizes))
-        for shard, size in zip(self.shards, sizes, strict=True):
-            for batch, share in read_ahead(shard.read(self.columns or (), names)):
-                progress.report("reading", (done + share * size) / total)
-                yield batch
-            done += size
-
-    def parts(self) -> list[Dataset]:
-        """Cut into consecutive datasets that other processes can `load`, if they see the files."""
-        return [
-            Dataset(self.title, [part], self.columns)
-            for shard in self.shards
-            for part in shard.split()
-        ]
 
     @property
     def label_names(self) -> list[str]:
@@ -130,111 +124,153 @@ class Dataset:
             if name != self.id_column and taken_for not in useless
         ]
 
+    def choose(
+        self,
+        *,
+        id: str | None = None,
+        columns: Sequence[str] | None = None,
+        exclude: Sequence[str] = (),
+    ) -> Dataset:
+        """The same data with another choice of columns, which replaces the present one."""
+        chosen = self._with(Choice(id, columns, exclude))
+        chosen.require_measurements()
+        return chosen
 
-def open_dataset(
-    path: str | os.PathLike[str],
-    *,
-    id: str | None = None,
-    columns: Sequence[str] | None = None,
-    exclude: Sequence[str] = (),
-    header: bool | None = None,
-    decimal: str | None = None,
-    sheet: str | int | None = None,
-    transpose: bool = False,
-) -> Dataset:
-    """Open a file, a folder or glob of shards, or "-" for standard input, reading only its start.
+    def assign(
+        self,
+        *,
+        id: str | None = None,
+        columns: Sequence[str] | None = None,
+        exclude: Sequence[str] = (),
+        aside: Mapping[str, str] | None = None,
+    ) -> Dataset:
+        """The same data with these choices added. `aside` maps columns to the parts they play."""
+        ours = self.choice
+        chosen = self._with(
+            Choice(
+                ours.id if id is None else id,
+                ours.columns if columns is None else columns,
+                (*ours.exclude, *exclude),
+                {**ours.aside, **(aside or {})},
+            )
+        )
+        if chosen.id_column is not None and chosen.set_aside[chosen.id_column] == roles.TEXT:
+            chosen.set_aside[chosen.id_column] = roles.ID
+        return chosen
 
-    `columns` names the measurements outright; otherwise they are the columns of numbers that are
-    not `id`, in `exclude`, or recognised as labels. `header` and `decimal` ("." or ",") settle
-    what text can leave ambiguous. `sheet` is a workbook's sheet, by name or by number from 1, and
-    `transpose` says that the samples are in columns.
-    """
-    everything = open_files(path, Hints(header, decimal, sheet, transpose))
-    return everything.choose(id=id, columns=columns, exclude=exclude)
+    def _with(self, choice: Choice) -> Dataset:
+        if not self.is_array:
+            return replace(self, choice=choice, **select(self.title, self.found, choice)._asdict())
+        if choice.id is not None or choice.columns is not None or choice.exclude or choice.aside:
+            remedy = "save the wanted columns alone, or use CSV or Parquet"
+            raise InputError(
+                f"{self.title} is an array, whose columns have no names to choose by; "
+                + (remedy if self.paths else "slice it, or pass values in place of names")
+            )
+        return self
 
+    def require_measurements(self) -> None:
+        """Refuse a table of labels alone."""
+        if self.columns == ():
+            aside = list(self.set_aside.items())[:5]
+            taken = ", ".join(f"{quoted(name)} ({why})" for name, why in aside)
+            raise InputError(
+                f"{self.title} has no columns of measurements: set aside {taken}; "
+                "name columns of numbers with ",
+                Parameter("columns", of_read=True),
+            )
 
-def dataset_of_table(
-    table: Any,
-    *,
-    id: str | None = None,
-    columns: Sequence[str] | None = None,
-    exclude: Sequence[str] = (),
-) -> Dataset:
-    """A pandas, polars or Arrow table, with its labels recognised as those of a file are."""
-    from eigenlens.io.frames import MemoryTable
+    @cached_property
+    def source(self) -> Source:
+        """The measurements, for the solvers. Those that are held are read only once."""
+        self.require_measurements()
+        source = self._open()
+        if not self.is_array:
+            source.columns = self.model_columns or self.columns
+        if self.paths:
+            source.paths = tuple(self.paths)
+        source.notes = _Notes(self._all_notes[len(self.remarks) :], self.shards)
+        return source
 
-    shard = MemoryTable(table, "the table")
-    if not shard.n_rows:
-        raise InputError("the table is empty; pass rows and columns of numbers")
-    everything = Dataset(shard.title, [shard], found=shard.roles())
-    return everything.choose(id=id, columns=columns, exclude=exclude)
-
-
-def open_files(path: str | os.PathLike[str], hints: Hints) -> Dataset:
-    """Open files and find their columns' roles, for a caller that looks before it will `choose`."""
-    if hints.decimal not in (None, ".", ","):
-        raise InputError(f"the decimal mark must be '.' or ',', not {hints.decimal!r}")
-    typed = os.fspath(path)
-    title = "standard input" if typed == "-" else typed
-    with reading(title, "a table"):
-        files = [] if typed == "-" else find_files(typed, READERS)
-        spool = None if files and files[0].is_file() else _spool(files[0] if files else None)
-        if spool is None:
-            shards = [open_shard(file.absolute(), str(file), hints) for file in files]
-        else:
-            shards = [open_shard(Path(spool.name), title, hints)]
-    _check_alike(shards)
-    shards = [shard for shard in shards if shard.n_rows != 0]
-    if not shards:
-        raise InputError(f"{title} has no rows of data; check that it was saved completely")
-    return Dataset(title, shards, found=_find_roles(shards), spool=spool)
-
-
-def _spool(pipe: Path | None) -> IO[bytes]:
-    """Copy a pipe, or else standard input, to a temporary file that can be read again."""
-    import tempfile
-
-    if pipe is None and (sys.stdin is None or sys.stdin.isatty()):
-        raise InputError("nothing is piped to standard input; give a file's name in place of '-'")
-    spool = tempfile.NamedTemporaryFile(prefix="eigenlens-")  # noqa: SIM115
-    if pipe is None:
-        shutil.copyfileobj(sys.stdin.buffer, spool)
-    else:
-        with pipe.open("rb") as handle:
-            shutil.copyfileobj(handle, spool)
-    spool.flush()
-    return spool
-
-
-def _check_alike(shards: Sequence[Shard]) -> None:
-    # A text shard without rows may have no header either, and adds nothing whatever it has.
-    for first, other in pairwise(shard for shard in shards if shard.n_rows != 0):
-        ours, theirs = dict.fromkeys(first.names or ()), dict.fromkeys(other.names or ())
-        if type(other) is not type(first):
-            difference = "is in another format"
-        elif lacking := [name for name in ours if name not in theirs]:
-            difference = f"lacks {listed(lacking)}"
-        elif extra := [name for name in theirs if name not in ours]:
-            difference = f"also has {listed(extra)}"
-        elif other.width != first.width:
-            difference = f"has {other.width} columns, not {first.width}"
-        else:
-            continue
-        raise InputError(
-            f"the shard {other.title} differs from {first.title}: it {difference}; "
-            "fix it, or leave it out with a pattern such as 'part-*.csv'"
+    def _open(self) -> Source:
+        first: Any = self.shards[0]
+        if isinstance(first, MatrixShard) and not self.codes:
+            return first.source
+        is_plain = self.table is not None and not self.codes
+        if is_plain and (given := first.as_given(self.columns)) is not None:
+            return open_matrix(given)
+        if self.table is not None or file_source.is_held(self.nbytes, self.n_columns):
+            return file_source.block_source(self.load(), self.columns)
+        return file_source.FileSource(
+            lambda: (
+                file_source.block_source(batch.values, self.model_columns or self.columns)
+                for batch in self.batches(labels=False)
+            ),
+            self.n_rows,
+            self.nbytes,
         )
 
+    def load(self) -> Any:
+        """All measurements, as an array, a read-only memory map, a sparse array or a polars table.
 
-def _find_roles(shards: Sequence[Shard]) -> dict[str, Role]:
-    found = shards[0].roles()
-    for shard in shards[1:]:
-        empty = [name for name, role in found.items() if role.taken_for == roles.EMPTY]
-        if not empty:
-            break
-        later = shard.roles()
-        found |= {name: later[name] for name in empty}
-    return found
+        A small text file comes as an array, which spares importing polars; `columns` names it.
+        """
+        if len(self.shards) > 1:
+            return _stack([batch.values for batch in self.batches(labels=False)])
+        with self._with_working_remedies():
+            return codes.masked(self.shards[0].load(self.columns or ()), self.codes or ())
+
+    def batches(self, *, labels: bool = True) -> Iterator[Batch]:
+        """Yield all rows in order, in bounded memory, and report the share read."""
+        names = self.label_names if labels else []
+        sizes = [shard.nbytes(self.columns or ()) for shard in self.shards]
+        done, total = 0, max(1, sum(sizes))
+        for shard, size in zip(self.shards, sizes, strict=True):
+            with self._with_working_remedies():
+                for batch, share in read_ahead(shard.read(self.columns or (), names)):
+                    progress.report("reading", (done + share * size) / total)
+                    yield Batch(codes.masked(batch.values, self.codes or ()), batch.labels)
+            done += size
+
+    @contextmanager
+    def _with_working_remedies(self) -> Iterator[None]:
+        """Leaving a column out is no remedy where a model needs it."""
+        try:
+            yield
+        except InputError as error:
+            *cause, last = error.message.parts
+            if self.is_matched and isinstance(last, Parameter) and last.name == "exclude":
+                raise InputError(*cause[:-1]) from error
+            raise
+
+    def parts(self) -> list[Dataset]:
+        """Cut into consecutive datasets that other processes can `load`, if they see the files."""
+        return [
+            Dataset(self.title, [part], self.columns, codes=self.codes)
+            for shard in self.shards
+            for part in shard.split()
+        ]
+
+    def __repr__(self) -> str:
+        names = f": {listed(self.columns)}" if self.columns else ""
+        aside = f"; set aside {listed(list(self.set_aside))}" if self.set_aside else ""
+        return f"Dataset({self.title}, {self.n_columns:,} columns{names}{aside})"
+
+
+class _Notes(Sequence[str]):
+    """Notes that grow as a long file is read."""
+
+    def __init__(self, last: list[str], shards: Sequence[Shard]) -> None:
+        self._lists = [*(shard.notes for shard in shards), last]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict.fromkeys(note for notes in self._lists for note in notes))
+
+    def __getitem__(self, index: Any) -> Any:
+        return [*iter(self)][index]
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 def _stack(blocks: list[Any]) -> Any:
@@ -247,3 +283,21 @@ def _stack(blocks: list[Any]) -> Any:
     import polars as pl
 
     return pl.concat(blocks, how="vertical_relaxed")
+
+
+def open_files(path: Any, hints: ReadOptions) -> Dataset:
+    from eigenlens.tables.reading import open_path
+
+    return open_path(path, hints)
+
+
+def open_dataset(path: Any, **options: Any) -> Dataset:
+    from importlib import import_module
+
+    return import_module("eigenlens.files.dataset").open_dataset(path, **options)
+
+
+def dataset_of_table(table: Any, **options: Any) -> Dataset:
+    from importlib import import_module
+
+    return import_module("eigenlens.files.dataset").dataset_of_table(table, **options)

@@ -1,17 +1,23 @@
 """Handing a table back in the library that the data came in, or else as an array with names."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from __future__ import annotations
 
-import narwhals.stable.v2 as nw
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
 import numpy as np
 
-from eigenlens.apps.analysis.tables import Table
-from eigenlens.io.shard import unused_name
-from eigenlens.report.wording import shortened
-from eigenlens.tables.dataframes import is_table
+from eigenlens.io.column_names import column_name, unused_name
+from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.names import as_index, is_table
 
-_PRINTED_ROWS, _PRINTED_COLUMNS = 20, 8
+if TYPE_CHECKING:
+    import polars as pl
+
+# Each heading with its labels: an array, a list or a polars column.
+Keys = Mapping[str, Any]
+
+_PRINTED_ROWS, _PRINTED_COLUMNS, _PRINTED_WIDTH = 20, 8, 24
 
 
 class LabelledArray(np.ndarray):
@@ -37,10 +43,10 @@ class LabelledArray(np.ndarray):
         if self.rows is None or self.columns is None:
             return repr(np.asarray(self))
         corner = np.asarray(self)[:_PRINTED_ROWS, :_PRINTED_COLUMNS]
-        names = ["", *(shortened(name, 24) for name in self.rows[:_PRINTED_ROWS])]
+        names = ["", *(_shortened(name) for name in self.rows[:_PRINTED_ROWS])]
         lines = [name.ljust(max(map(len, names))) for name in names]
         for heading, values in zip(self.columns, corner.T, strict=False):
-            cells = [shortened(heading, 24), *(f"{value:.5g}" for value in values)]
+            cells = [_shortened(heading), *(f"{value:.5g}" for value in values)]
             width = max(map(len, cells)) + 2
             lines = [line + cell.rjust(width) for line, cell in zip(lines, cells, strict=True)]
         if corner.shape != self.shape:
@@ -50,33 +56,112 @@ class LabelledArray(np.ndarray):
     __str__ = __repr__
 
 
-class Framing(NamedTuple):
-    """How to dress results."""
+class Table(NamedTuple):
+    """Numbers with a label for each row. `heading` says what the labels are.
 
-    library: Any = None  # A narwhals Implementation.
+    `of` says whether the labels stand for the data's own rows or variables.
+    """
+
+    heading: str
+    labels: Sequence[str]
+    columns: Sequence[str]
+    values: np.ndarray
+    of: Literal["rows", "variables", "other"] = "other"
+
+
+class Framing(NamedTuple):
+    """How to hand results back. Each is a copy, which the user may change."""
+
+    library: Any = None  # A narwhals Implementation; None for files and arrays.
     index: Any = None  # Of a pandas table, for results that have its rows.
     has_ids: bool = False
 
     @classmethod
-    def like(cls, data: Any, has_ids: bool, keep_index: bool) -> "Framing":
+    def of(cls, dataset: Dataset, own_ids: bool = False) -> Framing:
+        """Like the data. `own_ids` says that the caller was given the rows' names apart."""
+        has_ids = own_ids or dataset.id_column is not None
+        return cls.like(dataset.table, has_ids, not own_ids and dataset.choice.id is None)
+
+    @classmethod
+    def like(cls, data: Any, has_ids: bool, keep_index: bool) -> Framing:
         if not is_table(data):
             return cls()
+        import narwhals.stable.v2 as nw
+
         index = getattr(data, "index", None) if keep_index else None
         return cls(nw.from_native(data, eager_only=True).implementation, index, has_ids)
 
+    @property
+    def pandas(self) -> Any:
+        """The module, if the data came in pandas or its like."""
+        is_pandas = self.library is not None and self.library.is_pandas_like()
+        return self.library.to_native_namespace() if is_pandas else None
+
     def dress(self, table: Table) -> Any:
-        """A copy, so that changing it leaves the analysis as it is."""
-        values, columns = np.array(table.values), list(table.columns)
+        """Numbers whose labels are text, or names of the data's columns."""
+        heading, labels, columns, values, of = table
+        if self.pandas is None:
+            is_bare = self.library is not None and of == "rows" and not self.has_ids
+            return self.keyed(values, {} if is_bare else {heading: labels}, columns)
+        is_own = of == "rows" and self.index is not None
+        index = self.index if is_own else as_index(self.pandas, labels, heading)
+        return self.pandas.DataFrame(values, index, as_index(self.pandas, columns), copy=True)
+
+    def keyed(self, values: np.ndarray, rows: Keys, columns: Keys | Sequence[str]) -> Any:
+        """Numbers whose rows have keys of any type: an index in pandas, else the first columns."""
+        if self.pandas is not None:
+            is_keyed = isinstance(columns, Mapping)
+            top = self.axis(columns) if is_keyed else as_index(self.pandas, columns)  # type: ignore[arg-type]
+            return self.pandas.DataFrame(values, self.axis(rows), top, copy=True)
+        names = _texts(columns) if isinstance(columns, Mapping) else tuple(map(str, columns))
         if self.library is None:
-            array = values.view(LabelledArray)
-            array.rows, array.columns = tuple(table.labels), tuple(columns)
+            array = np.array(values).view(LabelledArray)
+            array.rows, array.columns = _texts(rows), names
             return array
-        if self.library.is_pandas_like():
-            pandas = self.library.to_native_namespace()
-            own = table.of == "rows" and self.index is not None
-            index = self.index if own else pandas.Index([*table.labels], name=table.heading)
-            return pandas.DataFrame(values, index, columns, copy=False)
-        content: dict[str, Any] = dict(zip(columns, values.T, strict=True))
-        if self.has_ids or table.of != "rows":
-            content = {unused_name(table.heading, content): list(table.labels)} | content
-        return nw.from_dict(content, backend=self.library).to_native()
+        import polars as pl
+
+        frame = pl.from_numpy(np.array(values, order="F"), list(names), orient="row")
+        for place, (name, key) in enumerate(rows.items()):
+            frame.insert_column(place, as_series(unused_name(name, frame.columns), key))
+        return self.frame(frame)
+
+    def axis(self, keys: Keys) -> Any:
+        """Keys alone: an index in pandas, else an array. Several are levels, or joined as text."""
+        if self.pandas is None:
+            first, *others = keys.values()
+            return np.array(_texts(keys), object) if others else np.array(first)
+        levels = [self._for_pandas(key) for key in keys.values()]
+        if len(levels) == 1:
+            return self.pandas.Index(levels[0], name=next(iter(keys)), copy=True)
+        return self.pandas.MultiIndex.from_arrays(levels, names=list(keys))
+
+    def frame(self, frame: pl.DataFrame) -> Any:
+        """A table of any types. It stays in polars if the data was a file or an array."""
+        if self.pandas is not None:
+            return self.pandas.DataFrame({each.name: self._for_pandas(each) for each in frame})
+        return frame.to_arrow() if self.library and self.library.is_pyarrow() else frame
+
+    def _for_pandas(self, column: Any) -> Any:
+        """By hand, since polars would need pyarrow."""
+        if not hasattr(column, "to_physical"):
+            return column
+        converted = self.pandas.Series(column.to_numpy(), copy=True)
+        zone = getattr(column.dtype, "time_zone", None)
+        return converted if zone is None else converted.dt.tz_localize("UTC").dt.tz_convert(zone)
+
+
+def as_series(name: str, key: Any) -> pl.Series:
+    """A key as a polars column. Python objects become text."""
+    import polars as pl
+
+    is_text = not hasattr(key, "dtype") or (isinstance(key, np.ndarray) and key.dtype == object)
+    return pl.Series(name, list(map(str, key)) if is_text else key)
+
+
+def _texts(keys: Keys) -> tuple[str, ...]:
+    return tuple(map(column_name, zip(*keys.values(), strict=True)))
+
+
+def _shortened(name: str) -> str:
+    name = "".join(each if each.isprintable() else " " for each in name)
+    return name if len(name) <= _PRINTED_WIDTH else f"{name[: _PRINTED_WIDTH - 9]}…{name[-8:]}"

@@ -1,11 +1,15 @@
-"""Reading the columns that label a dataset's rows."""
+"""Reading the columns that label a dataset's rows, or have another part than being measured."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from eigenlens.errors import InputError, quoted
 from eigenlens.io import roles
 from eigenlens.tables.dataset import Dataset
 
@@ -31,3 +35,64 @@ def label_frames(dataset: Dataset, names: Sequence[str]) -> Iterator[pl.DataFram
     for _, labels in narrow.batches():
         assert labels is not None
         yield labels
+
+
+def holds_numbers(dataset: Dataset, name: str) -> bool:
+    """Whether a column is a quantity, and not labels. A rank may look like a running number."""
+    return dataset.found[name].taken_for in (None, roles.ROW_NUMBER)
+
+
+def read_numbers(dataset: Dataset, names: Sequence[str]) -> dict[str, np.ndarray]:
+    if not names:
+        return {}
+    values = np.asarray(dataset.choose(columns=names).load(), float)
+    return dict(zip(names, values.T, strict=True))
+
+
+def read_weights(dataset: Dataset, name: str | None) -> np.ndarray | None:
+    if name is None:
+        return None
+    weights = read_numbers(dataset, [name])[name]
+    if dataset.paths and (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
+        row = int(bad.argmax())
+        raise InputError(
+            f"{dataset.title}, data row {row + 1:,}, column {quoted(name)}: weights must "
+            f"be finite and not negative, and this one is {_spelled(weights[row]) or 'missing'}; "
+            "give 0 to a row that should not count"
+        )
+    return weights
+
+
+def read_labels(dataset: Dataset, names: Sequence[str]) -> dict[str, list[str]]:
+    """Set-aside columns as text, which is empty where a cell is."""
+    labels: dict[str, list[str]] = {name: [] for name in names}
+    for frame in label_frames(dataset, names):
+        for name, cells in labels.items():
+            cells += as_text(frame[name].to_list())
+    return labels
+
+
+def read_ids(dataset: Dataset, rows: np.ndarray) -> dict[int, str]:
+    """The ids of some rows, if the dataset has any."""
+    ids: dict[int, str] = {}
+    for span, labels in labelled_spans(dataset) if dataset.id_column and len(rows) else ():
+        assert labels is not None
+        here = rows[(rows >= span.start) & (rows < span.stop)]
+        texts = as_text(labels.to_series().gather(here - span.start).to_list())
+        ids.update(zip(here.tolist(), texts, strict=True))
+        if span.stop > rows.max():
+            break
+    return ids
+
+
+def as_text(cells: Sequence[Any]) -> list[str]:
+    return [cell.strip() if isinstance(cell, str) else _spelled(cell) for cell in cells]
+
+
+def _spelled(cell: Any) -> str:
+    if isinstance(cell, float | np.floating):
+        # A missing value turns a column of whole numbers into floats.
+        return "" if np.isnan(cell) else str(cell).removesuffix(".0")
+    if type(cell) is datetime and cell.tzinfo is None:
+        return str(cell).removesuffix(" 00:00:00")
+    return "" if cell is None or type(cell).__name__ in ("NAType", "NaTType") else str(cell)

@@ -1,63 +1,120 @@
-"""Finding a model's columns in a file or table of new rows."""
+"""Finding a model's columns in new rows: by name where both sides have names, else by position."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
+from eigenlens.core.sources.base import Source
+from eigenlens.core.sources.names import matched
 from eigenlens.errors import InputError, listed, quoted
-from eigenlens.io.shard import OR_EXCLUDE
-from eigenlens.report.wording import counted, gist
 from eigenlens.tables.dataset import Dataset
-from eigenlens.tables.parts import Parts
-from eigenlens.tables.selection import closest
+from eigenlens.tables.matrices import open_matrix
+from eigenlens.tables.names import closest, gist
+from eigenlens.tables.opening import is_read
+from eigenlens.tables.reading import read
+from eigenlens.tables.single_row import as_rows
 
 
-@contextmanager
-def needing_every_column() -> Iterator[None]:
-    """Leaving a column out is no remedy where the model needs it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(str(error).removesuffix(OR_EXCLUDE)) from error
+def open_matched(
+    data: Any, columns: tuple[str, ...] | None, width: int, standard: str = "the model"
+) -> Source:
+    """The model's columns in its order. Only a path, or what `read` gave, may have others."""
+    if is_read(data):
+        return match(data, columns, width, standard).source
+    return matched(open_matrix(data), columns, width, standard=standard)
 
 
-def has_columns(dataset: Dataset, names: list[str]) -> bool:
+def match(
+    data: Any, columns: tuple[str, ...] | None, width: int, standard: str = "the model"
+) -> Dataset:
+    """New rows, or one alone, with the model's columns in its order. Any others are labels.
+
+    The dataset's `columns` keep the data's own names, and those of its `source` are the model's.
+    """
+    dataset = read(as_rows(data))
+    if dataset.is_array:
+        source = matched(dataset.source, columns, width, dataset.title, standard)
+        if source is not dataset.source:
+            dataset = read(source)
+        return dataset
+    if _are_names(columns) and dataset.has_header and _are_names(dataset.shards[0].names):
+        chosen = dataset.assign(columns=_by_name(dataset, columns or (), standard))
+    elif columns and dataset.has_header and has_columns(dataset, columns):
+        chosen = dataset.assign(columns=columns)
+    else:
+        chosen = _by_position(dataset, columns, width, standard)
+    if chosen.n_columns != width:
+        lost = [name for name in chosen.choice.columns or () if name in chosen.set_aside]
+        raise InputError(f"{standard} needs {listed(lost)}; do not exclude its columns")
+    return replace(chosen, is_matched=True, model_columns=columns)
+
+
+def has_columns(dataset: Dataset, names: Sequence[str]) -> bool:
     return all(name in dataset.found for name in names)
 
 
-def _respelled(dataset: Dataset, needed: list[str]) -> list[str]:
-    """The file's names for the model's columns, where they differ only in how they were typed."""
+def _are_names(names: Sequence[str] | None) -> bool:
+    """False for the column_1, column_2 of a file without a header, and for pandas's 0, 1, 2."""
+    if names is None:
+        return False
+    is_counted = all(name == str(place) for place, name in enumerate(names))
+    return not (is_counted or all(re.fullmatch(r"column_\d+", name) for name in names))
+
+
+def _by_name(dataset: Dataset, needed: Sequence[str], standard: str) -> list[str]:
+    """The data's names for the model's columns, which may differ in how they were typed."""
     wanted = [name for name in needed if name not in dataset.found]
-    spare = sorted(dataset.found.keys() - needed)
+    if not wanted:
+        return list(needed)
+    spare = sorted(dataset.found.keys() - set(needed))
     ours, theirs = Counter(map(gist, wanted)), Counter(map(gist, spare))
     if missing := [name for name in wanted if not ours[gist(name)] == theirs[gist(name)] == 1]:
         close = closest(missing[0], spare)
         hint = "" if close is None else f" (is {quoted(close)} its {quoted(missing[0])}?)"
         raise InputError(
-            f"{dataset.title} lacks {listed(missing)}, which the model needs; "
+            f"{dataset.title} lacks {listed(missing)}, which {standard} needs; "
             f"add or rename the columns{hint}"
         )
     by_gist = {gist(name): name for name in spare}
     taken = {name: by_gist[gist(name)] for name in wanted}
     dataset.shards[0].notes.append(
-        f"took {listed(list(taken.values()))} for the model's {listed(wanted)}"
+        f"took {listed(list(taken.values()))} for {standard}'s {listed(wanted)}"
     )
     return [taken.get(name, name) for name in needed]
+
+
+def _by_position(
+    dataset: Dataset, columns: tuple[str, ...] | None, width: int, standard: str
+) -> Dataset:
+    """Columns that only looked like labels count too, if that makes up the width."""
+    id, named, exclude, _ = dataset.choice
+    own = getattr(dataset.shards[0], "places", dataset.found)  # Without a pandas index.
+    free = [name for name in own if name != id and name not in exclude]
+    if named is None and len(free) == width:
+        return dataset.assign(columns=free)
+    # The model's own file had no header either, and these places held its measurements.
+    if named is None and columns and has_columns(dataset, columns):
+        last = max(list(dataset.found).index(name) for name in columns)
+        if set(list(dataset.found)[last + 1 :]).isdisjoint(dataset.columns or ()):
+            return dataset.assign(columns=columns)
+    if dataset.n_columns != width:
+        count = f"{dataset.n_columns:,} column{'s' * (dataset.n_columns != 1)}"
+        raise InputError(
+            f"{dataset.title} has {count} of numbers, but {standard} needs {width:,}; "
+            "without names on both sides they go by position"
+        )
+    return dataset
+
+
+@contextmanager
+def needing_every_column() -> Iterator[None]:
+    yield
 
 
 def matched_columns(
     dataset: Dataset, needed: list[str], id: str | None, *, by_name: bool
 ) -> Dataset:
-    """Choose the model's columns: by name where both sides have names, else by position."""
-    if has_columns(dataset, needed) and (by_name or dataset.has_header):
-        return Parts(id, needed).assign(dataset)
-    if by_name and dataset.has_header:
-        return Parts(id, _respelled(dataset, needed)).assign(dataset)
-    takes_all = id is None and len(dataset.found) == len(needed)
-    dataset = Parts(id, list(dataset.found) if takes_all else None).assign(dataset)
-    if dataset.n_columns != len(needed):
-        raise InputError(
-            f"{dataset.title} has {counted(dataset.n_columns, 'column')} of numbers, but "
-            f"the model needs {len(needed):,}; without names on both sides they go by position"
-        )
-    return dataset
+    return match(dataset.assign(id=id), tuple(needed) if by_name else None, len(needed))

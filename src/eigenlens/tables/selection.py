@@ -1,16 +1,27 @@
 """Choosing the measurements of a table, from its columns' roles and the user's wishes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from eigenlens.errors import InputError, listed, quoted
+from eigenlens.errors import InputError, Parameter, listed, quoted
 from eigenlens.io import roles
+from eigenlens.io.column_names import placeholder
 from eigenlens.io.roles import Role
-from eigenlens.io.shard import placeholder
+from eigenlens.tables.names import closest
 
+SUPPLEMENTARY, WEIGHTS = "supplementary", "weights"
 # Where several columns could name the rows, the earlier kind wins.
 _ID_PREFERENCE = (roles.ID, roles.TEXT, roles.CODE, roles.INDEX, roles.ROW_NUMBER, roles.NOT_CHOSEN)
+
+
+class Choice(NamedTuple):
+    """What the caller says of the columns, by name. What is left open is found out."""
+
+    id: str | None = None
+    columns: Sequence[str] | None = None
+    exclude: Sequence[str] = ()
+    aside: Mapping[str, str] = {}  # Column -> its other part, such as SUPPLEMENTARY.
 
 
 class Selection(NamedTuple):
@@ -21,53 +32,33 @@ class Selection(NamedTuple):
     id_column: str | None
 
 
-def select(
-    title: str,
-    found: dict[str, Role],
-    id: str | None,
-    columns: Sequence[str] | None,
-    exclude: Sequence[str],
-) -> Selection:
-    """Apply the user's choices over the roles that were `found`, and refuse impossible ones."""
-    check_known(title, found, [*([] if id is None else [id]), *(columns or ()), *exclude])
-    repeated = [name for name, count in Counter(columns or ()).items() if count > 1]
-    if repeated:
-        raise InputError(f"--columns names {listed(repeated)} more than once; name each once")
-    if id is not None and id in (columns or ()):
-        raise InputError(f"{quoted(id)} cannot be both the id and a measurement; choose one")
-
-    chosen, excluded = set(columns or ()), set(exclude)
-    set_aside = {}
-    for name, role in found.items():
-        if name == id:
-            set_aside[name] = roles.ID
-        elif name in excluded:
-            set_aside[name] = roles.EXCLUDED
-        elif name not in chosen and (role.taken_for or columns is not None):
-            set_aside[name] = role.taken_for or roles.NOT_CHOSEN
-    measured = tuple(
-        name for name in (found if columns is None else columns) if name not in set_aside
-    )
-    # A separator at the end of each row makes a column that nobody meant.
-    for position, name in enumerate(found):
-        if set_aside.get(name) == roles.EMPTY and name == placeholder(position) and measured:
-            del set_aside[name]
-    if not measured:
-        taken = ", ".join(f"{quoted(name)} ({why})" for name, why in list(set_aside.items())[:5])
+def select(title: str, found: dict[str, Role], choice: Choice) -> Selection:
+    """Apply the caller's choices over the roles that were `found`, and refuse impossible ones."""
+    id, columns, exclude, aside = choice
+    named = dict.fromkeys(exclude, roles.EXCLUDED) | ({} if id is None else {id: roles.ID})
+    check_known(title, found, [*named, *(columns or ()), *aside])
+    if repeated := [name for name, count in Counter(columns or ()).items() if count > 1]:
         raise InputError(
-            f"{title} has no columns of measurements: set aside {taken}; "
-            "name columns of numbers with --columns"
+            Parameter("columns"), f" names {listed(repeated)} more than once; name each once"
         )
-    return Selection(measured, set_aside, id if id is not None else _find_id(found, set_aside))
+    chosen = set(columns or ())
+    for name, part in ({id: "the id"} | dict(aside)).items():
+        if name in chosen:
+            raise InputError(f"{quoted(name)} cannot be both {part} and a measurement; choose one")
 
-
-def closest(wanted: str, names: Sequence[str]) -> str | None:
-    """The name that is spelled nearly as `wanted`, if one is."""
-    import difflib
-
-    spelled = {name.casefold(): name for name in names}
-    close = difflib.get_close_matches(wanted.casefold(), spelled, n=1, cutoff=0.8)
-    return spelled[close[0]] if close else None
+    set_aside = {}
+    for position, (name, role) in enumerate(found.items()):
+        if part := aside.get(name) or named.get(name):
+            set_aside[name] = part
+        elif name not in chosen and (role.taken_for or columns is not None):
+            # A separator at the end of each row makes a column that nobody meant.
+            if role.taken_for != roles.EMPTY or name != placeholder(position):
+                set_aside[name] = role.taken_for or roles.NOT_CHOSEN
+    if columns is None:
+        columns = [name for name, role in found.items() if role.taken_for is None]
+    own = {name: name for name in found}  # These know their labels, as typed names do not.
+    measured = tuple(own[name] for name in columns if name not in set_aside)
+    return Selection(measured, set_aside, _find_id(found, set_aside) if id is None else id)
 
 
 def check_known(title: str, found: dict[str, Role], names: Sequence[str]) -> None:

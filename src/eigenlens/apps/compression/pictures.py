@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.decomposition.singular import SVD
+from eigenlens.io.batches import row_slices
 from eigenlens.io.images import Picture
-from eigenlens.io.shard import row_slices
 
 _STRIP_BYTES = 4 << 20
 _PEAKS = {"uint8": 255, "uint16": 65535}

@@ -14,7 +14,8 @@ from eigenlens import progress
 from eigenlens.decomposition.singular import SVD
 from eigenlens.errors import InputError
 from eigenlens.io import roles
-from eigenlens.io.shard import BATCH_BYTES, Batch, placeholder, row_slices
+from eigenlens.io.batches import BATCH_BYTES, Batch, row_slices
+from eigenlens.io.column_names import placeholder
 from eigenlens.io.writers import check_table_path, write_table
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.labels import label_frames

@@ -1,0 +1,67 @@
+"""Turning data that is taken as it is, and is no file, into a source."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from eigenlens.core.sources import arrays
+from eigenlens.core.sources.base import Source
+from eigenlens.core.sources.in_memory import MemorySource
+from eigenlens.errors import InputError
+from eigenlens.tables.names import is_table
+
+
+def _library(data: object) -> set[str]:
+    """The packages that define the object's type. Asking them instead would import them."""
+    return {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+
+
+def as_table(data: Any) -> Any | None:
+    """The data as a pandas, polars or Arrow table in memory, or None if it is none of them."""
+    kind = type(data).__name__
+    if kind == "LazyFrame" and "polars" in _library(data):
+        return data.collect()
+    if kind == "RecordBatch" and "pyarrow" in _library(data):
+        return sys.modules["pyarrow"].Table.from_batches([data])
+    return data if is_table(data) else None
+
+
+def open_in_memory(data: Any) -> MemorySource | None:
+    """A source for a matrix that is whole in memory, or None for anything else."""
+    if isinstance(data, np.ndarray):
+        return MemorySource(arrays.dense_block(data))
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
+        return arrays.sparse_source(data)
+    if (table := as_table(data)) is not None:
+        from eigenlens.tables.dataframes import TableSource
+
+        return TableSource(table)
+    library = _library(data)
+    if "dask" in library:
+        return None
+    if hasattr(data, "__dlpack__") and library.isdisjoint({"pandas", "polars", "pyarrow"}):
+        return arrays.device_source(data)
+    if isinstance(data, list | tuple) and not (data and len(getattr(data[0], "shape", ())) == 2):
+        return MemorySource(arrays.dense_block(data))
+    return MemorySource(arrays.dense_block(data)) if hasattr(data, "__array__") else None
+
+
+def open_matrix(data: Any) -> Source:
+    """A source for an array, a table of numbers, a Dask collection or an iterable of row blocks."""
+    source = data if isinstance(data, Source) else open_in_memory(data)
+    if source is not None:
+        return source
+    if "dask" in _library(data):
+        from eigenlens.core.sources.cluster import ClusterSource
+
+        return ClusterSource(data, open_in_memory)
+    if isinstance(data, Iterable) and not isinstance(data, bytes | dict | set):
+        from eigenlens.core.sources.streams import open_blocks
+
+        return open_blocks(data, open_in_memory)
+    raise InputError(
+        f"cannot use {type(data).__name__} as a matrix; "
+        "pass an array, a table, a path or an iterable of row blocks"
+    )

@@ -16,15 +16,10 @@ from eigenlens.core.sources.base import Pass, Result, Source, is_single
 from eigenlens.core.sources.in_memory import MemorySource, Opener, require_room
 from eigenlens.core.sources.names import matched
 from eigenlens.errors import InputError
-from eigenlens.tables.dataset import Dataset
 
 Reader = Callable[[], Iterator[MemorySource]]
 
 _LEAST_PART_BYTES = 4 << 20  # Smaller batches are joined, to spare calls and feed the workers.
-_LOADED_BYTES = 64 << 20  # Anything smaller is simply held.
-_MOST_HELD_BYTES = 1 << 30
-_WIDEST_STREAMED = 2000  # Wider data takes many passes, so it is held if it fits.
-_LEAST_COMPILED_FILE_WORK = 2e10  # A file is usually fitted once, so the kernels must pay at once.
 
 
 def _joined(parts: list[MemorySource]) -> MemorySource:
@@ -180,48 +175,6 @@ class _OneShot(StreamSource):
 
     def replayed(self) -> Source | None:
         return self._again
-
-
-class _Files(StreamSource):
-    def __init__(self, dataset: Dataset, opener: Opener) -> None:
-        def read() -> Iterator[MemorySource]:
-            return (
-                _named(batch.values, dataset, opener) for batch in dataset.batches(labels=False)
-            )
-
-        first = first_with_rows(read())
-        super().__init__(read, first, dataset.n_rows)
-        self._estimate = dataset.nbytes * first.rows // max(first.nbytes, 1)
-
-    @property
-    def compiled(self) -> bool:
-        return self.sparse or self.stored * self.width >= _LEAST_COMPILED_FILE_WORK
-
-    def held(self) -> StreamSource:
-        size = self.stored * self.dtype.itemsize
-        if size > _MOST_HELD_BYTES or not memory.fits(4 * size):
-            return self
-        parts, other = [part for _, part in self.parts()], copy.copy(self)
-        other._read = lambda: iter(parts)
-        return other
-
-    def _report(self, label: str, done: int) -> None:
-        """The dataset reports the share of its bytes, which it knows even for text."""
-
-
-def _named(values: Any, dataset: Dataset, opener: Opener) -> MemorySource:
-    opened = opener(values)
-    assert opened is not None
-    source = MemorySource(opened.block, least_compiled_work=_LEAST_COMPILED_FILE_WORK)
-    source.columns = dataset.columns
-    return source
-
-
-def open_files(dataset: Dataset, opener: Opener) -> Source:
-    size, width = dataset.nbytes, dataset.n_columns
-    if size <= _LOADED_BYTES or (width > _WIDEST_STREAMED and memory.fits(3 * size)):
-        return _named(dataset.load(), dataset, opener)
-    return _Files(dataset, opener)
 
 
 def first_with_rows(batches: Iterator[MemorySource]) -> MemorySource:

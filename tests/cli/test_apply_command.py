@@ -67,7 +67,7 @@ def test_one_row_can_be_scored(command):
         ("model.npz iris.csv -o out.csv", "lacks 'Murder'"),
         ("model.npz scores.csv -o out.csv", "add --inverse"),
         ("model.npz usarrests.csv -o out.csv --inverse", "leave out --inverse"),
-        ("model.npz narrow.npy -o out.csv", "3 columns of numbers, but the model needs 4"),
+        ("model.npz narrow.npy -o out.csv", "narrow.npy has 3 columns and the model has 4"),
         ("model.npz late.parquet -o out.csv", "data row 48 ('West Virginia'), column 'Rape'"),
         ("model.npz usarrests.csv -o usarrests.csv", "also an input"),
         ("iris.csv usarrests.csv -o out.csv", "iris.csv"),

@@ -1,5 +1,7 @@
 """A table in memory has its labels recognised as a file does."""
 
+from datetime import datetime
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,7 +9,7 @@ import pytest
 
 import eigenlens as el
 from eigenlens.errors import InputError
-from eigenlens.tables.dataset import dataset_of_table
+from eigenlens.files.dataset import dataset_of_table
 
 VALUES = np.random.default_rng(0).standard_normal((12, 2))
 COLUMNS = {
@@ -34,7 +36,7 @@ def test_each_library_gives_the_same_dataset(make):
         (pd.Index(range(12), name="well"), "well", 0),
         (pd.RangeIndex(5, 17), "index", 5),
         (pd.MultiIndex.from_product([["x", "y"], range(6)], names=["a", "b"]), "a / b", "x / 0"),
-        (pd.date_range("2024-03-01", periods=12), "index", "2024-03-01"),
+        (pd.date_range("2024-03-01", periods=12), "index", datetime(2024, 3, 1)),
     ],
 )
 def test_a_meaningful_index_is_the_id(index, name, first):

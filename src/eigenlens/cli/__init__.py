@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
             return status
     except EigenlensError as error:
-        tell(str(error))
+        tell(error.message)
     except MemoryError:
         tell("out of memory; ask for fewer components with -k, or use fewer columns")
     except BrokenPipeError:

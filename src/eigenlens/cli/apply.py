@@ -13,10 +13,10 @@ from eigenlens.cli.terminal import progress_bar, show, tell
 from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.writers import check_table_path
-from eigenlens.report.wording import counted
 from eigenlens.tables.cell_errors import naming_cells
 from eigenlens.tables.dataset import open_files
 from eigenlens.tables.matching import has_columns, matched_columns, needing_every_column
+from eigenlens.wording import counted
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model from 'pca --save'.")]
 Output = Annotated[

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from eigenlens.core.blocks.cells import BadCellError
-from eigenlens.core.blocks.kinds import to_host
+from eigenlens.core.machine.devices import to_host
 from eigenlens.io.batches import BATCH_BYTES, Batch, row_slices
 from eigenlens.io.column_names import placeholder, unused_name
 from eigenlens.io.writers import write_frames, write_table
-from eigenlens.report.wording import numbered
 from eigenlens.tables.dataset import Dataset
+from eigenlens.wording import numbered
 
 
 def component_names(model: Any) -> list[str]:

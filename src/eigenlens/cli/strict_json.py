@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.cli.terminal import worded
 from eigenlens.tables.dataset import Dataset
 
 
@@ -32,9 +33,11 @@ def describe_accuracy(accuracy: Any) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, str):
+        return worded(value)
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, np.ndarray | np.generic):
         if np.iscomplexobj(value):

@@ -22,11 +22,11 @@ from eigenlens.io.options import ReadOptions
 from eigenlens.io.writers import check_table_path, write_table
 from eigenlens.report import destinations
 from eigenlens.report.figure_file import write_figure
-from eigenlens.report.wording import numbered
 from eigenlens.tables.cell_errors import naming_cells
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.labels import labelled_spans
 from eigenlens.tables.parts import Parts
+from eigenlens.wording import numbered
 
 _option = options.in_panel("Compression")
 

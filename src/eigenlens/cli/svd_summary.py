@@ -6,8 +6,8 @@ from typing import Any
 from eigenlens.apps.compression import Compressed
 from eigenlens.apps.compression.pictures import PictureForm
 from eigenlens.cli import summary
-from eigenlens.report.wording import numbered, percent
 from eigenlens.tables.dataset import Dataset
+from eigenlens.wording import numbered, percent
 
 
 def lines(result: Any, data: Any, file: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Everything that reaches the screen. Users' text is shown, never obeyed."""
 
 import re
+import shlex
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -8,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, TextIO
 
 from eigenlens import progress
+from eigenlens.errors import Message, Parameter
 
 # Control characters, line separators, and the marks that reorder what follows them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -19,6 +21,26 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def worded(text: str) -> str:
+    """The text with flags for any parameters that it names."""
+    return text.worded(_flag) if isinstance(text, Message) else text
+
+
+def _flag(parameter: Parameter) -> str:
+    name, value = parameter.name.replace("_", "-"), parameter.value
+    flag = f"-{name}" if len(name) == 1 and name != "n" else f"--{name}"
+    if value is ... or value is True:
+        return flag
+    if value is False:
+        return f"--no-{name}"
+    if isinstance(value, list | tuple):
+        cells = [
+            '"' + cell.replace('"', '""') + '"' if "," in cell else cell for cell in map(str, value)
+        ]
+        value = ",".join(cells) or "none"
+    return f"{flag} {shlex.quote('tab' if value == chr(9) else str(value))}"
+
+
 def show(lines: Iterable[str]) -> None:
     """Print lines of the result on standard output."""
     _write(sys.stdout, lines)
@@ -26,7 +48,7 @@ def show(lines: Iterable[str]) -> None:
 
 def tell(message: str) -> None:
     """Print one line on standard error."""
-    _write(sys.stderr, [f"eigenlens: {message}"])
+    _write(sys.stderr, [Message("eigenlens: ", message)])
 
 
 def can_show(text: str) -> bool:
@@ -73,4 +95,4 @@ def _encodable(text: str, stream: TextIO) -> str:
 
 
 def _write(stream: TextIO, lines: Iterable[str]) -> None:
-    stream.write(_encodable("".join(printable(line) + "\n" for line in lines), stream))
+    stream.write(_encodable("".join(printable(worded(line)) + "\n" for line in lines), stream))

@@ -1,4 +1,4 @@
-"""Naming a missing value or an infinity in a file's own terms, where the core counts rows from 0."""
+"""Naming a missing value or an infinity in a file's terms, where the core counts from 0."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from eigenlens.tables.labels import read_ids
 
 @contextmanager
 def naming_cells(dataset: Dataset | None, transposed: bool = False) -> Iterator[None]:
-    """Around work on all of the dataset's rows, in their order. Data in memory keeps its wording."""
+    """Around work on all of a file's rows, in their order. For other data it changes nothing."""
     try:
         yield
     except BadCellError as error:

@@ -7,8 +7,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from eigenlens.core.blocks.adjustment import exceeds_float64
 from eigenlens.core.blocks.kinds import Block, Columns
+from eigenlens.core.blocks.subtraction import exceeds_float64
 from eigenlens.core.sources.arrays import objects_as_numbers, require_matrix
 from eigenlens.core.sources.base import is_single
 from eigenlens.core.sources.in_memory import MemorySource

@@ -241,6 +241,8 @@ class Dataset:
             *cause, last = error.message.parts
             if self.is_matched and isinstance(last, Parameter) and last.name == "exclude":
                 raise InputError(*cause[:-1]) from error
+            if self.is_matched and str(error).endswith("--exclude"):
+                raise InputError(str(error).rpartition(", or leave")[0]) from error
             raise
 
     def parts(self) -> list[Dataset]:
@@ -288,6 +290,8 @@ def _stack(blocks: list[Any]) -> Any:
 def open_files(path: Any, hints: ReadOptions) -> Dataset:
     from eigenlens.tables.reading import open_path
 
+    if hints.decimal not in (None, ".", ","):
+        raise InputError(f"the decimal mark must be . or , and not {hints.decimal!r}")
     return open_path(path, hints)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from eigenlens.io.column_names import column_name, unused_name
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.names import as_index, is_table
+from eigenlens.wording import shortened
 
 if TYPE_CHECKING:
     import polars as pl
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 # Each heading with its labels: an array, a list or a polars column.
 Keys = Mapping[str, Any]
 
-_PRINTED_ROWS, _PRINTED_COLUMNS, _PRINTED_WIDTH = 20, 8, 24
+_PRINTED_ROWS, _PRINTED_COLUMNS = 20, 8
 
 
 class LabelledArray(np.ndarray):
@@ -43,10 +44,10 @@ class LabelledArray(np.ndarray):
         if self.rows is None or self.columns is None:
             return repr(np.asarray(self))
         corner = np.asarray(self)[:_PRINTED_ROWS, :_PRINTED_COLUMNS]
-        names = ["", *(_shortened(name) for name in self.rows[:_PRINTED_ROWS])]
+        names = ["", *(shortened(name, 24) for name in self.rows[:_PRINTED_ROWS])]
         lines = [name.ljust(max(map(len, names))) for name in names]
         for heading, values in zip(self.columns, corner.T, strict=False):
-            cells = [_shortened(heading), *(f"{value:.5g}" for value in values)]
+            cells = [shortened(heading, 24), *(f"{value:.5g}" for value in values)]
             width = max(map(len, cells)) + 2
             lines = [line + cell.rjust(width) for line, cell in zip(lines, cells, strict=True)]
         if corner.shape != self.shape:
@@ -160,8 +161,3 @@ def as_series(name: str, key: Any) -> pl.Series:
 
 def _texts(keys: Keys) -> tuple[str, ...]:
     return tuple(map(column_name, zip(*keys.values(), strict=True)))
-
-
-def _shortened(name: str) -> str:
-    name = "".join(each if each.isprintable() else " " for each in name)
-    return name if len(name) <= _PRINTED_WIDTH else f"{name[: _PRINTED_WIDTH - 9]}…{name[-8:]}"

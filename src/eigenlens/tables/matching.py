@@ -12,10 +12,11 @@ from eigenlens.core.sources.names import matched
 from eigenlens.errors import InputError, listed, quoted
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.matrices import open_matrix
-from eigenlens.tables.names import closest, gist
+from eigenlens.tables.names import closest
 from eigenlens.tables.opening import is_read
 from eigenlens.tables.reading import read
 from eigenlens.tables.single_row import as_rows
+from eigenlens.wording import counted, gist
 
 
 def open_matched(
@@ -101,7 +102,7 @@ def _by_position(
         if set(list(dataset.found)[last + 1 :]).isdisjoint(dataset.columns or ()):
             return dataset.assign(columns=columns)
     if dataset.n_columns != width:
-        count = f"{dataset.n_columns:,} column{'s' * (dataset.n_columns != 1)}"
+        count = counted(dataset.n_columns, "column")
         raise InputError(
             f"{dataset.title} has {count} of numbers, but {standard} needs {width:,}; "
             "without names on both sides they go by position"

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.core.machine import devices
 from eigenlens.core.sources import arrays
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.in_memory import MemorySource
@@ -31,7 +32,7 @@ def as_table(data: Any) -> Any | None:
 def open_in_memory(data: Any) -> MemorySource | None:
     """A source for a matrix that is whole in memory, or None for anything else."""
     if isinstance(data, np.ndarray):
-        return MemorySource(arrays.dense_block(data))
+        return arrays.array_source(data)
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
         return arrays.sparse_source(data)
     if (table := as_table(data)) is not None:
@@ -41,11 +42,11 @@ def open_in_memory(data: Any) -> MemorySource | None:
     library = _library(data)
     if "dask" in library:
         return None
-    if hasattr(data, "__dlpack__") and library.isdisjoint({"pandas", "polars", "pyarrow"}):
-        return arrays.device_source(data)
+    if devices.is_foreign(data) and library.isdisjoint({"pandas", "polars", "pyarrow"}):
+        return arrays.array_source(data)
     if isinstance(data, list | tuple) and not (data and len(getattr(data[0], "shape", ())) == 2):
-        return MemorySource(arrays.dense_block(data))
-    return MemorySource(arrays.dense_block(data)) if hasattr(data, "__array__") else None
+        return arrays.array_source(data)
+    return arrays.array_source(data) if hasattr(data, "__array__") else None
 
 
 def open_matrix(data: Any) -> Source:

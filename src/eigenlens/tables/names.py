@@ -1,8 +1,6 @@
 """Columns' names. They are text everywhere inside, and remember a label of another type."""
 
 import datetime
-import re
-import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
@@ -108,12 +106,6 @@ def as_names(option: str, value: Any) -> tuple[str, ...]:
     if not all(isinstance(label, Hashable) for label in labels):
         raise InputError(f"{option} must be a column's name or a list of names")
     return tuple(map(column_name, labels))
-
-
-def gist(name: str) -> str:
-    """What is left of a name without its capitals, spaces, underscores and full stops."""
-    plain = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\s_]|\.(?!\d)", "", plain)
 
 
 def closest(wanted: str, names: Sequence[str]) -> str | None:

@@ -50,10 +50,10 @@ def select(title: str, found: dict[str, Role], choice: Choice) -> Selection:
     for position, (name, role) in enumerate(found.items()):
         if part := aside.get(name) or named.get(name):
             set_aside[name] = part
+        elif role.taken_for == roles.EMPTY and name == placeholder(position):
+            continue  # A separator at the end of each row makes a column that nobody meant.
         elif name not in chosen and (role.taken_for or columns is not None):
-            # A separator at the end of each row makes a column that nobody meant.
-            if role.taken_for != roles.EMPTY or name != placeholder(position):
-                set_aside[name] = role.taken_for or roles.NOT_CHOSEN
+            set_aside[name] = role.taken_for or roles.NOT_CHOSEN
     if columns is None:
         columns = [name for name, role in found.items() if role.taken_for is None]
     own = {name: name for name in found}  # These know their labels, as typed names do not.

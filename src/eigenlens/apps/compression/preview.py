@@ -9,14 +9,8 @@ from eigenlens.apps.compression.fitting import opened, source_of
 from eigenlens.apps.compression.pictures import PictureForm
 from eigenlens.apps.compression.result import Compressed
 from eigenlens.core.blocks.adjustment import Adjustment, adjusted, working_dtype
-from eigenlens.core.blocks.kinds import (
-    Block,
-    SparseRows,
-    computable,
-    host_dtype,
-    take_rows,
-    to_host,
-)
+from eigenlens.core.blocks.kinds import Block, SparseRows, take_rows
+from eigenlens.core.machine.devices import host_dtype, to_host
 from eigenlens.core.sources.base import Pass
 from eigenlens.errors import InputError
 from eigenlens.report.figures import ranks
@@ -36,7 +30,7 @@ def _picked(block: Block, adjustment: Adjustment, *, rows: Any, columns: Any) ->
     if isinstance(block, SparseRows):
         return list(block.to_scipy()[rows][:, columns].toarray())
     dtype = working_dtype(host_dtype(block))
-    lines = (computable(take_rows(block, slice(row, row + 1))) for row in rows.tolist())
+    lines = (take_rows(block, slice(row, row + 1)) for row in rows.tolist())
     return [to_host(adjusted(line, Adjustment(), dtype))[0, columns] for line in lines]
 
 

@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 
 from eigenlens.core.blocks.adjustment import Adjustment, adjusted, pieces, working_dtype
-from eigenlens.core.blocks.kinds import Block, computable, to_host
+from eigenlens.core.blocks.kinds import Block
 from eigenlens.core.blocks.portable import piece_rows
+from eigenlens.core.machine.devices import to_host
 from eigenlens.core.sources.base import Pass, Source, is_single
 from eigenlens.decomposition.singular import SVD, svd
 from eigenlens.errors import InputError
@@ -62,7 +63,7 @@ def _squared_residual(block: Block, adjustment: Adjustment, *, terms: SVD) -> fl
     right = terms.Vh.astype(dtype) * s[:, None]
     for _, piece, own in pieces(block, adjustment, piece_rows(block, 64)):
         rest = terms.U[own.first_row : own.first_row + piece.shape[0]] @ right
-        rest -= to_host(adjusted(computable(piece), own, dtype))
+        rest -= to_host(adjusted(piece, own, dtype))
         rest /= s[0]
         total += np.vdot(rest, rest).real
     return total

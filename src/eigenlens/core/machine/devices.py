@@ -93,6 +93,14 @@ def is_traced(array: Any) -> bool:
     return torch.autograd.forward_ad.unpack_dual(array).tangent is not None
 
 
+def _caller_level() -> int:
+    """The `stacklevel` of the user's own line, past our frames and the decorators round them."""
+    level, passed = 2, ("eigenlens", "numpy", "sklearn", "functools", "contextlib")
+    while sys._getframe(level).f_globals.get("__name__", "").partition(".")[0] in passed:
+        level += 1
+    return level
+
+
 def detached(array: Any) -> DeviceArray:
     """The array's plain values. Leaving a graph of gradients gives a warning."""
     if is_abstract(array):
@@ -107,13 +115,10 @@ def detached(array: Any) -> DeviceArray:
     if array.is_meta:
         raise InputError("the tensor is on the meta device and has no values; load it first")
     if is_traced(array):
-        level = 1  # Of the caller's own line.
-        while sys._getframe(level).f_globals.get("__name__", "").startswith("eigenlens."):
-            level += 1
         warnings.warn(
             "the input requires gradients, and only transform and inverse_transform pass them on; "
             "pass x.detach() to say that none are wanted",
-            stacklevel=level + 1,
+            stacklevel=_caller_level(),
         )
     return array.detach().resolve_conj().resolve_neg()
 

@@ -14,6 +14,8 @@ from eigenlens.core.sources.base import LEAST_COMPILED_SPARSE_CELLS, Pass
 from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.errors import InputError
 
+_PLAIN_TYPES = frozenset({list, tuple, float, int, complex, np.ndarray})
+
 
 def require_matrix(shape: tuple[Any, ...]) -> None:
     if len(shape) == 2 and shape[1] != 0:
@@ -51,11 +53,13 @@ def objects_as_numbers(cells: np.ndarray) -> np.ndarray:
         raise InputError(f"the data holds a cell that is not a number: {error}") from None
 
 
-def _holds_tensors(data: Any) -> bool:
-    """Whether a list's first cell, or any of its rows, is an array of another library."""
-    if not isinstance(data, list | tuple):
-        return devices.is_foreign(data)
-    return bool(data) and (_holds_tensors(data[0]) or any(map(devices.is_foreign, data)))
+def _is_plain(data: Any) -> bool:
+    """Whether a list has no mask or tensor among its rows, nor a tensor as its first cell."""
+    while isinstance(data, list | tuple) and data:
+        if not _PLAIN_TYPES.issuperset(map(type, data)):
+            return False
+        data = data[0]
+    return not devices.is_foreign(data)
 
 
 def _on_host(data: Any) -> Any:
@@ -66,10 +70,10 @@ def _on_host(data: Any) -> Any:
 
 def as_array(data: Any) -> np.ndarray:
     """Nested lists, or an array of any library, as a NumPy array. A mask is kept."""
-    if _holds_tensors(data):
-        data = _on_host(data)
+    plain = _is_plain(data)
+    data = data if plain else _on_host(data)
     try:
-        if isinstance(data, list | tuple) and any(hasattr(row, "mask") for row in data):
+        if not plain and isinstance(data, list) and any(hasattr(row, "mask") for row in data):
             return np.ma.array(data)
         return devices.to_host(np.asanyarray(data))
     except ValueError:

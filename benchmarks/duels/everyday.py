@@ -153,7 +153,7 @@ def apply_command(x: np.ndarray) -> Contest:
 def report_command(x: np.ndarray) -> Contest:
     """The script draws four plain figures. The error is 1 if a page has none."""
     ours, peer = _processes(x, f"pca x.csv -k {K} --report out.html", REPORT_SCRIPT)
-    return Contest(ours, peer, lambda at: "<svg" not in (at / "out.html").read_text("utf-8"))
+    return Contest(ours, peer, lambda at: "<figure" not in (at / "out.html").read_text("utf-8"))
 
 
 def _on_planted(contest: Callable[[np.ndarray], Contest], *shape: int) -> Contest:

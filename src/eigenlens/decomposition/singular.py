@@ -1,7 +1,6 @@
 """The singular value decomposition."""
 
 import math
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +22,7 @@ from eigenlens.core.sources.in_memory import require_room
 from eigenlens.decomposition import stacks
 from eigenlens.decomposition.options import checked_flag, checked_tol
 from eigenlens.decomposition.stack_svd import StackSVD, needed, stack_svd
+from eigenlens.decomposition.truncated import in_data_units, shares
 from eigenlens.errors import InputError
 from eigenlens.tables.opening import open_source
 
@@ -60,21 +60,6 @@ class SVD:
             return f"SVD(stack {tuple(self.s.shape[:-1])} of {shape}, {self.accuracy})"
         values = np.array2string(to_host(self.s), precision=4, threshold=6, edgeitems=3)
         return f"SVD({shape}, s={values}, energy={to_host(self.energy).sum():.1%}, {self.accuracy})"
-
-
-def in_data_units(values: np.ndarray, gain: float, dtype: Any = np.float64) -> np.ndarray:
-    if values.item(0) / gain > (
-        sys.float_info.max if dtype is np.float64 else float(np.finfo(dtype).max)
-    ):
-        raise InputError(
-            f"the singular values are too large for {np.dtype(dtype)}; rescale the data"
-        )
-    return (values / gain).astype(dtype, copy=False)
-
-
-def shares(values: np.ndarray, total: float) -> np.ndarray:
-    """Each squared value's share of `total`; all zero where there is nothing to share."""
-    return np.minimum(values * values / (total or 1), 1)
 
 
 def right_vectors(operator: Operator, spectrum: Spectrum, tolerance: Tolerance) -> np.ndarray:

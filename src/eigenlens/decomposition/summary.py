@@ -20,11 +20,12 @@ from eigenlens.core.machine import memory
 from eigenlens.core.solvers.accuracy import Spectrum, Tolerance
 from eigenlens.core.solvers.operator import Operator, Weights
 from eigenlens.core.solvers.solve import solve
-from eigenlens.core.solvers.standardise import Centre
+from eigenlens.core.solvers.standardise import Centre, Scaling
 from eigenlens.core.solvers.truncation import Truncation
 from eigenlens.core.sources.base import Pass, Source, is_single
 from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.core.sources.streams import StreamSource
+from eigenlens.decomposition.truncated import Decomposition
 from eigenlens.errors import InputError
 
 # Residuals in one batch become errors of the same size in the values of all batches together.
@@ -85,11 +86,13 @@ class Summary:
         return replace(self, factor=self.factor * math.sqrt(ratio), weight=weight)
 
     def solve(
-        self, truncation: Truncation, scale: bool, divisor: float, tol: float | None
+        self, truncation: Truncation, scale: Scaling, divisor: float, tol: float | None
     ) -> tuple[Operator, Spectrum, Tolerance]:
         """The spectrum of the rows, with the errors of summarising them added to the solver's."""
         weights = Weights(None, divisor, self.positive)
-        operator = Operator(MemorySource(self.factor), scale=scale, weights=weights)
+        # The factor has no mean of its own to give a rule.
+        rule = scale if isinstance(scale, bool) else lambda _, std: scale(self.centre.high, std)
+        operator = Operator(MemorySource(self.factor), scale=rule, weights=weights)
         tolerance = Tolerance.make(self.single, self.rows, self.factor.shape[1], tol)
         spectrum = solve(
             operator, truncation, tolerance._replace(value=tolerance.value - self.error)
@@ -102,6 +105,17 @@ class Summary:
             spectrum._replace(errors=errors, solver=f"one-pass {spectrum.solver}"),
             tolerance,
         )
+
+    def decompose(
+        self, truncation: Truncation, scale: Scaling, divisor: float, tol: float | None
+    ) -> Decomposition:
+        """Of the rows, with the errors of summarising them added to the solver's."""
+        found = Decomposition(*self.solve(truncation, scale, divisor, tol))
+        found.columns = found.columns._replace(
+            rows=self.rows, weight=self.weight, centre=self.centre
+        )
+        found.operator.passes = 1
+        return found
 
 
 class Summarised(Source):

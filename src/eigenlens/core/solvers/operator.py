@@ -13,7 +13,7 @@ from eigenlens.core.blocks.moments import Moments, merge, summarise
 from eigenlens.core.blocks.results import Cross, hermitian
 from eigenlens.core.machine import threads
 from eigenlens.core.solvers import passes
-from eigenlens.core.solvers.standardise import Standardisation, standardise
+from eigenlens.core.solvers.standardise import Scaling, Standardisation, standardise
 from eigenlens.core.sources.base import Pass, Source
 from eigenlens.core.sources.in_memory import MemorySource
 
@@ -56,13 +56,14 @@ class Operator:
         source: Source,
         *,
         center: bool = False,
-        scale: bool = False,
+        scale: Scaling = False,
         weights: Weights | None = None,
         wants_left: bool = False,
     ) -> None:
         self.center, self.scale, self.weights, self.passes = center, scale, weights, 0
         self.dtype, self._given = working_dtype(source.dtype), source
         self._roots = None if weights is None or weights.counts is None else np.sqrt(weights.counts)
+        self.is_weighted = self._roots is not None
         rows, width = source.estimated_rows, source.width
         self.transposed = width > rows and source.transposable
         self.wants_long_vectors = wants_left or self.transposed
@@ -99,7 +100,7 @@ class Operator:
         function = partial(
             summarise,
             center=center,
-            each_column=self.scale and source is self.source,
+            each_column=bool(self.scale) and source is self.source,
             cross=cross,
             compiled=compiled,
             total_rows=self.long,
@@ -119,7 +120,7 @@ class Operator:
         adjustment = Adjustment(row_factor=self._roots)
         moments = self._moments(self.source, adjustment, self.center, cross, compiled)
         if self._columns is None:
-            self._columns = standardise(moments, self.divisor(moments.rows) if self.scale else None)
+            self._columns = standardise(moments, self.scale, self.divisor(moments.rows))
         return moments
 
     @property

@@ -1,6 +1,7 @@
 """From the columns' moments to the centre, the scale and the adjustment that applies them."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,10 @@ from eigenlens.core.blocks.moments import Moments
 from eigenlens.errors import InputError
 
 _IMPLICIT_LIMIT = 4  # Spreads. Centring a larger mean implicitly would cancel digits.
+
+# Whether to divide the columns by their standard deviations; or else a rule that gives their
+# positive divisors from their means and standard deviations.
+Scaling = bool | Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Centre(NamedTuple):
@@ -58,31 +63,38 @@ class Standardisation(NamedTuple):
     error: float  # Relative, in the scales, and so in any singular value.
 
 
-def standardise(moments: Moments, divisor: float | None) -> Standardisation:
-    """With a `divisor`, every varying column is scaled to that sum of squares."""
+def _gain(norms: np.ndarray) -> float:
+    return math.ldexp(1.0, -math.frexp(norms.item(norms.argmax()))[1])
+
+
+def standardise(moments: Moments, scale: Scaling, divisor: float) -> Standardisation:
+    """`divisor` turns a column's sum of squares into its variance."""
+    centre = Centre.of(moments.shift, moments.offset)
     varies = moments.squares > moments.raw.rounding * moments.raw.squares
     norms = np.sqrt(moments.squares * varies)
     if moments.exponents is not None:
         with np.errstate(over="ignore"):
             norms = np.ldexp(norms, moments.exponents)
-        smallest = norms.max() if divisor is None else norms[varies].min(initial=1)
+        smallest = norms[varies].min(initial=1) if scale else norms.max()
         if not np.isfinite(norms).all() or (varies.any() and smallest < 1e-300):
             raise InputError(
                 "the columns' norms must lie between 1e-300 and 1e308; rescale the data"
             )
-    largest = norms.item(norms.argmax()) if divisor is None else math.sqrt(divisor)
-    gain = math.ldexp(1.0, -math.frexp(largest)[1])
-    if divisor is None:
-        factor, error = varies * gain, 0.0
-    else:
+    if scale:
+        deviations = norms / math.sqrt(divisor)
+        units = np.where(varies, deviations if scale is True else scale(centre.high, deviations), 1)
+        gain = _gain(norms / units)
+        factor = varies * gain / units
         cancellation = (moments.raw.squares[varies] / moments.squares[varies]).max(initial=0)
         error = moments.raw.rounding * float(cancellation) / 2
-        factor = np.divide(largest * gain, norms, np.zeros(len(norms)), where=varies)
+    else:
+        gain = _gain(norms)
+        factor, error = varies * gain, 0.0
     adjusted = norms * factor
     return Standardisation(
         moments.rows,
         moments.weight,
-        Centre.of(moments.shift, moments.offset),
+        centre,
         norms,
         norms / math.sqrt(moments.weight),
         factor,

@@ -15,7 +15,7 @@ from routes import SOLVERS, forced
 from truth import assert_pca, assert_promise, assert_svd, is_single, planted, standardised
 
 import eigenlens as el
-from eigenlens.core.blocks.kinds import to_host
+from eigenlens.core.machine.devices import to_host
 
 SPECTRA = {
     "flat": lambda i: 1 - i / (10 * len(i)),

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from eigenlens.core.blocks.adjustment import working_dtype
-from eigenlens.core.blocks.kinds import beside, to_host
 from eigenlens.core.machine import memory
+from eigenlens.core.machine.devices import beside, to_host
 from eigenlens.core.solvers import direct, signs
 from eigenlens.core.solvers.accuracy import Accuracy, Spectrum, Tolerance
 from eigenlens.core.solvers.long_side import long_vectors

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from eigenlens.core.blocks.adjustment import working_dtype
-from eigenlens.core.blocks.kinds import to_host
+from eigenlens.core.machine.devices import to_host
 from eigenlens.core.solvers import signs
 from eigenlens.core.solvers.accuracy import Accuracy, Spectrum, Tolerance
 from eigenlens.core.solvers.long_side import long_vectors

@@ -12,7 +12,7 @@ from eigenlens.core.blocks.adjustment import (
     shift_sparse,
     working_dtype,
 )
-from eigenlens.core.blocks.kinds import Block, Columns, SparseRows, computable, on_device
+from eigenlens.core.blocks.kinds import Block, Columns, SparseRows, on_device
 from eigenlens.core.blocks.results import Cross, Sums, hermitian
 
 DENSE_GRAM_SHARE = 0.15  # Of stored cells; above it dense arithmetic on sparse rows is faster.
@@ -87,7 +87,7 @@ def sums(
     block: Block, adjustment: Adjustment, cross: Cross, compiled: bool, total_rows: int
 ) -> Sums:
     """Sums over an adjusted block. Only the lower triangle of the Gram matrix is meaningful."""
-    block, wanted = computable(block), cross is not Cross.NONE
+    block, wanted = block, cross is not Cross.NONE
     if not isinstance(block, SparseRows):
         if not on_device(block) and block.dtype.kind == "c":
             return _complex_sums(block, adjustment, cross, compiled, total_rows)
@@ -120,7 +120,7 @@ def products(
     B is written to `scores` unless that is None. With `back`, this returns YᴴB, and row_factorᵀ·B
     as one more row. Column factors belong in `vectors`.
     """
-    block, kernels = computable(block), None
+    block, kernels = block, None
     if isinstance(block, SparseRows):
         block = shift_sparse(block, adjustment.shift)
         kernels = compiled and vectors.dtype.kind != "c" and _sparse_kernels(block)

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from eigenlens.core.blocks.adjustment import Adjustment, adjusted, exceeds_float64, pieces
+from eigenlens.core.blocks.adjustment import Adjustment, adjusted, pieces
 from eigenlens.core.blocks.kinds import Block, Columns
 from eigenlens.core.blocks.portable import piece_rows
 from eigenlens.core.blocks.results import Cross, Sums
+from eigenlens.core.blocks.subtraction import exceeds_float64
 from eigenlens.core.kernels.gram import float_gram, integer_gram
 from eigenlens.core.kernels.products import products as fused_products
 from eigenlens.core.kernels.rows import FACTOR, SHIFT, SUMS

@@ -9,8 +9,9 @@ import numpy as np
 from eigenlens.core.blocks import arithmetic
 from eigenlens.core.blocks.adjustment import Adjustment, adjusted, working_dtype
 from eigenlens.core.blocks.cells import column_peaks
-from eigenlens.core.blocks.kinds import Block, computable, host_dtype, take_rows, to_host
+from eigenlens.core.blocks.kinds import Block, take_rows
 from eigenlens.core.blocks.results import Cross, Sums, add, coarser, hermitian, squared
+from eigenlens.core.machine.devices import host_dtype, to_host
 
 # Sums of squares in this range can be multiplied and divided without overflow or underflow.
 _SMALLEST, _LARGEST = 1e-140, 1e140
@@ -54,7 +55,7 @@ def _sample_mean(block: Block, dtype: np.dtype) -> np.ndarray:
     count = max(8, math.isqrt(rows) // 2)  # One outlier then moves it by at most two spreads.
     # In a short block, rows far apart would touch as much memory as a whole pass.
     sample = take_rows(block, slice(0, rows, rows // count) if rows > 256 else slice(count))
-    cells = np.ascontiguousarray(to_host(adjusted(computable(sample), Adjustment(), dtype)))
+    cells = np.ascontiguousarray(to_host(adjusted(sample, Adjustment(), dtype)))
     step = np.add.reduce(cells - cells[0]) / len(cells)
     # A step of few bits keeps a common value's products exact. Rounded, they would all err one way.
     unit = np.ldexp(1.0, (np.frexp(np.abs(step))[1] - 8).clip(-1000, 1000))

@@ -6,16 +6,10 @@ from typing import Any
 import numpy as np
 
 from eigenlens.core.blocks.adjustment import Adjustment, pieces, working_dtype
-from eigenlens.core.blocks.kinds import (
-    Block,
-    beside,
-    empty_beside,
-    host_dtype,
-    namespace,
-    on_device,
-)
+from eigenlens.core.blocks.kinds import Block, on_device
 from eigenlens.core.blocks.portable import piece_rows
 from eigenlens.core.blocks.results import Cross
+from eigenlens.core.machine.devices import beside, empty_beside, host_dtype, namespace
 from eigenlens.core.solvers import passes, small
 from eigenlens.core.solvers.accuracy import Spectrum, Tolerance
 from eigenlens.core.solvers.operator import Operator

@@ -8,10 +8,10 @@ import numpy as np
 
 from eigenlens.core.blocks.adjustment import Adjustment, adjusted, working_dtype
 from eigenlens.core.blocks.cells import BadCellError
-from eigenlens.core.blocks.kinds import computable, to_host
 from eigenlens.core.blocks.moments import Moments, merge, summarise
 from eigenlens.core.blocks.results import Cross, hermitian
 from eigenlens.core.machine import threads
+from eigenlens.core.machine.devices import to_host
 from eigenlens.core.solvers import passes
 from eigenlens.core.solvers.standardise import Scaling, Standardisation, standardise
 from eigenlens.core.sources.base import Pass, Source
@@ -241,7 +241,7 @@ class Operator:
         if shift is not None and isinstance(block, np.ndarray) and block.dtype is self.dtype:
             matrix = np.subtract(block, shift, order=order)
         else:
-            cells = adjusted(computable(block), Adjustment(shift), self.dtype)
+            cells = adjusted(block, Adjustment(shift), self.dtype)
             matrix = np.array(to_host(cells), order=order)
         if self.center:
             matrix -= columns.centre.low

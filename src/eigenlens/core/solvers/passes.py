@@ -6,8 +6,9 @@ import numpy as np
 
 from eigenlens.core.blocks import arithmetic
 from eigenlens.core.blocks.adjustment import Adjustment
-from eigenlens.core.blocks.kinds import Block, empty_beside
+from eigenlens.core.blocks.kinds import Block
 from eigenlens.core.blocks.results import Cross, add
+from eigenlens.core.machine.devices import empty_beside
 
 Factors = tuple[np.ndarray, np.ndarray, bool]  # Vectors, offsets, and whether to use the kernels.
 Pair = tuple[np.ndarray | None, np.ndarray | None]

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import eigenlens
+from eigenlens.cli.runner import as_command
 from eigenlens.cli.terminal import show, tell
 
 # Typer has moved from Click's exceptions to its own, and exports their base in neither case.
@@ -35,7 +36,9 @@ def build(verbs: Sequence[str]) -> typer.Typer:
     app = typer.Typer(add_completion=False, context_settings=settings, callback=_common)
     for verb in verbs:
         module = import_module(f"eigenlens.cli.{verb}")
-        app.command(verb, context_settings=getattr(module, "SETTINGS", None))(module.run)
+        is_new = "job" in module.run.__annotations__
+        command = as_command(module.run) if is_new else module.run
+        app.command(verb, context_settings=getattr(module, "SETTINGS", None))(command)
     return app
 
 

@@ -1,21 +1,19 @@
 """`eigenlens apply`."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import eigenlens
 from eigenlens.cli import mapping, options, outliers, summary
-from eigenlens.cli.strict_json import describe_input, show_json
-from eigenlens.cli.terminal import progress_bar, show, tell
+from eigenlens.cli.runner import Job, Printout
+from eigenlens.cli.strict_json import describe_input
 from eigenlens.errors import InputError
-from eigenlens.io.options import ReadOptions
 from eigenlens.io.writers import check_table_path
-from eigenlens.tables.cell_errors import naming_cells
-from eigenlens.tables.dataset import open_files
-from eigenlens.tables.matching import has_columns, matched_columns, needing_every_column
+from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.matching import has_columns, match
 from eigenlens.wording import counted
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model from 'pca --save'.")]
@@ -24,73 +22,66 @@ Output = Annotated[
 ]
 Inverse = Annotated[bool, typer.Option("--inverse", help="Turn scores back into measurements.")]
 Fill = Annotated[
-    bool, typer.Option("--fill", help="Write the table with its gaps filled and named, not scores.")
+    bool,
+    typer.Option("--fill", help="Write the table with its missing values imputed, not scores."),
 ]
 
 
 def run(
+    job: Job,
     model_file: Model,
     file: options.File,
     output: Output,
     inverse: Inverse = False,
     fill: Fill = False,
-    as_json: options.Json = False,
     alpha: outliers.Alpha = None,
     distances: outliers.Distances = None,
-    id: options.Id = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
-    transpose: options.Transpose = False,
-) -> None:
-    """Score new rows with a saved model, fill their gaps, or turn scores back into measurements."""
+) -> Printout:
+    """Score new rows with a saved model, impute their missing values, or turn scores back."""
     if fill and inverse:
         raise InputError("--fill takes measurements and --inverse takes scores; choose one")
-    model = _pca_model(model_file)
-    variables, scores = mapping.variable_names(model), mapping.score_names(model)
-    needed, given = (scores, variables) if inverse else (variables, scores)
     if inverse and (alpha is not None or distances is not None):
         raise InputError("outliers are found in measurements, not scores; leave out --inverse")
+    model = _pca_model(model_file)
     flags, alpha = None, outliers.checked_options(alpha, distances, model.limits is not None)
-    if distances is not None:
-        check_table_path(distances)
-    with progress_bar(), needing_every_column():
-        dataset = open_files(file, ReadOptions(header, decimal, sheet, transpose))
-        options.check_outputs(
-            [model_file, *dataset.paths], table=output, others=filter(None, [distances])
-        )
-        if not has_columns(dataset, needed) and has_columns(dataset, given) and dataset.has_header:
-            holds, change = ("measurements", "leave out") if inverse else ("scores", "add")
-            raise InputError(f"{dataset.title} holds the model's {holds}; {change} --inverse")
-        by_name = model.columns is not None or (inverse and dataset.has_header)
-        dataset = matched_columns(dataset, needed, id, by_name=by_name)
-        with naming_cells(dataset, transpose):
-            if model.limits is not None and not inverse:
-                # The columns are already in the model's order, under names that may differ.
-                found = replace(model, columns=None).outliers(dataset, alpha)
-                flags = outliers.Flags.of(found, dataset)
-            if flags and distances:
-                flags.write(distances, dataset)
-            if fill:
-                tally, given = mapping.write_filled(output, model, dataset), variables
-            else:
-                tally = mapping.write_mapped(output, model, dataset, inverse=inverse)
-
-    for note in dataset.notes:
-        tell(note)
-    if as_json:
-        written = {"n_missing": tally.n_missing, "output": str(output), "output_columns": given}
-        show_json(
-            describe_input(dataset, tally.n_rows) | written | (flags.fields() if flags else {})
-        )
+    job.spare(model_file)
+    job.will_write("output", output, check_table_path)
+    job.will_write("distances", distances, check_table_path)
+    dataset = job.dataset = _matched(job.read(file), model, inverse)
+    if model.limits is not None and not inverse:
+        flags = outliers.Flags.of(model.outliers(dataset.source, alpha), dataset)
+        if distances:
+            flags.write(distances, dataset)
+    if fill:
+        tally = mapping.write_filled(output, model, dataset)
     else:
+        tally = mapping.write_mapped(output, model, dataset, inverse=inverse)
+    names = mapping.variable_names(model) if inverse or fill else mapping.score_names(model)
+    del job.written["output"]
+
+    def lines() -> Iterator[str]:
         what = "measurements" if inverse or fill else "scores"
-        show([f"Wrote {summary.shape(tally.n_rows, len(given))} of {what} to {output}"])
+        yield f"Wrote {summary.shape(tally.n_rows, len(names))} of {what} to {output}"
         if tally.n_missing:
-            show([f"Filled {counted(tally.n_missing, 'missing cell')} from the model"])
-        show(summary.written_lines({"distances": distances}))
-        show([flags.sentence()] if flags else [])
-        show(summary.set_aside_lines(dataset, hints=False))
+            yield f"Filled {counted(tally.n_missing, 'missing cell')} from the model"
+        if flags:
+            yield flags.sentence()
+        yield from summary.set_aside_lines(dataset, hints=False)
+
+    def fields() -> dict[str, Any]:
+        written = {"n_missing": tally.n_missing, "output": str(output), "output_columns": names}
+        return describe_input(dataset, tally.n_rows) | written | (flags.fields() if flags else {})
+
+    return Printout(lines, fields)
+
+
+def _matched(dataset: Dataset, model: eigenlens.PCAModel, inverse: bool) -> Dataset:
+    variables, scores = mapping.variable_names(model), mapping.score_names(model)
+    needed, given = (scores, variables) if inverse else (variables, scores)
+    if not has_columns(dataset, needed) and has_columns(dataset, given) and dataset.has_header:
+        holds, change = ("measurements", "leave out") if inverse else ("scores", "add")
+        raise InputError(f"{dataset.title} holds the model's {holds}; {change} --inverse")
+    return match(dataset, tuple(scores) if inverse else model.columns, len(needed))
 
 
 def _pca_model(path: Path) -> eigenlens.PCAModel:

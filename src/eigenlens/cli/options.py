@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from eigenlens.io.options import ReadOptions
 from eigenlens.io.paths import spare_inputs
 from eigenlens.io.writers import check_table_path
 from eigenlens.tables.dataset import Dataset, open_files
+from eigenlens.tables.names import NameList, split_lists
 from eigenlens.tables.parts import Parts
 
 _READING = "Reading the file"
@@ -150,10 +150,6 @@ def check_outputs(
         seen.add(os.path.realpath(output))
 
 
-def split_names(values: Sequence[str], known: Collection[str]) -> list[str]:
+def split_names(values: Sequence[str] | None, known: Collection[str]) -> list[str]:
     """Split each use of an option at its commas, unless it is the whole name of a column."""
-    names = []
-    for value in values:
-        cells = [value] if value in known else next(csv.reader([value.replace("\n", " ")]), [])
-        names += [cell if cell in known else cell.strip() for cell in cells if cell]
-    return names
+    return list(split_lists(map(NameList, values or ()), known))

@@ -10,22 +10,19 @@ import typer
 
 import eigenlens
 from eigenlens.apps.compression import Compressed, compress, pictures
-from eigenlens.cli import options, summary, svd_summary
-from eigenlens.cli.strict_json import describe_accuracy, describe_input, show_json
-from eigenlens.cli.terminal import progress_bar, show, tell
+from eigenlens.cli import options, svd_summary
+from eigenlens.cli.runner import Job, Printout
+from eigenlens.cli.strict_json import describe_accuracy, describe_input
 from eigenlens.errors import InputError
 from eigenlens.io import images
 from eigenlens.io.archive import is_archive
 from eigenlens.io.batches import Batch
 from eigenlens.io.images import Picture
-from eigenlens.io.options import ReadOptions
 from eigenlens.io.writers import check_table_path, write_table
 from eigenlens.report import destinations
 from eigenlens.report.figure_file import write_figure
-from eigenlens.tables.cell_errors import naming_cells
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.labels import labelled_spans
-from eigenlens.tables.parts import Parts
 from eigenlens.wording import numbered
 
 _option = options.in_panel("Compression")
@@ -52,66 +49,47 @@ Figure = Annotated[
 
 
 def run(
+    job: Job,
     file: File,
     k: options.K = None,
     tol: options.Tol = None,
-    as_json: options.Json = False,
     scores: options.Scores = None,
     max_error: MaxError = None,
     save: Save = None,
     reconstruct: Reconstruct = None,
     plot: Figure = None,
-    id: options.Id = None,
-    columns: options.Columns = None,
-    exclude: options.Exclude = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
-    transpose: options.Transpose = False,
-) -> None:
+) -> Printout:
     """Find the singular values and vectors of a matrix as it stands, or compress it or an image."""
     wanted, within = options.parse_k(k), _parse_share(max_error)
-    written = {"scores": scores, "factors": save, "reconstruction": reconstruct, "figure": plot}
-    with progress_bar():
-        hints, parts = (
-            ReadOptions(header, decimal, sheet, transpose),
-            Parts(id, columns, exclude or ()),
-        )
-        data = _open(file, hints, parts)
-        inputs = data.paths if isinstance(data, Dataset) else [Path(file).expanduser()]
-        others = filter(None, (reconstruct, plot))
-        options.check_outputs(inputs, table=scores, model=save, others=others)
-        _check_formats(data, reconstruct, plot)
-        result: Any
-        with naming_cells(data if isinstance(data, Dataset) else None, transpose):
-            if isinstance(data, Compressed):
-                result = data.truncate(wanted, max_error=within)
-            elif isinstance(data, Picture):
-                result = compress(data, wanted, max_error=within, tol=tol)
-                result = replace(result, original_bytes=inputs[0].stat().st_size)
-            elif any(each is not None for each in (wanted, within, save, reconstruct, plot)):
-                result = compress(data, wanted, max_error=within, tol=tol)
-            else:
-                result = eigenlens.svd(data, tol=tol)
-        if reconstruct is not None:
-            result.write(reconstruct)
-        if scores is not None:
-            write_table(scores, numbered("SV", len(result.s)), _scores(result, data))
-        if save is not None:
-            result.save(save)
-        if plot is not None:
-            write_figure(lambda: result.plot(None if isinstance(data, Compressed) else data), plot)
-        if reconstruct is not None and images.is_lossy(reconstruct):
-            result = replace(result, psnr=_psnr_of_file(reconstruct, data))
-
-    for note in data.notes if isinstance(data, Dataset) else ():
-        tell(note)
-    if as_json:
-        start = describe_input(data, len(result.U)) if isinstance(data, Dataset) else {}
-        show_json(_fields(result) | start)
+    data = _open(job, file)
+    job.will_write("scores", scores, check_table_path)
+    job.will_write("factors", save)
+    job.will_write("reconstruction", reconstruct, lambda path: _check_format(path, data))
+    job.will_write("figure", plot, destinations.of_figure)
+    result: Any
+    if isinstance(data, Compressed):
+        result = data.truncate(wanted, max_error=within)
+    elif isinstance(data, Picture):
+        result = compress(data, wanted, max_error=within, tol=tol)
+        result = replace(result, original_bytes=job.inputs[0].stat().st_size)
+    elif any(each is not None for each in (wanted, within, save, reconstruct, plot)):
+        result = compress(data, wanted, max_error=within, tol=tol)
     else:
-        show(svd_summary.lines(result, data, file))
-        show(summary.written_lines(written))
+        result = eigenlens.svd(data, tol=tol)
+    if reconstruct is not None:
+        result.write(reconstruct)
+    if scores is not None:
+        names = numbered("SV", len(result.s))
+        write_table(scores, names, _scores(result, data), spare=job.inputs)
+    if save is not None:
+        result.save(save)
+    if plot is not None:
+        original = None if isinstance(data, Compressed) else data
+        write_figure(lambda: result.plot(original), plot, spare=job.inputs)
+    if reconstruct is not None and images.is_lossy(reconstruct):
+        result = replace(result, psnr=_psnr_of_file(reconstruct, data))
+    start = describe_input(data, len(result.U)) if isinstance(data, Dataset) else {}
+    return Printout(lambda: svd_summary.lines(result, data, file), lambda: _fields(result) | start)
 
 
 def _parse_share(text: str | None) -> float | None:
@@ -121,13 +99,13 @@ def _parse_share(text: str | None) -> float | None:
         raise InputError(f"--max-error must be a share such as 0.05 or 5%, not {text!r}") from None
 
 
-def _open(file: str, hints: ReadOptions, parts: Parts) -> Dataset | Picture | Compressed:
+def _open(job: Job, file: str) -> Dataset | Picture | Compressed:
     path = os.path.expanduser(file)
     is_image = images.is_image(path)
     if not (is_image or is_archive(path)):
-        return options.open_input(file, hints, parts)[0]
-    if (hints, parts) != (ReadOptions(), Parts()):
-        raise InputError(f"{file} is not a table; leave out the options from --id to --transpose")
+        return job.read(file)
+    job.refuse_reading_options(f"{file} is not a table")
+    job.spare(path)
     if is_image:
         return images.read_image(path)
     if not isinstance(saved := eigenlens.load(path), Compressed):
@@ -138,13 +116,11 @@ def _open(file: str, hints: ReadOptions, parts: Parts) -> Dataset | Picture | Co
     return saved
 
 
-def _check_formats(data: Any, reconstruct: Path | None, plot: Path | None) -> None:
-    if plot is not None:
-        destinations.of_figure(plot)
-    if reconstruct is not None and isinstance(data, Picture):
-        images.check_image_path(reconstruct, data)
-    elif reconstruct is not None and isinstance(data, Dataset):
-        check_table_path(reconstruct)
+def _check_format(reconstruction: Path, data: Dataset | Picture | Compressed) -> None:
+    if isinstance(data, Picture):
+        images.check_image_path(reconstruction, data)
+    elif isinstance(data, Dataset):
+        check_table_path(reconstruction)
 
 
 def _psnr_of_file(path: Path, original: Any) -> float | None:

@@ -33,12 +33,11 @@ def _flag(parameter: Parameter) -> str:
         return flag
     if value is False:
         return f"--no-{name}"
-    if isinstance(value, list | tuple):
-        cells = [
-            '"' + cell.replace('"', '""') + '"' if "," in cell else cell for cell in map(str, value)
-        ]
-        value = ",".join(cells) or "none"
-    return f"{flag} {shlex.quote('tab' if value == chr(9) else str(value))}"
+    values = [str(each) for each in (value if isinstance(value, list | tuple) else [value])]
+    if name != "na" and not any("," in each for each in values):
+        values = [",".join(values)]
+    shown = ("tab" if each == "\t" else shlex.quote(each) for each in values or ["none"])
+    return " ".join(f"{flag} {each}" for each in shown)
 
 
 def show(lines: Iterable[str]) -> None:

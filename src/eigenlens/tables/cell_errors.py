@@ -14,30 +14,28 @@ from eigenlens.tables.labels import read_ids
 
 @contextmanager
 def naming_cells(dataset: Dataset | None, transposed: bool = False) -> Iterator[None]:
-    """Around work on all of a file's rows, in their order. For other data it changes nothing."""
+    """Around work on all of the dataset's rows, in their order."""
     try:
         yield
     except BadCellError as error:
-        if dataset is None or not dataset.paths or error.partition is not None:
-            raise
-        transposed = dataset.options.transpose
-        row, column = ("sample", "variable") if transposed else ("row", "column")
-        name = error.column
-        if name in (dataset.model_columns or ()):
-            name = dataset.model_columns.index(name)  # type: ignore[union-attr]
-        if dataset.columns and not isinstance(name, str):
-            name = dataset.columns[name]
-        place = (
-            f"{row if transposed else 'data row'} {error.row + 1:,}{_id(dataset, error.row)}, "
-            f"{column} {quoted(name) if isinstance(name, str) else name + 1}"
-        )
-        problem = "infinite; correct it" if error.infinite else "missing; fill it in"
-        raise InputError(
-            f"{dataset.title}, {place}: the value is {problem} or remove the {row}",
-            or_exclude(name) if isinstance(name, str) and not dataset.is_matched else "",
-        ) from None
+        raise in_file_terms(error, dataset) from None
 
 
-def _id(dataset: Dataset, row: int) -> str:
-    text = read_ids(dataset, np.array([row])).get(row)
-    return f" ({quoted(text)})" if text else ""
+def in_file_terms(error: BadCellError, dataset: Dataset | None) -> InputError:
+    """The error as it is, unless the cell is in a file."""
+    if dataset is None or not dataset.paths or error.partition is not None:
+        return error
+    name, names = error.column, dataset.model_columns or dataset.columns or ()
+    place = names.index(name) if isinstance(name, str) else name
+    row, column = ("sample", "variable") if dataset.options.transpose else ("row", "column")
+    id = read_ids(dataset, np.array([error.row])).get(error.row)
+    cell = (
+        f"{row if dataset.options.transpose else 'data row'} {error.row + 1:,}"
+        f"{f' ({quoted(id)})' if id else ''}, "
+        f"{column} {quoted(dataset.columns[place]) if dataset.columns else place + 1}"
+    )
+    problem = "infinite; correct it" if error.infinite else "missing; fill it in"
+    return InputError(
+        f"{dataset.title}, {cell}: the value is {problem} or remove the {row}",
+        or_exclude(dataset.columns[place]) if dataset.columns and not dataset.is_matched else "",
+    )

@@ -1,7 +1,8 @@
 """Columns' names. They are text everywhere inside, and remember a label of another type."""
 
+import csv
 import datetime
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,22 @@ class Name(str):
 
     label: Hashable
     levels: tuple[Hashable, ...]
+
+
+class NameList(str):
+    """As typed in a command: one name, or if no column has it, several between commas."""
+
+
+def split_lists(names: Iterable[str], known: Container[str]) -> tuple[str, ...]:
+    """The names, with each `NameList` that is not `known` split."""
+    split = []
+    for name in names:
+        if not isinstance(name, NameList) or name in known:
+            split.append(name)
+        else:
+            cells = next(csv.reader([name.replace("\n", " ")]), [])
+            split += [cell if cell in known else cell.strip() for cell in cells if cell]
+    return tuple(split)
 
 
 def _name(label: Hashable, levels: tuple[Hashable, ...]) -> Name:
@@ -105,7 +122,7 @@ def as_names(option: str, value: Any) -> tuple[str, ...]:
     labels = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     if not all(isinstance(label, Hashable) for label in labels):
         raise InputError(f"{option} must be a column's name or a list of names")
-    return tuple(map(column_name, labels))
+    return tuple(label if isinstance(label, str) else column_name(label) for label in labels)
 
 
 def closest(wanted: str, names: Sequence[str]) -> str | None:

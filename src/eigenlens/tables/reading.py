@@ -12,7 +12,7 @@ from eigenlens.io.options import ReadOptions
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.matrices import as_table
 from eigenlens.tables.matrix_shard import MatrixShard
-from eigenlens.tables.names import as_names
+from eigenlens.tables.names import as_names, split_lists
 from eigenlens.tables.shards import find_roles, open_shards
 
 Names = Hashable | Iterable[Hashable]
@@ -87,15 +87,23 @@ def read(
         if na is None and id is None and chosen is None and not excluded:
             return dataset
     elif isinstance(path_or_table, str | os.PathLike):
-        if transpose:
-            options = replace(options, columns=chosen or (), exclude=excluded)
+        if transpose:  # The reader takes those that name samples.
+            wanted, unwanted = (
+                (*each, *split_lists(each, ())) for each in (chosen or (), excluded)
+            )
+            options = replace(options, columns=wanted, exclude=unwanted)
         dataset = open_path(path_or_table, options)
-        samples = {name for shard in dataset.shards for name in getattr(shard, "samples", ())}
-        excluded = tuple(name for name in excluded if name not in samples)
-        if chosen and samples:
-            chosen = tuple(name for name in chosen if name not in samples) or None
     else:
         dataset = _in_memory(path_or_table, options)
+    if chosen or excluded:
+        samples = {name for shard in dataset.shards for name in getattr(shard, "samples", ())}
+        known, taken = (
+            samples | dataset.found.keys(),
+            samples & {*options.columns, *options.exclude},
+        )
+        excluded = tuple(name for name in split_lists(excluded, known) if name not in taken)
+        if chosen:
+            chosen = tuple(name for name in split_lists(chosen, known) if name not in taken) or None
     if na is not None:
         dataset = replace(dataset, codes=(*(dataset.codes or ()), *codes))
     return dataset.assign(
@@ -170,7 +178,7 @@ def _markers(na: Any) -> tuple[tuple[str, ...], tuple[float, ...]]:
         if not isinstance(marker, str | Real):
             raise InputError(Parameter("na"), f" lists text or numbers, not {marker!r}")
         try:
-            numbers.append(float(marker))
+            numbers.append(float(marker.replace(",", ".") if isinstance(marker, str) else marker))
         except ValueError:
             texts.append(str(marker))
     return tuple(texts), tuple(numbers)

@@ -48,7 +48,7 @@ def write_mapped(path: Path, model: Any, dataset: Dataset, *, inverse: bool = Fa
     """
     names, tally = variable_names(model) if inverse else score_names(model), Tally()
     results = _results(model, "inverse_transform" if inverse else "transform", dataset, tally)
-    write_table(path, names, map(_as_batch, results))
+    write_table(path, names, map(_as_batch, results), spare=dataset.paths)
     return tally
 
 
@@ -57,9 +57,9 @@ def write_filled(path: Path, model: Any, dataset: Dataset) -> Tally:
     names, tally = list(dataset.columns or variable_names(model)), Tally()
     results = _results(model, "impute", dataset, tally)
     if path.suffix.lower() == ".npy" or np.iscomplexobj(model.mean):
-        write_table(path, names, map(_as_batch, results))
+        write_table(path, names, map(_as_batch, results), spare=dataset.paths)
     else:
-        write_frames(path, (_marked(*result, names) for result in results))
+        write_frames(path, (_marked(*result, names) for result in results), spare=dataset.paths)
     return tally
 
 

@@ -13,6 +13,7 @@ from eigenlens.apps.compression import Compressed, compress, pictures
 from eigenlens.cli import options, svd_summary
 from eigenlens.cli.runner import Job, Printout
 from eigenlens.cli.strict_json import describe_accuracy, describe_input
+from eigenlens.decomposition.singular import SVD
 from eigenlens.errors import InputError
 from eigenlens.io import images
 from eigenlens.io.archive import is_archive
@@ -139,22 +140,18 @@ def _scores(result: Any, data: Any) -> Iterator[Batch]:
         yield Batch(result.U[span] * result.s, labels)
 
 
-def _fields(result: Any) -> dict[str, Any]:
-    form = getattr(result, "form", None)
+def _fields(result: SVD) -> dict[str, Any]:
     fields = {
         "n_rows": len(result.U),
         "n_columns": result.Vh.shape[1],
-        "columns": getattr(form, "columns", None),
+        "columns": None,
         "singular_values": result.s,
         "energy": result.energy,
         "components": result.Vh,
         "accuracy": describe_accuracy(result.accuracy),
     }
-    if isinstance(form, pictures.PictureForm):
-        fields |= zip(("height", "width", "channels"), result.shape, strict=True)
-        fields["psnr"] = result.psnr
+    if not isinstance(result, Compressed):
+        return fields
+    if isinstance(result.form, pictures.PictureForm):
         del fields["components"]
-    if form is not None:
-        fields |= {name: getattr(result, name) for name in ("k", "error", "original_bytes")}
-        fields |= {"factors_bytes": result.nbytes, "ratio": result.ratio}
-    return fields
+    return fields | result.to_dict()

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,6 +26,9 @@ from eigenlens.tables.matrices import open_matrix
 from eigenlens.tables.matrix_shard import MatrixShard
 from eigenlens.tables.selection import Choice, select
 from eigenlens.tables.shards import Spool
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -187,8 +190,7 @@ class Dataset:
         source = self._open()
         if not self.is_array:
             source.columns = self.model_columns or self.columns
-        if self.paths:
-            source.paths = tuple(self.paths)
+        source.paths = source.paths or tuple(self.paths)
         source.notes = _Notes(self._all_notes[len(self.remarks) :], self.shards)
         return source
 
@@ -222,12 +224,18 @@ class Dataset:
 
     def batches(self, *, labels: bool = True) -> Iterator[Batch]:
         """Yield all rows in order, in bounded memory, and report the share read."""
-        names = self.label_names if labels else []
+        return self._read(self.columns or (), self.label_names if labels else [])
+
+    def label_batches(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """Yield these set-aside columns alone, for all rows in order."""
+        return (labels for _, labels in self._read((), names) if labels is not None)
+
+    def _read(self, columns: Sequence[str], names: Sequence[str]) -> Iterator[Batch]:
         sizes = [shard.nbytes(self.columns or ()) for shard in self.shards]
         done, total = 0, max(1, sum(sizes))
         for shard, size in zip(self.shards, sizes, strict=True):
             with self._with_working_remedies():
-                for batch, share in read_ahead(shard.read(self.columns or (), names)):
+                for batch, share in read_ahead(shard.read(columns, names)):
                     progress.report("reading", (done + share * size) / total)
                     yield Batch(codes.masked(batch.values, self.codes or ()), batch.labels)
             done += size

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
+from eigenlens.core.machine import devices
 from eigenlens.io.column_names import column_name, unused_name
 from eigenlens.tables.dataset import Dataset
-from eigenlens.tables.names import as_index, is_table
+from eigenlens.tables.names import as_index, is_table, names_of
 from eigenlens.wording import shortened
 
 if TYPE_CHECKING:
@@ -149,6 +151,42 @@ class Framing(NamedTuple):
         converted = self.pandas.Series(column.to_numpy(), copy=True)
         zone = getattr(column.dtype, "time_zone", None)
         return converted if zone is None else converted.dt.tz_localize("UTC").dt.tz_convert(zone)
+
+
+def refiller(dataset: Dataset) -> Callable[[np.ndarray], Any]:
+    """Makes data like the user's around other measurements. It keeps the labels alone."""
+    table = dataset.table
+    if table is None:
+        return partial(devices.like, array=dataset.source.native(np.zeros((1, 1))))
+    import narwhals.stable.v2 as nw
+
+    library = nw.from_native(table, eager_only=True).implementation
+    places = dataset.shards[0].places  # type: ignore[attr-defined]
+    measured = [places.get(name) for name in dataset.columns or ()]
+    others = sorted({*range(table.shape[1])} - {*measured})
+    if library.is_pandas_like():
+        kept = {place: table.iloc[:, place].array.copy() for place in others}
+        return partial(_refilled, library, table.columns, table.index, kept, measured)
+    names = names_of(table)
+    return partial(_refilled, library, names, None, {j: table[names[j]] for j in others}, measured)
+
+
+def _refilled(
+    library: Any,
+    names: Sequence[Any],
+    index: Any,
+    kept: dict[int, Any],
+    measured: list[int | None],
+    values: np.ndarray,
+) -> Any:
+    import narwhals.stable.v2 as nw
+
+    columns = kept | dict(zip(measured, values.T, strict=True))
+    if index is None:
+        content = {name: columns[place] for place, name in enumerate(names)}
+        return nw.from_dict(content, backend=library).to_native()
+    content = {place: columns[place] for place in range(len(names))}  # type: ignore[misc]
+    return library.to_native_namespace().DataFrame(content, index).set_axis(names, axis=1)
 
 
 def as_series(name: str, key: Any) -> pl.Series:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -25,16 +24,13 @@ def labelled_spans(dataset: Dataset) -> Iterator[tuple[slice, pl.DataFrame | Non
         start = stop
 
 
-def label_frames(dataset: Dataset, names: Sequence[str]) -> Iterator[pl.DataFrame]:
-    """These set-aside columns, batch by batch."""
-    if not (names and dataset.columns):
-        return
-    # The fewest measurements that a dataset can have, since they are not needed here.
-    aside = dict.fromkeys(names, roles.TEXT)
-    narrow = replace(dataset, columns=dataset.columns[:1], set_aside=aside, id_column=None)
-    for _, labels in narrow.batches():
-        assert labels is not None
-        yield labels
+def label_frame(dataset: Dataset, names: Sequence[str]) -> pl.DataFrame | None:
+    """These set-aside columns in their own types, or None for no names."""
+    if not names:
+        return None
+    import polars as pl
+
+    return pl.concat(dataset.label_batches(names), how="vertical_relaxed")
 
 
 def holds_numbers(dataset: Dataset, name: str) -> bool:
@@ -65,22 +61,21 @@ def read_weights(dataset: Dataset, name: str | None) -> np.ndarray | None:
 
 def read_labels(dataset: Dataset, names: Sequence[str]) -> dict[str, list[str]]:
     """Set-aside columns as text, which is empty where a cell is."""
-    labels: dict[str, list[str]] = {name: [] for name in names}
-    for frame in label_frames(dataset, names):
-        for name, cells in labels.items():
-            cells += as_text(frame[name].to_list())
-    return labels
+    frame = label_frame(dataset, list(dict.fromkeys(names)))
+    return {} if frame is None else {each.name: as_text(each.to_list()) for each in frame}
 
 
 def read_ids(dataset: Dataset, rows: np.ndarray) -> dict[int, str]:
     """The ids of some rows, if the dataset has any."""
     ids: dict[int, str] = {}
-    for span, labels in labelled_spans(dataset) if dataset.id_column and len(rows) else ():
-        assert labels is not None
-        here = rows[(rows >= span.start) & (rows < span.stop)]
-        texts = as_text(labels.to_series().gather(here - span.start).to_list())
+    if dataset.id_column is None or not len(rows):
+        return ids
+    start = 0
+    for labels in dataset.label_batches([dataset.id_column]):
+        here = rows[(rows >= start) & (rows < start + len(labels))]
+        texts = as_text(labels.to_series().gather(here - start).to_list())
         ids.update(zip(here.tolist(), texts, strict=True))
-        if span.stop > rows.max():
+        if (start := start + len(labels)) > rows.max():
             break
     return ids
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,10 @@ def as_table(data: Any) -> Any | None:
 def open_in_memory(data: Any) -> MemorySource | None:
     """A source for a matrix that is whole in memory, or None for anything else."""
     if isinstance(data, np.ndarray):
-        return arrays.array_source(data)
+        source = arrays.array_source(data)
+        if isinstance(data, np.memmap) and data.filename is not None:
+            source.paths = (Path(data.filename),)
+        return source
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
         return arrays.sparse_source(data)
     if (table := as_table(data)) is not None:

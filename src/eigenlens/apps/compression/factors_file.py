@@ -1,16 +1,17 @@
-"""The saved factors: one NumPy .npz file without pickles. docs/compression.md describes it."""
+"""The saved factors: one NumPy .npz file without pickles. The manual describes it."""
 
 import io
 import math
 import os
 import zlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eigenlens.apps.compression.pictures import PictureForm
 from eigenlens.apps.compression.result import Compressed
-from eigenlens.apps.compression.tables import TableForm
+from eigenlens.apps.compression.table_form import TableForm
 from eigenlens.core.solvers.accuracy import Accuracy
 from eigenlens.io.archive import Archive, write_archive
 from eigenlens.io.images import require_size
@@ -72,7 +73,7 @@ def size(factors: Compressed) -> int:
 
 
 def write(factors: Compressed, path: str | os.PathLike[str]) -> None:
-    write_archive(path, FORMAT, VERSION, _entries(factors))
+    write_archive(path, FORMAT, VERSION, _entries(factors), spare=factors.paths)
 
 
 def _table_form(archive: Archive, rows: int, width: int) -> TableForm:
@@ -128,4 +129,5 @@ def read(archive: Archive) -> Compressed:
     if is_picture and (noise := archive.entry("noise", "f")) >= 0:
         psnr = -20 * math.log10(noise) if noise else math.inf
     U, Vh = (each.astype(np.promote_types(each.dtype, "f4"), copy=False) for each in (U, Vh))
-    return Compressed(U, s, Vh, energy, accuracy, error, size, form, psnr)
+    paths = (Path(archive.title).absolute(),)
+    return Compressed(U, s, Vh, energy, accuracy, error, size, form, psnr, paths=paths)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,24 +10,23 @@ import numpy as np
 from eigenlens.apps.compression import pictures, truncation
 from eigenlens.apps.compression.pictures import PictureForm
 from eigenlens.apps.compression.result import Compressed
-from eigenlens.apps.compression.tables import TableForm, dresser
+from eigenlens.apps.compression.table_form import TableForm
 from eigenlens.core.sources.base import Source
-from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.decomposition.singular import SVD
 from eigenlens.errors import InputError
 from eigenlens.io import images
 from eigenlens.io.images import Picture
-from eigenlens.tables.dataset import Dataset, dataset_of_table, open_dataset
-from eigenlens.tables.opening import open_source
+from eigenlens.tables.cell_errors import naming_cells
+from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.file_source import block_source
+from eigenlens.tables.reading import read
 
-_LEAST_COMPILED_WORK = 2e10  # An image is compressed once, so the kernels must pay at once.
 
-
-def opened(data: Any) -> Any:
-    """A `Picture`, a `Dataset` for files and labelled tables, or else the data as it is."""
-    if isinstance(data, str | os.PathLike):
-        path = os.path.expanduser(data)
-        return images.read_image(path) if images.is_image(path) else open_dataset(data)
+def opened(data: Any) -> Picture | Dataset:
+    """An image's pixels, or else what `read` gives."""
+    is_path = isinstance(data, str | os.PathLike)
+    if is_path and images.is_image(os.path.expanduser(data)):
+        return images.read_image(os.path.expanduser(data))
     if "PIL.Image" in sys.modules and isinstance(data, sys.modules["PIL.Image"].Image):
         return images.picture_of(data)
     if isinstance(data, np.ndarray) and data.ndim == 3:
@@ -36,28 +36,28 @@ def opened(data: Any) -> Any:
                 f"not {data.shape} of {data.dtype}; reshape the data to a matrix"
             )
         return Picture(np.asarray(data))
-    if hasattr(data, "columns") and not isinstance(data, Dataset | Source):
-        from eigenlens.tables.dataframes import is_table
-
-        return dataset_of_table(data) if is_table(data) else data
-    return data
+    if isinstance(data, Picture | Dataset):
+        return data
+    return read(data, na=None if is_path else [])  # Numbers in memory are as `svd` takes them.
 
 
-def source_of(data: Any) -> Source:
+def source_of(data: Picture | Dataset) -> Source:
     """The matrix of what `opened` gave."""
-    if isinstance(data, Picture):
-        height, width, channels = data.pixels.shape
-        cells = data.pixels.reshape(height, width * channels)
-        return MemorySource(cells, least_compiled_work=_LEAST_COMPILED_WORK)
-    source = open_source(data)
-    return source.replayed() or source
+    if isinstance(data, Dataset):
+        return data.source.replayed() or data.source
+    height, width, channels = data.pixels.shape
+    return block_source(data.pixels.reshape(height, width * channels), None)
 
 
-def _original_bytes(data: Any, given: Any, source: Source) -> int:
-    if isinstance(given, Dataset) and given.paths:
-        return sum(path.stat().st_size for path in given.paths)
-    if isinstance(data, str | os.PathLike):
-        return os.path.getsize(os.path.expanduser(data))
+def _paths(data: Any, source: Source) -> tuple[Path, ...]:
+    """The files that were read. A Pillow image knows its own."""
+    name = data if isinstance(data, str | os.PathLike) else getattr(data, "filename", None)
+    return source.paths or ((Path(name).expanduser().absolute(),) if name else ())
+
+
+def _original_bytes(data: Any, paths: tuple[Path, ...], source: Source) -> int:
+    if paths and isinstance(data, str | os.PathLike | Dataset):
+        return sum(path.stat().st_size for path in paths)
     indices = source.stored + source.rows + 1 if source.sparse else 0
     return source.stored * source.dtype.itemsize + 4 * indices
 
@@ -96,6 +96,13 @@ def compress(
         max_error: In place of `k`, the relative error that the lowest rank must stay within.
         tol: As for `svd`.
 
+    Returns:
+        The factors, with their error and size. By Eckart and Young (1936), Psychometrika 1,
+        211-218, no matrix of that rank has a smaller error.
+
+    Raises:
+        InputError: The data has a missing value, or both `k` and `max_error` are given.
+
     >>> small = compress([[4, 0], [0, 3], [0, 0]], 1)
     >>> round(small.error, 6)
     0.6
@@ -108,10 +115,10 @@ def compress(
         terms, error, psnr = _pictured(given, source, k, max_error, tol)
         form = PictureForm.of(given)
     else:
-        terms, error = truncation.truncated(source, k, max_error, tol)
-        form = TableForm.of(given) if isinstance(given, Dataset) else TableForm(source.columns)
-        if isinstance(given, Dataset) and given is not data and not given.paths:
-            form = form._replace(dress=dresser(data, given))
-    size = _original_bytes(data, given, source)
-    U, s, Vh = terms
-    return Compressed(U, s, Vh, terms.energy, terms.accuracy, error, size, form, psnr)
+        with naming_cells(given):
+            terms, error = truncation.truncated(source, k, max_error, tol)
+        form = TableForm.of(given)
+    paths = _paths(data, source)
+    size = _original_bytes(data, paths, source)
+    fields = (terms.U, terms.s, terms.Vh, terms.energy, terms.accuracy, error, size, form, psnr)
+    return Compressed(*fields, paths=paths, notes=tuple(source.notes))

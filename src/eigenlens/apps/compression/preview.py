@@ -1,6 +1,5 @@
 """Small copies of the data at several ranks, for the figure. No whole matrix is formed."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,30 +7,25 @@ import numpy as np
 from eigenlens.apps.compression.fitting import opened, source_of
 from eigenlens.apps.compression.pictures import PictureForm
 from eigenlens.apps.compression.result import Compressed
-from eigenlens.core.blocks.adjustment import Adjustment, adjusted, working_dtype
-from eigenlens.core.blocks.kinds import Block, SparseRows, take_rows
-from eigenlens.core.machine.devices import host_dtype, to_host
-from eigenlens.core.sources.base import Pass
+from eigenlens.core.sources.base import Source
 from eigenlens.errors import InputError
+from eigenlens.io.batches import row_slices
 from eigenlens.report.figures import ranks
 from eigenlens.report.figures.canvas import Plot
 
 _SIDE = 900  # About twice what a panel shows, so that it can be smoothed.
 _PANELS = 6
+_MOST_TAKEN_BYTES = 256 << 20
 
 
 def _spread(count: int, most: int) -> np.ndarray:
     return np.linspace(0, count - 1, max(min(count, most), 1)).round().astype(int)
 
 
-def _picked(block: Block, adjustment: Adjustment, *, rows: Any, columns: Any) -> list[np.ndarray]:
-    rows = rows - adjustment.first_row
-    rows = rows[(rows >= 0) & (rows < block.shape[0])]
-    if isinstance(block, SparseRows):
-        return list(block.to_scipy()[rows][:, columns].toarray())
-    dtype = working_dtype(host_dtype(block))
-    lines = (take_rows(block, slice(row, row + 1)) for row in rows.tolist())
-    return [to_host(adjusted(line, Adjustment(), dtype))[0, columns] for line in lines]
+def _sample(source: Source, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """A few whole rows at a time, since they may be very wide."""
+    cuts = row_slices(len(rows), 8 * source.width, _MOST_TAKEN_BYTES)
+    return np.concatenate([source.take(rows[cut])[:, columns] for cut in cuts])
 
 
 def _ladder(k: int, count: int) -> list[int]:
@@ -57,8 +51,7 @@ def plot(factors: Compressed, original: Any) -> Plot:
         source = source_of(opened(original))
         if (source.rows, source.width) != (height, width * channels):
             raise InputError("the original has another shape; pass the data that was compressed")
-        work = Pass(partial(_picked, rows=rows, columns=columns), Adjustment(), "drawing")
-        shown.append(ranks.Panel("Original", np.array(source.reduce(work, list.__add__))))
+        shown.append(ranks.Panel("Original", _sample(source, rows, columns)))
     if not isinstance(form, PictureForm):
         return ranks.draw(shown, list(panels), factors.s, errors)
     alpha = None if form.alpha is None else form.alpha[np.ix_(rows, places)] / 255

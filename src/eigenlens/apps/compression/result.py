@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eigenlens.apps.compression import truncation
 from eigenlens.apps.compression.pictures import PictureForm
-from eigenlens.apps.compression.tables import TableForm
+from eigenlens.apps.compression.table_form import TableForm
 from eigenlens.core.solvers.truncation import Truncation
 from eigenlens.decomposition.singular import SVD
 from eigenlens.errors import InputError
@@ -26,12 +27,16 @@ class Compressed(SVD):
         error: The Frobenius norm of what was left out, as a share of the data's.
         original_bytes: The size of the original's file, or of its cells if it had none.
         psnr: For an image, of the pixels that `reconstruct` gives, in decibels.
+        paths: The files that were read, which `save` and `write` refuse to replace.
+        notes: What was skipped or set aside in reading them.
     """
 
     error: float
     original_bytes: int
     form: TableForm | PictureForm
     psnr: float | None = None
+    paths: tuple[Path, ...] = field(default=(), kw_only=True)
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def k(self) -> int:
@@ -65,7 +70,22 @@ class Compressed(SVD):
     def truncate(
         self, k: int | float | None = None, *, max_error: float | None = None
     ) -> Compressed:
-        """Fewer of the terms. Without the original, their PSNR is unknown."""
+        """Fewer of the terms. Without the original, their PSNR is unknown.
+
+        Args:
+            k: The rank: a count, or a share of the original's energy.
+            max_error: In place of `k`, the relative error that the lowest rank must stay within.
+
+        Returns:
+            New factors, or these if all are needed.
+
+        Raises:
+            InputError: These factors have too few terms for what is asked.
+
+        >>> from eigenlens import compress
+        >>> compress([[4, 0], [0, 3], [0, 0]]).truncate(max_error=0.7).k
+        1
+        """
         max_error = truncation.checked_max_error(max_error, k)
         if max_error is None:
             wanted = Truncation.make(k, self.k, ", the number kept")
@@ -89,14 +109,22 @@ class Compressed(SVD):
         return self.form.dress(super().reconstruct(k))
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        """Write the approximation as a table or an image, in the format that the name tells."""
+        """Write the approximation as a table or an image, in the format that the name tells.
+
+        Raises:
+            InputError: The file cannot be written, or is one that was read.
+        """
         if isinstance(self.form, PictureForm):
-            write_image(path, self.form.picture(self))
+            write_image(path, self.form.picture(self), spare=self.paths)
         else:
-            self.form.write(path, self)
+            self.form.write(path, self, self.paths)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the factors to one .npz file, which `eigenlens.load` opens."""
+        """Write the factors to one .npz file, which `eigenlens.load` opens.
+
+        Raises:
+            InputError: The file cannot be written, or is one that was read.
+        """
         from eigenlens.apps.compression import factors_file
 
         factors_file.write(self, path)
@@ -106,6 +134,14 @@ class Compressed(SVD):
         from eigenlens.apps.compression.preview import plot
 
         return plot(self, original)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `eigenlens svd --json` reports beyond the SVD itself."""
+        fields = {name: getattr(self, name) for name in ("k", "error", "original_bytes", "ratio")}
+        if isinstance(self.form, TableForm):
+            return fields | {"factors_bytes": self.nbytes, "columns": self.form.columns}
+        sizes = dict(zip(("height", "width", "channels"), self.shape, strict=True))
+        return fields | {"factors_bytes": self.nbytes, "psnr": self.psnr} | sizes
 
     def __repr__(self) -> str:
         quality = "" if self.psnr is None else f", psnr={self.psnr:.1f} dB"

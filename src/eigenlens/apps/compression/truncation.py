@@ -13,15 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.core.blocks.adjustment import Adjustment, adjusted, pieces, working_dtype
-from eigenlens.core.blocks.kinds import Block
-from eigenlens.core.blocks.portable import piece_rows
 from eigenlens.core.machine.devices import to_host
-from eigenlens.core.sources.base import Pass, Source, is_single
+from eigenlens.core.sources.base import Source, is_single
+from eigenlens.core.sources.row_pass import RowPass
 from eigenlens.decomposition.singular import SVD, svd
 from eigenlens.errors import InputError
 
-_FIRST_COUNT = 16
+_FIRST_COUNT = 16  # A cheap first try. It triples until the error is reached.
 _MOST_FILLED_CELLS = 2e9  # A residual is dense, however sparse the matrix.
 
 
@@ -57,30 +55,27 @@ def fewest(errors: np.ndarray, max_error: float) -> int:
     return min(int(np.count_nonzero(errors > max_error)) + 1, len(errors))
 
 
-def _squared_residual(block: Block, adjustment: Adjustment, *, terms: SVD) -> float:
-    """In units of the largest singular value, so that no square overflows."""
-    dtype, s, total = working_dtype(terms.U.dtype), terms.s.astype(float), 0.0
-    right = terms.Vh.astype(dtype) * s[:, None]
-    for _, piece, own in pieces(block, adjustment, piece_rows(block, 64)):
-        rest = terms.U[own.first_row : own.first_row + piece.shape[0]] @ right
-        rest -= to_host(adjusted(piece, own, dtype))
-        rest /= s[0]
-        total += np.vdot(rest, rest).real
-    return total
+def _squared_residual(left: np.ndarray, right: np.ndarray, cells: np.ndarray, first: int) -> float:
+    rest = left[first : first + len(cells)] @ right
+    rest -= cells
+    return np.vdot(rest, rest).real
 
 
 def _error(source: Source, terms: SVD) -> float:
     (rows, count), width = terms.U.shape, source.width
     if count == min(rows, width) or not terms.s[0]:
         return 0.0
-    rest, doubt = 1 - math.fsum(terms.energy.tolist()), 2 * terms.accuracy.error + 1e-15
+    rest, bound = 1 - math.fsum(terms.energy.tolist()), 2 * terms.accuracy.error + 1e-15
     # The difference serves where it keeps six digits, or three where measuring is slow or vain.
-    if rest > (1e3 * doubt if source.sparse or is_single(source.dtype) else 1e6 * doubt + 1e-5):
+    if rest > (1e3 * bound if source.sparse or is_single(source.dtype) else 1e6 * bound + 1e-5):
         return math.sqrt(rest)
     if source.sparse and rows * width > _MOST_FILLED_CELLS:
-        return math.sqrt(max(rest, 0) + doubt)
-    work = Pass(partial(_squared_residual, terms=terms), Adjustment(), "measuring the error")
-    return math.sqrt(source.reduce(work, operator.add) * float(terms.energy[0]))
+        return math.sqrt(max(rest, 0) + bound)
+    # In units of the largest singular value, so that no square overflows.
+    s = terms.s.astype(float)
+    residual = partial(_squared_residual, terms.U, terms.Vh * (s / s[0])[:, None])
+    work = RowPass(residual, "measuring the error", factor=np.full(width, 1 / s[0]))
+    return math.sqrt(source.reduce_rows(work, operator.add) * float(terms.energy[0]))
 
 
 def _on_host(terms: SVD) -> SVD:

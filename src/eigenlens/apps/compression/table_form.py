@@ -14,11 +14,13 @@ from eigenlens import progress
 from eigenlens.decomposition.singular import SVD
 from eigenlens.errors import InputError
 from eigenlens.io import roles
+from eigenlens.io.atomic import Inputs
 from eigenlens.io.batches import BATCH_BYTES, Batch, row_slices
 from eigenlens.io.column_names import placeholder
 from eigenlens.io.writers import check_table_path, write_table
 from eigenlens.tables.dataset import Dataset
-from eigenlens.tables.labels import label_frames
+from eigenlens.tables.labelled import refiller
+from eigenlens.tables.labels import label_frame
 
 if TYPE_CHECKING:
     import polars as pl
@@ -31,15 +33,11 @@ class TableForm(NamedTuple):
 
     @classmethod
     def of(cls, dataset: Dataset) -> TableForm:
-        columns = dataset.columns if dataset.has_header else None
         kept = [name for name in dataset.label_names if dataset.set_aside[name] != roles.EXCLUDED]
-        if not (frames := list(label_frames(dataset, kept))):
-            return cls(columns)
-        import polars as pl
+        columns = dataset.columns if dataset.has_header else None
+        return cls(columns, label_frame(dataset, kept), refiller(dataset))
 
-        return cls(columns, pl.concat(frames, how="vertical_relaxed"))
-
-    def write(self, path: str | os.PathLike[str], terms: SVD) -> None:
+    def write(self, path: str | os.PathLike[str], terms: SVD, spare: Inputs) -> None:
         """Write the product of the factors, a few rows at a time."""
         rows, width = len(terms.U), terms.Vh.shape[1]
         check_table_path(path)
@@ -50,33 +48,11 @@ class TableForm(NamedTuple):
                 "free; keep the factors instead, or write elsewhere"
             )
         names = self.columns or [placeholder(index) for index in range(width)]
-        write_table(path, names, self._batches(terms), header=self.columns is not None)
+        has_header = self.columns is not None
+        write_table(path, names, self._batches(terms), header=has_header, spare=spare)
 
     def _batches(self, terms: SVD) -> Iterator[Batch]:
         for cut in row_slices(len(terms.U), terms.Vh[0].nbytes, BATCH_BYTES):
             progress.report("writing", cut.start / len(terms.U))
             labels = None if self.labels is None else self.labels[cut]
             yield Batch((terms.U[cut] * terms.s) @ terms.Vh, labels)
-
-
-def dresser(table: Any, dataset: Dataset) -> Callable[[np.ndarray], Any]:
-    """Makes a table like this one, with its index and labels, around other measurements."""
-    import narwhals.stable.v2 as nw
-
-    frame = nw.from_native(table, eager_only=True)
-    names, library, index = frame.columns, frame.implementation, nw.maybe_get_index(frame)
-    known = list(dataset.found)[-len(names) :]  # A pandas index may come first.
-    measured = set(dataset.columns or ())
-    labels = [name for name, ours in zip(names, known, strict=True) if ours not in measured]
-    kept = {name: frame.get_column(name).to_native() for name in labels}
-    if index is not None:  # Copied, and without the index, which may repeat.
-        kept = {name: column.array.copy() for name, column in kept.items()}
-
-    def dress(values: np.ndarray) -> Any:
-        columns = iter(values.T)
-        content = {name: kept[name] if name in kept else next(columns) for name in names}
-        if index is not None:
-            return library.to_native_namespace().DataFrame(content, index)
-        return nw.from_dict(content, backend=library).to_native()
-
-    return dress

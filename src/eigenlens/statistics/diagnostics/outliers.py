@@ -23,6 +23,7 @@ ALPHA = 0.025
 _ARITHMETIC = 1e-13  # Of the largest spread: the error of a residual that should be 0.
 _USUAL_REACH = 4  # Standard deviations.
 _EXACT_FILL = 1e-5  # Of the spread: the error of a filling, where the data has no noise.
+_ENTRIES = {"n_trusted": "i", "limit_rank": "i", "effective_rows": "f", "limit_rounding": "f"}
 
 
 class Limits(NamedTuple):
@@ -41,6 +42,20 @@ class Limits(NamedTuple):
     effective_rows: float
     rounding: float
     tail: Tail
+
+    version = property(lambda _: 1)
+
+    def entries(self) -> dict[str, Any]:
+        return dict(zip([*_ENTRIES, "limit_tail"], self, strict=True))
+
+    @classmethod
+    def from_archive(cls, archive: Any, _parts: int, usable: int) -> "Limits":
+        counts = [archive.entry(*entry) for entry in _ENTRIES.items()]
+        tail = archive.entry("limit_tail", "f", (3,)).tolist()
+        limits = cls._make([*counts, Tail(*tail)])
+        if min(*counts, *tail) < 0 or limits.rank > usable or limits.effective_rows < 1:
+            raise ValueError("its limits are impossible")
+        return limits
 
     def at(self, alpha: float, is_complex: bool) -> tuple[float, float]:
         """The limits of the two distances, which share `alpha` if normal rows have both."""

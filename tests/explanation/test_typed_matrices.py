@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_allclose
 
 from eigenlens import InputError, explain
-from eigenlens.apps.explanation.typed import parse_matrix
+from eigenlens.apps.explanation.matrix_text import parse_matrix
 
 
 @pytest.mark.parametrize(

@@ -158,3 +158,40 @@ def test_a_mixed_stack_equals_its_matrices():
     for at, a in enumerate(kinds):
         for name, expected in vars(el.eig(a)).items():
             assert_allclose(getattr(stack, name)[1, at], expected, atol=1e-15)
+
+
+_PATTERNS = {
+    "dense": lambda g: g,
+    "complex": lambda g: g + 1j * g.T[::-1],
+    "symmetric": lambda g: g + g.T,
+    "banded": lambda g: np.triu(np.tril(g, 1), -1),
+    "cycle": lambda g: np.roll(np.eye(len(g)), 1, 0),
+    "repeated": lambda g: disguised(np.diag(np.arange(len(g)) // 2 + 1)),
+    "defective": lambda g: disguised(jordan((1, 2), *((at, 1) for at in range(2, len(g))))),
+}
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(
+    st.integers(0, 9999),
+    st.integers(3, 8),
+    st.sampled_from(sorted(_PATTERNS)),
+    st.sampled_from([1, 8, 30, 75, 150]),
+)
+def test_a_change_of_units_changes_nothing(seed, order, pattern, decades):
+    plain = _PATTERNS[pattern](noise(seed, order, order))
+    units = 10 ** np.random.default_rng(seed).uniform(-decades, decades, (order, 1))
+    pairs, expected = el.eig(plain * units / units.T), el.eig(plain)
+    assert abs(pairs.values - np.linalg.eigvals(plain)[:, None]).min(axis=1).max() < 1e-6
+    assert (pairs.defective, pairs.independent) == (expected.defective, expected.independent)
+    assert_allclose(np.linalg.norm(pairs.vectors, axis=0), 1)
+    vectors = pairs.vectors / units
+    vectors /= abs(vectors).max(axis=0)
+    assert_allclose(plain @ vectors, vectors * pairs.values, atol=1e-8)
+
+
+def test_the_condition_is_that_of_the_given_units():
+    pairs = el.eig([[[1, 1e200], [1e-200, 1]], [[1, 2], [3, 4]]])
+    assert_allclose(pairs.values[0], [2, 0], atol=1e-15)
+    assert pairs.condition[0] == pytest.approx(0.5e200)
+    assert el.eig([[1e200, 1e200], [0, 1e-160]]).values == pytest.approx([1e200, 1e-160], abs=0)

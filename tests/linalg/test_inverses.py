@@ -248,3 +248,71 @@ def test_containers(container):
     assert_allclose(el.solve(given, given).x, np.eye(3), atol=1e-14)
     for series in (pd.Series, pl.Series):
         assert_allclose(el.solve(given, series(a[:, 0])).x, [1, 0, 0], atol=1e-14)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(
+    st.integers(0, 9999),
+    st.integers(3, 30),
+    st.integers(3, 30),
+    st.integers(0, 4),
+    st.sampled_from([("d", 8), ("D", 8), ("d", 30), ("f", 3)]),
+)
+def test_the_rank_with_wild_units_on_both_sides(seed, rows, columns, lost, kind):
+    (dtype, decades), rng = kind, np.random.default_rng(seed)
+    rank = max(min(rows, columns) - lost, 1)
+    plain = of_spectrum(seed, rows, columns, np.geomspace(1, 0.1, rank), dtype == "D")
+    left, right = (10 ** rng.uniform(-decades, decades, size) for size in ((rows, 1), columns))
+    a = (plain * left * right).astype(dtype)
+    assert_one_rank(a, rank)
+    assert el.rank(a.T) == rank
+    assert el.solve(a, (plain @ noise(seed, columns, 1) * left).astype(dtype)).kind != "none"
+
+
+@pytest.mark.parametrize("shape", [(6, 6), (8, 5), (5, 8)])
+def test_scaled_rows_keep_their_weights_in_the_pseudoinverse(shape):
+    rng = np.random.default_rng(1)
+    left, right = (rng.integers(-9, 10, (side, 4)) * 8.0 ** -(4 * np.c_[:side]) for side in shape)
+    expected = precisely(lambda c, r: r * (r.T * r) ** -1 * (c.T * c) ** -1 * c.T, left, right)
+    a, b = left @ right.T, noise(0, shape[0])
+    assert_allclose(el.pinv(a), expected, rtol=1e-8)
+    solution = el.solve(a, b)
+    assert solution.kind == "none"
+    assert_allclose(solution.x, expected @ b, rtol=1e-8)
+
+
+def test_banded_and_weighted_matrices_in_wild_units():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        band = np.triu(np.tril(rng.standard_normal((15, 15)), 1), -1)
+        assert (
+            el.rank(band * 10 ** rng.uniform(-8, 8, (15, 1)) * 10 ** rng.uniform(-8, 8, 15)) == 15
+        )
+    for weight in (1e12, 1e16, 1e30):  # A constraint, by the method of weighting.
+        a = noise(0, 20, 3) * np.c_[[weight, *[1] * 19]]
+        assert_allclose(el.solve(a, a @ [1, 2, 3]).x, [1, 2, 3])
+
+
+@pytest.mark.parametrize("dtype", "fd")
+def test_short_rows_of_centred_data_add_no_rank(dtype):
+    for seed in range(40):
+        along = noise(seed, 150, 1)
+        along[0] = along[1:].mean()
+        x = (along * np.arange(1, 6) + 0.3).astype(dtype)
+        assert el.rank((x - x.mean(axis=0, dtype=float).astype(dtype)) * x.dtype.type(1e3)) == 1
+
+
+def test_numpys_cut_off_is_never_taken_for_a_share():
+    a = of_spectrum(0, 20, 5, [1, 0.5, 0.2, 0.01, 1e-6])
+    for cut_off in (0, 1e-15, np.float32(1e-3), 0.1):
+        with pytest.raises(el.InputError, match="rtol="):
+            el.pinv(a, cut_off)
+        assert_allclose(el.pinv(a, rcond=cut_off), np.linalg.pinv(a, cut_off), atol=1e-3)
+
+
+def test_labels_come_back():
+    a = pd.DataFrame([[2.0, 1], [1, 3]], index=["iron", "coal"], columns=[1990, 2000])
+    assert_allclose(a @ el.inv(a), np.eye(2), atol=1e-15)
+    assert (el.pinv(a).index.tolist(), el.pinv(a).columns.tolist()) == ([1990, 2000], [*a.index])
+    values, vectors = el.eig(a)
+    assert_allclose(a @ vectors, vectors * values)

@@ -7,16 +7,12 @@ import numpy as np
 import typer
 
 from eigenlens.apps.explanation import Explanation, explain
-from eigenlens.apps.explanation.typed import names_a_file
-from eigenlens.cli import options, summary
-from eigenlens.cli.strict_json import show_json
-from eigenlens.cli.terminal import progress_bar, show, tell
-from eigenlens.errors import InputError
-from eigenlens.io.shard import Hints
+from eigenlens.apps.explanation.matrix_text import names_a_file
+from eigenlens.cli import summary
+from eigenlens.cli.runner import Job, Printout
 from eigenlens.report import destinations
 from eigenlens.report.figure_file import write_figure
-from eigenlens.tables.cell_errors import naming_cells
-from eigenlens.tables.parts import Parts
+from eigenlens.tables.dataset import Dataset
 
 SETTINGS = {"ignore_unknown_options": True}  # A matrix may start with a minus sign.
 
@@ -43,47 +39,29 @@ Data = Annotated[
 
 
 def run(
-    matrix: Matrix,
-    plot: Figure = None,
-    animate: Animation = None,
-    as_json: options.Json = False,
-    data: Data = None,
-    id: options.Id = None,
-    columns: options.Columns = None,
-    exclude: options.Exclude = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
-    transpose: options.Transpose = False,
-) -> None:
+    job: Job, matrix: Matrix, plot: Figure = None, animate: Animation = None, data: Data = None
+) -> Printout:
     """Say what a matrix does, in words and pictures; or show PCA on two columns of data."""
-    hints, parts = Hints(header, decimal, sheet, transpose), Parts(id, columns, exclude or ())
-    dataset = options.open_input(matrix, hints, parts)[0] if names_a_file(matrix) else None
-    if dataset is None and (hints, parts) != (Hints(), Parts()):
-        raise InputError("the options from --id to --transpose are for files; leave them out")
-    options.check_outputs(dataset.paths if dataset else (), others=filter(None, (plot, animate)))
-    if plot is not None:
-        destinations.of_figure(plot)
+    job.will_write("figure", plot, destinations.of_figure)
+    job.will_write("animation", animate, destinations.of_animation)
+    dataset = job.read(matrix) if names_a_file(matrix) else None
+    if dataset is None:
+        job.refuse_reading_options("the reading options are for files")
+    result = explain(dataset or matrix, data=data)
     if animate is not None:
-        destinations.of_animation(animate)
-    with progress_bar(), naming_cells(dataset, transpose):
-        result = explain(dataset or matrix, data=data)
-        if animate is not None:
-            result.animate(animate)
-        if plot is not None:
-            write_figure(result.plot, plot)
+        result.animate(animate)
+    if plot is not None:
+        write_figure(result.plot, plot, spare=job.inputs)
+    return Printout(
+        lambda: _summary(result, dataset),
+        lambda: _fields(result) | {"set_aside": dataset.set_aside if dataset else {}},
+    )
 
-    for note in dataset.notes if dataset else ():
-        tell(note)
-    if as_json:
-        show_json(_fields(result) | {"set_aside": dataset.set_aside if dataset else {}})
-        return
-    show(repr(result).splitlines())
-    written = {"figure": plot, "animation": animate}
+
+def _summary(result: Explanation, dataset: Dataset | None) -> list[str]:
     closing = summary.analysed_line(dataset.columns if dataset and dataset.has_header else None)
     closing += summary.set_aside_lines(dataset) if dataset else []
-    closing += summary.written_lines(written)
-    show(["", *closing] if closing else [])
+    return repr(result).splitlines() + (["", *closing] if closing else [])
 
 
 def _fields(result: Explanation) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.core import kernels
 from eigenlens.core.blocks.cells import BadCellError
 from eigenlens.core.machine import threads
 from eigenlens.core.sources.arrays import as_array, objects_as_numbers, require_numbers
@@ -88,7 +89,8 @@ def narrowed(results: np.ndarray, dtype: np.dtype, what: str, stack: tuple[int, 
 
 
 def repays_kernels(cells: np.ndarray) -> bool:
-    return len(cells) >= _LEAST_COMPILED_MATRICES or cells.size >= _LEAST_COMPILED_CELLS
+    large = len(cells) >= _LEAST_COMPILED_MATRICES or cells.size >= _LEAST_COMPILED_CELLS
+    return large and kernels.usable()
 
 
 def suits_jacobi(cells: np.ndarray) -> bool:

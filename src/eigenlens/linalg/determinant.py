@@ -8,9 +8,9 @@ import numpy as np
 from eigenlens.core.blocks.results import EPSILON
 from eigenlens.decomposition import stacks
 from eigenlens.errors import InputError
-from eigenlens.linalg import exact, pivots
-from eigenlens.linalg.inputs import Matrices, open_matrices
-from eigenlens.linalg.sizes import column_squares
+from eigenlens.linalg import pivots, rational
+from eigenlens.linalg.norms import column_squares
+from eigenlens.linalg.operands import Matrices, open_matrices
 
 _ALWAYS_EXACT_ORDER = 64
 # Reciprocal condition numbers under which elimination leaves half the digits, and none for sure.
@@ -41,9 +41,9 @@ def _is_whole(matrices: Matrices) -> np.ndarray:
 def _exactly(given: np.ndarray) -> np.ndarray:
     """Of integer matrices, as int64 if that holds them all and otherwise as Python integers."""
     count, order, _ = given.shape
-    if not exact.within_limit(given):
+    if not rational.within_limit(given):
         raise InputError(
-            f"an exact determinant is limited to {exact.MOST_ORDER:,} rows, or fewer if the "
+            f"an exact determinant is limited to {rational.MOST_ORDER:,} rows, or fewer if the "
             "integers are long; use slogdet, or pass floats for a rounded one"
         )
     results, left = np.zeros(count, np.int64), np.ones(count, bool)
@@ -53,7 +53,7 @@ def _exactly(given: np.ndarray) -> np.ndarray:
         bound = np.sqrt(np.maximum(column_squares(cells), 1).prod(axis=1))
         left = bound * (EPSILON * (order**3 * 2**order + 256)) > 0.25
         results = np.where(left, 0, np.rint(np.linalg.det(cells))).astype(np.int64)
-    values = [exact.determinant(matrix) for matrix in given[left]]
+    values = [rational.determinant(matrix) for matrix in given[left]]
     if any(abs(value) >= 2**63 for value in values):
         results = results.astype(object)
     results[left] = values
@@ -71,7 +71,7 @@ def _determinants(matrices: Matrices) -> tuple[np.ndarray, np.ndarray, np.ndarra
         sign, log, margin = pivots.signs_and_logs(matrices.floats(), settled & large)
         if large:
             settled &= ~(margin > _DOUBTFUL)
-        if settled.any() and not exact.within_limit(given[settled]):
+        if settled.any() and not rational.within_limit(given[settled]):
             if matrices.integer and not (margin > _HOPELESS).all():
                 raise InputError(
                     f"{stacks.named(int(margin.argmin()), matrices.stack)} is singular or nearly "
@@ -97,31 +97,53 @@ def _open(A: Any) -> Matrices:
 def slogdet(A: Any) -> LogDeterminant:
     """The determinant's sign and the natural logarithm of its magnitude: 0 and −∞ for zero.
 
-    >>> sign, log = slogdet([[0, 1e200], [1e200, 0]])
-    >>> sign, round(log, 2)
-    (-1.0, 921.03)
+    Args:
+        A: A square matrix, or a stack of them.
+
+    Returns:
+        `(sign, logabsdet)`, which cannot overflow.
+
+    Raises:
+        InputError: A is not square or not finite, or holds integers, is singular to float64's
+            precision and is too large for exact arithmetic.
+
+    Examples:
+        >>> sign, log = slogdet([[0, 1e200], [1e200, 0]])
+        >>> sign, round(log, 2)
+        (-1.0, 921.03)
     """
     matrices = _open(A)
     sign, log, *_ = _determinants(matrices)
-    return LogDeterminant(matrices.shaped(sign + 0), matrices.shaped(log))
+    return LogDeterminant(matrices.native(sign + 0), matrices.native(log))
 
 
 @np.errstate(all="ignore")
 def det(A: Any) -> Any:
     """The determinant: exact and an integer for integers, and otherwise in float64.
 
-    >>> det([[1, 2, 3], [4, 5, 6], [7, 8, 9]]), det([[1.0, 2.0], [3.0, 4.0]])
-    (0, -2.0)
+    Args:
+        A: A square matrix, or a stack of them.
+
+    Returns:
+        A Python number, or for a stack an array of them.
+
+    Raises:
+        InputError: A is not square or not finite, the result is outside float64's range, or A
+            holds integers and has over 1,000 rows. `slogdet` has neither limit.
+
+    Examples:
+        >>> det([[1, 2, 3], [4, 5, 6], [7, 8, 9]]), det([[1.0, 2.0], [3.0, 4.0]])
+        (0, -2.0)
     """
     matrices = _open(A)
     if not matrices.stack and matrices.given.size <= 9 and matrices.given.dtype.kind in "biuf":
-        above, below = exact.tiny_determinant(matrices.given)
+        above, below = rational.tiny_determinant(matrices.given)
         if matrices.integer:
             return above
         if not above or abs(above.bit_length() - below.bit_length()) < 1020:
             return above / below
     if matrices.integer:
-        return matrices.shaped(_exactly(matrices.given))
+        return matrices.native(_exactly(matrices.given))
     sign, log, settled, values = _determinants(matrices)
     sizes, limits = np.exp(log), np.finfo(np.float64)
     if (outside := (sizes > limits.max) | ((sizes < limits.tiny) & (sign != 0))).any():
@@ -133,4 +155,4 @@ def det(A: Any) -> Any:
     results = sign * sizes + 0
     if values is not None:
         results[settled] = values
-    return matrices.shaped(results)
+    return matrices.native(results)

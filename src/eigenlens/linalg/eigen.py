@@ -9,16 +9,22 @@ import numpy as np
 
 from eigenlens.core.blocks.adjustment import working_dtype
 from eigenlens.core.blocks.results import EPSILON, squared
+from eigenlens.core.machine.devices import to_host
 from eigenlens.core.solvers import signs
 from eigenlens.decomposition import stacks
-from eigenlens.linalg.inputs import open_matrices
-from eigenlens.linalg.quick import by_lu
+from eigenlens.linalg.balancing import balance, unbalance
+from eigenlens.linalg.full_rank import by_lu
+from eigenlens.linalg.norms import column_sizes, column_squares, times_power_of_two
+from eigenlens.linalg.operands import Matrices, open_matrices
+from eigenlens.linalg.rank_rule import RankRule
 from eigenlens.linalg.repeated import merge_repeated, times
-from eigenlens.linalg.rule import Rule
-from eigenlens.linalg.sizes import column_sizes, column_squares, times_power_of_two
 
 # By how much W·Λ·W⁻¹ may magnify the rounding of float64 and of float32, and still be said to hold.
 _MOST_GROWTH = (1e7, 1e4)
+# LAPACK balances for itself, so doing it first pays only for a large ratio of a row to its column.
+# Telling repeated values apart needs a fair norm, and so a small one.
+_UNBALANCED, _SLIGHTLY_UNBALANCED = 1e3, 10
+_LARGEST_EXPONENT = 300  # Of two. Sums of products of three such cells stay in range.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,8 +43,8 @@ class Eigenpairs:
         hermitian: Whether A is symmetric or Hermitian to within rounding.
     """
 
-    values: np.ndarray
-    vectors: np.ndarray
+    values: Any
+    vectors: Any
     multiplicities: np.ndarray
     directions: np.ndarray
     defective: Any
@@ -48,18 +54,23 @@ class Eigenpairs:
     def __iter__(self) -> Iterator[np.ndarray]:
         return iter((self.values, self.vectors))
 
+    @property
+    def independent(self) -> Any:
+        """How many independent eigenvectors there are in all."""
+        counts = np.rint((self.directions / self.multiplicities).sum(axis=-1)).astype(int)
+        return counts if counts.ndim else int(counts)
+
     def __repr__(self) -> str:
         *stack, order = self.values.shape
         if stack:
             count = np.count_nonzero(self.defective)
             return f"Eigenpairs(stack {tuple(stack)} of {order} x {order}, {count:,} defective)"
-        values = np.array2string(self.values, precision=4, threshold=6, edgeitems=3)
+        values = np.array2string(to_host(self.values), precision=4, threshold=6, edgeitems=3)
         verdict = "orthonormal" if self.hermitian else f"condition={self.condition:.3g}"
         if self.defective:
-            found = round((self.directions / self.multiplicities).sum())
             verdict = f"nearly defective, {verdict}"
-            if found < order:
-                verdict = f"defective, independent eigenvectors: {found}"
+            if self.independent < order:
+                verdict = f"defective, independent eigenvectors: {self.independent}"
         return f"Eigenpairs({order} x {order}, values={values}, {verdict})"
 
 
@@ -128,10 +139,12 @@ def _sensitivities(values: np.ndarray, vectors: np.ndarray, real: bool) -> np.nd
     return np.sqrt((squares + partners) / np.where(turn, 4, 2))
 
 
-def _look_closely(matrix: np.ndarray, pairs: _Pairs, at: int, noise: float, single: bool) -> None:
+def _look_closely(
+    matrix: np.ndarray, pairs: _Pairs, at: int, noise: float, single: bool, whole: bool
+) -> None:
     values, vectors = pairs.values[at], pairs.vectors[at]
     duals = by_lu(vectors[None])[0]
-    copies, directions = merge_repeated(matrix, values, vectors, duals, noise)
+    copies, directions = merge_repeated(matrix, values, vectors, duals, noise, whole)
     pairs.multiplicities[at], pairs.directions[at] = copies, directions
     if (directions < copies).any():
         pairs.defective[at], pairs.condition[at] = True, np.inf
@@ -147,12 +160,14 @@ def _look_closely(matrix: np.ndarray, pairs: _Pairs, at: int, noise: float, sing
         pairs.defective[at] = not growth <= _MOST_GROWTH[single]
 
 
-def _of_general(cells: np.ndarray, noise: float, single: bool) -> _Pairs:
-    count, order, _ = cells.shape
+def _of_general(given: np.ndarray, noise: float, single: bool) -> _Pairs:
+    (count, order, _), (cells, exponents) = given.shape, balance(given, _UNBALANCED)
     peaks, shifts = abs(cells).max(axis=(1, 2)), None
-    if peaks.min() < 1e-100 or peaks.max() > 1e100:
-        peaks, shifts = np.frexp(peaks)
-        cells = times_power_of_two(cells, -shifts[:, None, None])
+    if peaks.min() < 2.0**-_LARGEST_EXPONENT or peaks.max() > 2.0**_LARGEST_EXPONENT:
+        # No further down than need be, which would lose the smallest cells.
+        shifts = np.frexp(peaks)[1]
+        shifts = np.where(shifts < 0, shifts, np.maximum(shifts - _LARGEST_EXPONENT, 0))
+        cells, peaks = times_power_of_two(cells, -shifts[:, None, None]), np.ldexp(peaks, -shifts)
     values, vectors = np.linalg.eig(cells)
     condition = _sensitivities(values, vectors, cells.dtype.kind == "f").max(axis=1)
     ones = np.ones((count, order), int)
@@ -161,7 +176,18 @@ def _of_general(cells: np.ndarray, noise: float, single: bool) -> _Pairs:
     reach = (10 * (noise + 8 * order * EPSILON) * peaks * condition)[:, None, None] ** 2
     alone = np.count_nonzero(squared(values[:, None] - values[:, :, None]) > reach, axis=(1, 2))
     for at in np.flatnonzero((alone < order * (order - 1)) | (condition > _MOST_GROWTH[single])):
-        _look_closely(cells[at], pairs, int(at), noise, single)
+        (matrix,), more = balance(cells[at, None], _SLIGHTLY_UNBALANCED)
+        if more.any():
+            vectors[at], exponents[at] = (
+                unbalance(vectors[at, None], -more)[0],
+                exponents[at] + more,
+            )
+        whole = bool((given[at] == given[at].round()).all())
+        _look_closely(matrix, pairs, int(at), noise, single, whole)
+    if exponents.any():
+        moved = exponents.any(axis=1)
+        vectors[moved], worst = unbalance(vectors[moved], exponents[moved])
+        condition[moved] = np.where(np.isinf(condition[moved]), np.inf, worst)
     each, falling = np.arange(count)[:, None], np.argsort(-values, axis=1, kind="stable")
     return pairs._replace(
         values=(values if shifts is None else times_power_of_two(values, shifts[:, None]))[
@@ -173,19 +199,32 @@ def _of_general(cells: np.ndarray, noise: float, single: bool) -> _Pairs:
     )
 
 
-@np.errstate(all="ignore")
 def eig(A: Any) -> Eigenpairs:
     """The eigenvalues and eigenvectors of a square matrix, or of each in a stack.
 
-    >>> values, vectors = eig([[2, 1], [1, 2]])
-    >>> values
-    array([3., 1.])
-    >>> eig([[1, 1], [0, 1]])
-    Eigenpairs(2 x 2, values=[1. 1.], defective, independent eigenvectors: 1)
+    Args:
+        A: A square matrix, or a stack of them.
+
+    Returns:
+        The pairs, in A's library, with their multiplicities and whether they make a basis.
+
+    Raises:
+        InputError: A is not square or not finite, or a value is too large for its dtype.
+
+    Examples:
+        >>> values, vectors = eig([[2, 1], [1, 2]])
+        >>> values
+        array([3., 1.])
+        >>> eig([[1, 1], [0, 1]])
+        Eigenpairs(2 x 2, values=[1. 1.], defective, independent eigenvectors: 1)
     """
-    matrices = open_matrices(A, "eigenvalues", "use svd")
+    return eigenpairs(open_matrices(A, "eigenvalues", "use svd"))
+
+
+@np.errstate(all="ignore")
+def eigenpairs(matrices: Matrices) -> Eigenpairs:
     given = matrices.floats() if matrices.integer else matrices.given
-    noise, single = Rule.make(matrices).noise, matrices.single
+    noise, single = RankRule.make(matrices).noise, matrices.single
     (hermitian,) = stacks.mapped(partial(_is_hermitian, noise=noise), given)
     general = partial(_of_general, noise=noise, single=single)
     if hermitian.all():
@@ -202,6 +241,8 @@ def eig(A: Any) -> Eigenpairs:
         values, vectors = values.real.copy(), vectors.real.copy()
     return Eigenpairs(
         matrices.finished(values, "the eigenvalues"),
-        matrices.shaped(vectors.astype(matrices.result_dtype(vectors), copy=False)),
+        matrices.labelled(
+            matrices.native(vectors.astype(matrices.result_dtype(vectors), copy=False))
+        ),
         *map(matrices.shaped, (*facts, hermitian)),
     )

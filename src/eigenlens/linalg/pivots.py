@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.core.machine import threads
-from eigenlens.linalg import many
-from eigenlens.linalg.sizes import SAFE_SQUARES, column_squares, times_power_of_two
+from eigenlens.linalg import batched
+from eigenlens.linalg.norms import SAFE_SQUARES, column_squares, times_power_of_two
 
 HARMLESS_ORDER = 16  # Pivots can at most double at each step.
-_LEAST_THREADED_ORDER = 700
 
 
 def _upright(cells: np.ndarray) -> np.ndarray:
@@ -55,9 +53,8 @@ def _watched(matrix: np.ndarray, estimated: bool) -> tuple[Any, float, float]:
     from scipy.linalg import get_lapack_funcs, qr
 
     factorise, estimate = get_lapack_funcs(("getrf", "gecon"), (matrix,))
-    with threads.serial_blas(len(matrix) < _LEAST_THREADED_ORDER):
-        (factors, pivots, _), sizes = factorise(matrix), abs(matrix)
-        margin = estimate(factors, sizes.sum(axis=0).max())[0] if estimated else 1.0
+    (factors, pivots, _), sizes = factorise(matrix), abs(matrix)
+    margin = estimate(factors, sizes.sum(axis=0).max())[0] if estimated else 1.0
     sign = (-1) ** np.count_nonzero(pivots != np.arange(len(matrix)))
     if not abs(factors).max() <= max(100 * len(matrix) * sizes.max(), 2):  # L's are under 2.
         # QR has no pivots to grow. A reflection I − τ·v·vᴴ has the determinant −τ/τ̄.
@@ -85,9 +82,9 @@ def _by_lapack(cells: np.ndarray, estimated: np.ndarray) -> tuple[np.ndarray, ..
 
 def signs_and_logs(cells: np.ndarray, estimated: np.ndarray) -> tuple[np.ndarray, ...]:
     """Also reciprocal condition numbers, for the large matrices that are to be `estimated`."""
-    if not many.suit(cells):
-        return many.mapped(_by_lapack, cells, estimated)
-    result = many.eliminate(cells, cells[:, :, :0])
+    if not batched.suit(cells):
+        return batched.mapped(_by_lapack, cells, estimated)
+    result = batched.eliminate(cells, cells[:, :, :0])
     sign, log = np.sign(result.determinants), np.log(abs(result.determinants))
     if (doubtful := ~(result.condition < 1e6)).any():
         sign[doubtful], log[doubtful], _ = _by_lapack(cells[doubtful], estimated[doubtful])

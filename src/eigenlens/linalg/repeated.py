@@ -10,7 +10,6 @@ import numpy as np
 
 from eigenlens.core.blocks.results import squared
 from eigenlens.core.solvers.direct import lapack_svd
-from eigenlens.linalg.sizes import column_sizes
 
 _MOST_SVD_WORK = 2e10  # Over all of a matrix's eigenvalues, in its order cubed.
 
@@ -52,33 +51,25 @@ def _null_within(shifted: np.ndarray, limit: float) -> np.ndarray:
     return right[values <= limit].conj().T
 
 
-def _balanced(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """D⁻¹·A·D and D, for the units that make its norm a fair measure of its rounding."""
-    columns, rows = column_sizes(np.stack([matrix, matrix.T]))
-    unchanged = matrix, np.ones((len(matrix), 1))
-    if not ((columns * rows > 0) & (abs(np.log10(columns / rows)) > 1)).any():
-        return unchanged
-    from scipy.linalg import get_lapack_funcs
-
-    balanced, _, _, units, _ = get_lapack_funcs("gebal", (matrix,))(matrix, scale=1)
-    return (balanced, units[:, None]) if abs(balanced).max() > 1e-100 else unchanged
-
-
 def merge_repeated(
-    matrix: np.ndarray, values: np.ndarray, vectors: np.ndarray, duals: np.ndarray, noise: float
+    matrix: np.ndarray,
+    values: np.ndarray,
+    vectors: np.ndarray,
+    duals: np.ndarray,
+    noise: float,
+    whole: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Mend `values` and `vectors`, and count each value's copies and independent eigenvectors.
 
-    `duals` is the inverse of `vectors`, and `noise` the relative error of the cells.
+    The matrix is balanced, and was one of integers if `whole`. `duals` is the inverse of
+    `vectors`, and `noise` the relative error of the cells.
     """
     order = len(matrix)
     copies, directions = np.ones(order, int), np.ones(order, int)
     groups = list(_groups(_linked(matrix, values, vectors, duals, noise)))
     if not groups:
         return copies, directions
-    whole, real = (matrix == matrix.round()).all(), matrix.dtype.kind == "f"
-    given, (matrix, units) = matrix, _balanced(matrix)
-    norm = np.linalg.norm(matrix)
+    real, norm = matrix.dtype.kind == "f", np.linalg.norm(matrix)
     limit = 10 * noise * norm
     for members in groups:  # It grows on the way.
         own, count = values[members], len(members)
@@ -92,7 +83,7 @@ def merge_repeated(
             continue
         if whole and abs(np.round(centre) - centre) <= limit / 10:
             centre = np.round(centre)  # The rational eigenvalues of integers are integers.
-        span = vectors[:, members] / units
+        span = vectors[:, members]
         if real and own.imag.min() <= 0 <= own.imag.max():
             centre, span = centre.real, span.real + span.imag
         span = np.linalg.qr(span).Q
@@ -101,9 +92,6 @@ def merge_repeated(
         if basis.shape[1] < count and len(groups) * order**3 <= _MOST_SVD_WORK:
             basis = _null_within(matrix - centre * np.eye(order), limit)[:, -count:]
         if found := basis.shape[1]:
-            if matrix is not given:  # Combining the columns keeps the digits of tiny entries.
-                basis = basis * units
-                basis = basis @ np.linalg.inv(np.linalg.qr(basis, mode="r"))
             values[members], copies[members], directions[members] = centre, count, found
             vectors[:, members] = basis[:, np.arange(count) % found]
     return copies, directions

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from eigenlens.core.blocks.results import EPSILON
-from eigenlens.core.machine import memory
+from eigenlens.core.machine import devices, memory
 from eigenlens.decomposition import stacks
 from eigenlens.errors import InputError
-from eigenlens.linalg import exact, quick
-from eigenlens.linalg.factors import decide
-from eigenlens.linalg.inputs import Matrices, open_matrices
+from eigenlens.linalg import full_rank, rational
 from eigenlens.linalg.inverses import null_spaces, ranks_of
-from eigenlens.linalg.rule import Rule
-from eigenlens.linalg.sizes import column_lengths
+from eigenlens.linalg.norms import column_lengths
+from eigenlens.linalg.operands import Matrices, open_matrices
+from eigenlens.linalg.rank_revealing import decide
+from eigenlens.linalg.rank_rule import RankRule
 
 _KINDS = np.array(["unique", "infinite", "none"])
 
@@ -44,7 +44,7 @@ class Solution:
         """The length of b − A·x, for each column of b."""
         lengths = self._residuals() if callable(self._residuals) else self._residuals
         stack = np.shape(self.rank)
-        lengths = lengths.reshape(stack + self.x.shape[len(stack) + 1 :])
+        lengths = lengths.reshape(stack + tuple(self.x.shape[len(stack) + 1 :]))
         return lengths if lengths.ndim else lengths.item()
 
     def __repr__(self) -> str:
@@ -52,10 +52,11 @@ class Solution:
             counts = ", ".join(f"{np.sum(self.kind == kind):,} {kind}" for kind in _KINDS)
             return f"Solution(stack {self.kind.shape}: {counts})"
         start = f"Solution({self.kind!r}, x="
-        x = np.array2string(self.x, precision=4, threshold=6, edgeitems=3, prefix=start)
-        return (
-            f"{start}{x}, residual={np.max(self.residual):.3g}, rank {self.rank} of {len(self.x)})"
+        x = np.array2string(
+            devices.to_host(self.x), precision=4, threshold=6, edgeitems=3, prefix=start
         )
+        rank = f"rank {self.rank} of {self.x.shape[0]}"
+        return f"{start}{x}, residual={np.max(self.residual):.3g}, {rank})"
 
 
 def _aligned(A: Any, b: Any) -> Any:
@@ -68,9 +69,9 @@ def _open_sides(b: Any, rows: int) -> tuple[Matrices, bool]:
     """The right-hand sides as columns, and whether they came as one vector."""
     vector = stacks.dimensions(b) == 1
     try:
-        if vector and hasattr(b, "to_numpy"):
-            b = np.asarray(b)
-        sides = open_matrices(stacks.as_numbers(b)[:, None] if vector else b)
+        if vector:
+            b = b[:, None] if devices.is_foreign(b) else stacks.as_numbers(b)[:, None]
+        sides = open_matrices(b)
     except InputError as error:
         raise InputError(f"b: {error}") from None
     if sides.given.shape[1] != rows:
@@ -99,15 +100,10 @@ def _broadcast(matrices: Matrices, sides: Matrices) -> list[Matrices]:
     return [repeated(matrices), repeated(sides)]
 
 
-def _allowed(sides: np.ndarray, rule: Rule, epsilon: float) -> np.ndarray:
-    """b's own rounding, with room for some cancellation in the sums that made it."""
-    return max(rule.noise, 16 * epsilon, 1e-12) * column_lengths(sides)
-
-
 def _judge(
-    cells: np.ndarray, x: np.ndarray, excess: np.ndarray, rule: Rule
+    cells: np.ndarray, x: np.ndarray, excess: np.ndarray, rule: RankRule
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Where `Factors.solve` would surely excuse this much residual, and where it surely would not.
+    """Where the SVD's route would surely excuse this much residual, and where it surely would not.
 
     Its test has the largest singular value, which for n unit columns is between 1 and √n.
     """
@@ -126,40 +122,49 @@ def solve(A: Any, b: Any, *, rtol: float | None = None) -> Solution:
         b: A vector, a matrix with a right-hand side in each column, or a stack of such matrices.
         rtol: As for `rank`.
 
-    >>> solution = solve([[1, 1], [2, 2]], [2, 4])
-    >>> solution.kind, solution.x
-    ('infinite', array([1., 1.]))
+    Returns:
+        The kind of system, its minimum-norm least-squares solution, and the null space.
+
+    Raises:
+        InputError: A and b do not have as many rows, or a cell is not finite.
+
+    Examples:
+        >>> solution = solve([[1, 1], [2, 2]], [2, 4])
+        >>> solution.kind, solution.x
+        ('infinite', array([1., 1.]))
     """
     matrices = open_matrices(A)
     wanted, vector = _open_sides(_aligned(A, b), matrices.given.shape[1])
     if matrices.stack != wanted.stack:
         matrices, wanted = _broadcast(matrices, wanted)
-    rule = Rule.make(matrices, rtol)
+    rule = RankRule.make(matrices, rtol)
     cells, sides = rule.floats(matrices), wanted.floats()
-    epsilon, solved = max(matrices.epsilon, wanted.epsilon), np.ones(len(cells), bool)
-    x, safe, residuals = quick.solve(cells, sides, rule)
+    # b's own rounding, with room for some cancellation in the sums that made it.
+    share = max(rule.noise, 16 * max(matrices.epsilon, wanted.epsilon), 1e-12)
+    solved = np.ones(len(cells), bool)
+    x, safe, residuals = full_rank.solve(cells, sides, rule)
     if cells.shape[1] > cells.shape[2]:
-        solved, unsolved = _judge(cells, x, residuals - _allowed(sides, rule, epsilon), rule)
+        solved, unsolved = _judge(cells, x, residuals - share * column_lengths(sides), rule)
         safe &= solved | unsolved
     groups = list(decide(matrices, cells, rule, safe))
     for group in groups:
         at = group.where
         own = cells if len(at) == len(cells) else cells[at]
-        x[at], solved[at] = group.solve(own, sides[at], _allowed(sides[at], rule, epsilon))
-        residuals[at] = quick.residual_lengths(own, sides[at], x[at])
+        x[at], solved[at] = group.solve(own, sides[at], share)
+        residuals[at] = full_rank.residual_lengths(own, sides[at], x[at])
     ranks, (_, rows, columns) = ranks_of(cells, groups), cells.shape
-    if matrices.integer and wanted.integer and rule.scaled and exact.can_settle(rows, columns):
+    if matrices.integer and wanted.integer and rule.scaled and rational.can_settle(rows, columns):
         # Integers have no rounding of their own to excuse a residual.
         doubtful = solved & (ranks < rows)
         if doubtful.any():
             doubtful &= (residuals > np.minimum(8 * EPSILON * column_lengths(sides), 1e-3)).any(1)
         for index in np.flatnonzero(doubtful):
-            solved[index] = exact.is_solvable(matrices.given[index], wanted.given[index])
+            solved[index] = rational.is_solvable(matrices.given[index], wanted.given[index])
+    origin = matrices.origin if devices.is_foreign(matrices.origin) else wanted.origin
+    result = (wanted if matrices.single else matrices)._replace(origin=origin)
     return Solution(
         kind=matrices.shaped(_KINDS[np.where(solved, ranks < columns, 2)]),
-        x=(wanted if matrices.single else matrices).finished(
-            (x[:, :, 0] if vector else x) + 0, "the solution"
-        ),
+        x=result.finished((x[:, :, 0] if vector else x) + 0, "the solution"),
         null_space=null_spaces(matrices, cells, groups),
         rank=matrices.shaped(ranks),
         _residuals=residuals,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.core import kernels
 from eigenlens.core.blocks.adjustment import Adjustment
 from eigenlens.core.blocks.kinds import Block, Columns, SparseRows
 from eigenlens.core.machine import devices
@@ -111,7 +112,7 @@ def _inspect(csr: Any) -> tuple[bool, bool]:
     pointers, stored = csr.indptr, min(len(csr.indices), len(csr.data))
     if pointers[0] != 0 or pointers[-1] > stored or (pointers[1:] < pointers[:-1]).any():
         return True, False
-    if stored < LEAST_COMPILED_SPARSE_CELLS:
+    if stored < LEAST_COMPILED_SPARSE_CELLS or not kernels.usable():
         used = csr.indices[: pointers[-1]]
         return bool(((used < 0) | (used >= csr.shape[1])).any()), True
     from eigenlens.core.blocks.compiled_sparse import inspect
@@ -179,12 +180,18 @@ def device_source(array: devices.DeviceArray) -> MemorySource:
     return MemorySource(_device_block(array), array)
 
 
-def array_source(data: Any) -> MemorySource:
-    """A dense array of any library, or a list of rows. Tensors of one kind are stacked in place."""
-    if isinstance(data, np.ndarray):
-        return MemorySource(dense_block(data), data if data.dtype.isbuiltin == 2 else None)
+def stacked(data: Any) -> Any:
+    """A list of tensors of one kind as one tensor, on their device. Anything else as it is."""
     if isinstance(data, list | tuple) and data and all(map(devices.is_foreign, data)):
         kinds = {(type(row), row.shape, row.dtype, getattr(row, "device", None)) for row in data}
         if len(kinds) == 1:
-            data = devices.namespace(data[0]).stack(data)
+            return devices.namespace(data[0]).stack(data)
+    return data
+
+
+def array_source(data: Any) -> MemorySource:
+    """A dense array of any library, or a list of rows."""
+    if isinstance(data, np.ndarray):
+        return MemorySource(dense_block(data), data if data.dtype.isbuiltin == 2 else None)
+    data = stacked(data)
     return device_source(data) if devices.is_foreign(data) else MemorySource(dense_block(data))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from eigenlens.core import kernels
 from eigenlens.core.blocks.adjustment import Adjustment
 from eigenlens.core.blocks.kinds import storage_epsilon
 from eigenlens.core.machine.devices import DeviceArray
@@ -78,9 +79,8 @@ class Source(ABC):
     @property
     def compiled(self) -> bool:
         """Whether passes over this source are worth loading the kernels for."""
-        return self.stored >= (
-            LEAST_COMPILED_SPARSE_CELLS if self.sparse else _LEAST_COMPILED_CELLS
-        )
+        least = LEAST_COMPILED_SPARSE_CELLS if self.sparse else _LEAST_COMPILED_CELLS
+        return self.stored >= least and kernels.usable()
 
     @abstractmethod
     def reduce(self, work: Pass, merge: Callable[[Result, Result], Result]) -> Result:

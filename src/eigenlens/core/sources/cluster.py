@@ -12,6 +12,7 @@ import dask.array as da
 import numpy as np
 
 from eigenlens import progress
+from eigenlens.core import kernels
 from eigenlens.core.blocks.cells import BadCellError
 from eigenlens.core.machine.devices import to_host
 from eigenlens.core.sources.arrays import require_matrix
@@ -122,7 +123,7 @@ class ClusterSource(Source):
     @property
     def compiled(self) -> bool:
         """Asking must not start any work, so data of unknown size counts as large."""
-        return self._lengths is None or super().compiled
+        return kernels.usable() if self._lengths is None else super().compiled
 
     def _tasks(self, work: Pass, finish: Callable[..., Any]) -> list[Any]:
         lengths = self._lengths or [_NOMINAL_ROWS] * len(self._chunks)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.linalg.sizes import column_lengths
+from eigenlens.linalg.norms import column_lengths
 
 # Of a determinant: the rows, and the cells times the bits of the longest. Either takes seconds.
 MOST_ORDER, _MOST_BITS = 1000, 20_000_000
@@ -64,8 +64,8 @@ def is_solvable(matrix: np.ndarray, sides: np.ndarray) -> bool:
     return _integers(joined).rank() == _integers(matrix).rank()
 
 
-class Exact:
-    """An integer matrix whose rank is more than float64 can see. It answers as `Factors` does."""
+class RationalMatrix:
+    """Integers of a higher rank than float64 can see, with the methods of `TruncatedFactors`."""
 
     def __init__(self, index: int, matrix: np.ndarray) -> None:
         self.where, self._matrix = np.array([index]), _integers(matrix)
@@ -90,7 +90,7 @@ class Exact:
         projector = _rounded(self._pseudoinverse() * self._matrix)
         return np.linalg.eigh(projector).eigenvectors[None, :, : len(projector) - self.rank]
 
-    def solve(self, cells: np.ndarray, sides: np.ndarray, allowed: np.ndarray) -> tuple[Any, Any]:
+    def solve(self, cells: np.ndarray, sides: np.ndarray, share: float) -> tuple[Any, Any]:
         wanted = sides.shape[2]
         parts = _rationals(np.hstack([sides[0].real, sides[0].imag]))
         solution = self._pseudoinverse() * parts
@@ -98,4 +98,5 @@ class Exact:
             both[None, :, :wanted] + 1j * both[None, :, wanted:]
             for both in map(_rounded, (solution, parts - self._matrix * solution))
         )
-        return x if sides.dtype.kind == "c" else x.real, (column_lengths(rest) <= allowed).all()
+        solved = (column_lengths(rest) <= share * column_lengths(sides)).all()
+        return x if sides.dtype.kind == "c" else x.real, solved

@@ -8,16 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens import linalg as maps
-from eigenlens.apps.explanation import steps, typed
-from eigenlens.apps.explanation.kinds import Map, kind_of
-from eigenlens.apps.explanation.result import Explanation, Sample
+from eigenlens import linalg
+from eigenlens.apps.explanation import matrix_text, svd_steps
+from eigenlens.apps.explanation.classification import LinearMap, kind_of
+from eigenlens.apps.explanation.explanation import Explanation
+from eigenlens.apps.explanation.facts import Scatter
 from eigenlens.decomposition.options import checked_flag
 from eigenlens.decomposition.singular import svd
 from eigenlens.errors import InputError
-from eigenlens.linalg.inputs import Matrices, open_matrices
+from eigenlens.linalg.eigen import eigenpairs
+from eigenlens.linalg.inverses import RankDecision
+from eigenlens.linalg.operands import Matrices, open_matrices
+from eigenlens.linalg.rank_rule import RankRule
 from eigenlens.model.fitting import pca
-from eigenlens.tables.dataset import Dataset, open_dataset
+from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.reading import read
 
 MOST_SIDE, MOST_CELLS = 3000, 50_000_000
 _LEAST_DATA_ROWS = 6
@@ -35,66 +40,68 @@ def _require_size(rows: int, columns: int) -> None:
         )
 
 
-def _read(A: Any) -> tuple[Matrices, tuple[str, ...] | None]:
-    if isinstance(A, str) and not typed.names_a_file(A):
-        A = typed.parse_matrix(A)
-    elif isinstance(A, str | os.PathLike):
-        A = open_dataset(A)
+def _open(A: Any) -> tuple[Matrices, tuple[str, ...] | None]:
     names = getattr(A, "column_names", getattr(A, "columns", None))
     if isinstance(A, Dataset):
+        A.require_measurements()
         _require_size(A.n_rows or A.nbytes // (8 * A.n_columns), A.n_columns)
-        A, names = A.load(), names if A.has_header else None
+        A, names = A.source if A.source.in_memory else A.load(), names if A.has_header else None
     if len(shape := getattr(A, "shape", ())) == 2:
         _require_size(*shape)
     matrices = open_matrices(A)
     if matrices.stack:
         raise InputError("explain takes one matrix, not a stack; pick one, as in A[0]")
     _require_size(*matrices.given.shape[1:])
-    return matrices, None if names is None else tuple(map(str, names))
+    return matrices._replace(origin=None), None if names is None else tuple(map(str, names))
 
 
 def _determinant(given: np.ndarray, rank: int) -> tuple[Any, float, int]:
     """With its logarithm and its sign, which is 0 unless it is real."""
     if rank < len(given):
         return 0, -math.inf, 0
-    phase, log = maps.slogdet(given)
+    phase, log = linalg.slogdet(given)
     value = None
     if abs(log) < 708:
-        value = maps.det(given) if len(given) <= _LARGEST_EXACT else phase * math.exp(log)
+        value = linalg.det(given) if len(given) <= _LARGEST_EXACT else phase * math.exp(log)
     return value, log, 0 if isinstance(phase, complex) else int(phase)
 
 
+@np.errstate(all="ignore")
 def _of_matrix(matrices: Matrices) -> Explanation:
+    if np.iscomplexobj(matrices.given) and not matrices.given.imag.any():
+        matrices = matrices._replace(given=matrices.given.real)
     given, cells = matrices.given[0], np.array(matrices.floats()[0])
-    if np.iscomplexobj(cells) and not cells.imag.any():
-        given, cells = given.real, cells.real
-    (rows, columns), rank = cells.shape, maps.rank(given)
-    is_small = steps.is_drawable(cells)
+    decision = RankDecision(matrices, RankRule.make(matrices))
+    (rows, columns), rank = cells.shape, int(decision.ranks()[0])
+    is_small = svd_steps.is_drawable(cells)
     U, s, Vh = svd(cells, full=is_small)
     if rank == len(s) and s[-1] < 1e-8 * s[0]:  # The inverse has the digits that the SVD lacks.
-        s[-1] = 1 / np.linalg.norm(maps.pinv(given if matrices.integer else cells), 2)
+        s[-1] = 1 / np.linalg.norm(np.nan_to_num(decision.pseudoinverses()[0]), 2)
     s[:rank], s[rank:] = np.maximum(s[:rank], s[rank - 1] or math.ulp(0)), 0
     determinant, log, sign = _determinant(given, rank) if rows == columns else (None, None, 0)
     if is_small and sign and sign * np.linalg.det(U @ Vh) < 0:
         U[:, -1] *= -1  # Its value is too small for the SVD to tell which way it points.
     noise = max(1e-14, 2 * matrices.epsilon) * (2 + len(s))
-    map = Map(cells, U, s, Vh, sign, noise)
     inverse = None
     if rank == rows == columns <= _LARGEST_BASIS:
         with suppress(InputError):  # It overflows.
-            inverse = maps.inv(given)
+            inverse = matrices.finished(decision.inverses(), "the inverse")
     return Explanation(
         cells,
-        *kind_of(map),
+        *kind_of(LinearMap(cells, U, s, Vh, sign, noise)),
         determinant,
         log,
         "collapsed" if rank < columns else _ORIENTATIONS.get(sign),
         rank,
         s,
-        maps.null_space(given) if columns <= _LARGEST_BASIS else None,
+        decision.null_spaces() if columns <= _LARGEST_BASIS else None,
         inverse,
-        maps.eig(given) if rows == columns else None,
-        tuple(steps.motions(U, s, Vh, sign, noise) if is_small else steps.factors(U, s, Vh, sign)),
+        eigenpairs(matrices) if rows == columns else None,
+        tuple(
+            svd_steps.motions(U, s, Vh, sign, noise)
+            if is_small
+            else svd_steps.factors(U, s, Vh, sign)
+        ),
     )
 
 
@@ -117,8 +124,8 @@ def _of_data(rows: np.ndarray, names: tuple[str, ...] | None) -> Explanation:
         _of_matrix(open_matrices(turn * spreads)),
         kind="data",
         description="White data, stretched along the axes and then rotated, gives this sample.",
-        steps=(steps.stretch(spreads, 2, 2), steps.rotation(turn)),
-        sample=Sample(replace(model, whiten=False, columns=names), white[drawn]),
+        steps=(svd_steps.stretch(spreads, 2, 2), svd_steps.rotation(turn)),
+        sample=Scatter(replace(model, whiten=False, columns=names), white[drawn]),
     )
 
 
@@ -126,15 +133,29 @@ def explain(A: Any, *, data: bool | None = None) -> Explanation:
     """What a matrix does, in plain words and numbers; or how PCA sees two columns of data.
 
     Args:
-        A: A matrix in any form, a path, or text such as "2 1; 0 1".
+        A: A matrix in any form, a path, the result of `read`, or text such as "2 1; 0 1".
         data: Whether the rows are observations. By default they are if there are two real columns
             and at least six rows.
 
-    >>> explain("0 -1; 1 0").description
-    'A rotation by 90° anticlockwise. Lengths and angles stay the same.'
+    Returns:
+        The explanation, which prints as plain words and can `plot` itself.
+
+    Raises:
+        InputError: The text is no matrix, a cell is missing, or both sides are over 3,000.
+
+    Examples:
+        >>> explain("0 -1; 1 0").description
+        'A rotation by 90° anticlockwise. Lengths and angles stay the same.'
     """
-    matrices, names = _read(A)
+    if isinstance(A, str) and not matrix_text.names_a_file(A):
+        A = matrix_text.parse_matrix(A)
+    elif isinstance(A, str | os.PathLike):
+        A = read(A)
+    matrices, names = _open(A)
     given = matrices.given[0]
     if data is None:
         data = given.shape[1] == 2 and len(given) >= _LEAST_DATA_ROWS and given.dtype.kind != "c"
-    return _of_data(given, names) if checked_flag("data", data) else _of_matrix(matrices)
+    result = _of_data(given, names) if checked_flag("data", data) else _of_matrix(matrices)
+    if isinstance(A, Dataset):
+        return replace(result, notes=tuple(A.source.notes), paths=tuple(A.paths))
+    return result

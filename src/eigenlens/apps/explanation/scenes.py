@@ -9,15 +9,15 @@ from itertools import pairwise
 import numpy as np
 
 from eigenlens.apps.explanation import phrases
-from eigenlens.apps.explanation.result import Explanation
-from eigenlens.apps.explanation.steps import Step, is_drawable, rotation, stretch
+from eigenlens.apps.explanation.facts import MapFacts
+from eigenlens.apps.explanation.svd_steps import Step, is_drawable, rotation, stretch
 from eigenlens.errors import InputError
 from eigenlens.report.figure_file import write_animation
 from eigenlens.report.figures import motion
 from eigenlens.report.figures.canvas import Plot
 from eigenlens.report.figures.motion import Stage
 from eigenlens.report.figures.shapes import Scene
-from eigenlens.report.wording import shortened
+from eigenlens.wording import shortened
 
 _FRAMES, _FRAME_MS, _PAUSE_MS = 18, 50, 900
 
@@ -29,7 +29,7 @@ def _squared(step: Step, size: int) -> Step:
     return step._replace(matrix=matrix)
 
 
-def _map_story(ex: Explanation) -> tuple[Scene, list[Stage], list[Step]]:
+def _map_story(ex: MapFacts) -> tuple[Scene, list[Stage], list[Step]]:
     size, columns, largest = max(*ex.matrix.shape, 2), ex.matrix.shape[1], ex.singular_values[0]
     steps = [_squared(step, size) for step in ex.steps]
     arrows = steps[0].matrix if steps[0].kind == "rotate" else np.eye(size)
@@ -48,7 +48,7 @@ def _map_story(ex: Explanation) -> tuple[Scene, list[Stage], list[Step]]:
     return Scene(arrows[:columns]), stages, steps
 
 
-def _data_story(ex: Explanation) -> tuple[Scene, list[Stage], list[Step]]:
+def _data_story(ex: MapFacts) -> tuple[Scene, list[Stage], list[Step]]:
     assert ex.sample is not None
     (model, white), (widen, turn) = ex.sample, ex.steps
     spreads = widen.matrix.diagonal()
@@ -72,7 +72,7 @@ def _data_story(ex: Explanation) -> tuple[Scene, list[Stage], list[Step]]:
     return Scene(np.eye(2), white), stages, [widen, turn, rotation(np.eye(2)), back, narrow]
 
 
-def _story(ex: Explanation) -> tuple[Scene, list[Stage], list[Step]]:
+def _story(ex: MapFacts) -> tuple[Scene, list[Stage], list[Step]]:
     scene, stages, steps = (_map_story if ex.sample is None else _data_story)(ex)
     titles = (phrases.wrapped(stage.title.replace("the axis ", ""), 30) for stage in stages)
     return (
@@ -82,7 +82,7 @@ def _story(ex: Explanation) -> tuple[Scene, list[Stage], list[Step]]:
     )
 
 
-def plot(ex: Explanation, each_step: bool) -> Plot:
+def plot(ex: MapFacts, each_step: bool) -> Plot:
     if not is_drawable(ex.matrix):
         return motion.draw_spectra(ex.singular_values, ex.eigenvalues)
     scene, stages, steps = _story(ex)
@@ -114,9 +114,11 @@ def _film(stages: list[Stage], steps: list[Step]) -> Iterator[tuple[Stage, int]]
             yield still._replace(matrix=matrix), _PAUSE_MS if is_last else _FRAME_MS
 
 
-def animate(ex: Explanation, path: str | os.PathLike[str]) -> None:
+def animate(ex: MapFacts, path: str | os.PathLike[str]) -> None:
     if not is_drawable(ex.matrix):
         raise InputError("only a real matrix of up to 3 x 3 can be animated; plot this one instead")
     scene, stages, steps = _story(ex)
     frames, times = zip(*_film(stages, steps), strict=True)
-    write_animation(motion.frames(scene, frames), [*times[:-1], 2 * _PAUSE_MS], path)
+    write_animation(
+        motion.frames(scene, frames), [*times[:-1], 2 * _PAUSE_MS], path, spare=ex.paths
+    )

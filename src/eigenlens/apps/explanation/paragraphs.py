@@ -1,27 +1,23 @@
 """An explanation as headed paragraphs. They stay short, however large the matrix."""
 
-from __future__ import annotations
-
 import cmath
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from eigenlens.apps.explanation import phrases
+from eigenlens.apps.explanation.facts import MapFacts, Scatter
 from eigenlens.apps.explanation.phrases import number
-from eigenlens.report.wording import counted, percent, shortened
-
-if TYPE_CHECKING:
-    from eigenlens.apps.explanation.result import Explanation, Sample
+from eigenlens.wording import counted, percent, shortened
 
 Section = Iterator[str]  # A heading, then paragraphs.
 _WIDTH = 80
 _MOST_EIGENVALUES = 6
 
 
-def _determinant(ex: Explanation) -> Section:
+def _determinant(ex: MapFacts) -> Section:
     order, value, log = len(ex.matrix), ex.determinant, ex.log_determinant
     if log is None:
         return
@@ -43,7 +39,7 @@ def _determinant(ex: Explanation) -> Section:
         yield f"{sizes} {scaling}. Orientation is {ex.orientation}: {hand}."
 
 
-def _rank(ex: Explanation) -> Section:
+def _rank(ex: MapFacts) -> Section:
     rows, columns = ex.matrix.shape
     yield f"Rank {ex.rank:,}: {'invertible' if ex.invertible else 'not invertible'}"
     if ex.invertible:
@@ -60,7 +56,7 @@ def _rank(ex: Explanation) -> Section:
         yield f"It sends {what} to zero, so an output cannot tell which input it came from."
 
 
-def _condition(ex: Explanation) -> Section:
+def _condition(ex: MapFacts) -> Section:
     condition = ex.condition
     yield f"Condition number: {number(condition) if condition < math.inf else 'infinite'}"
     if not ex.singular_values[-1]:
@@ -82,7 +78,7 @@ def _effect(value: Any) -> str:
     return special.get(number(value), f"is {'reversed and ' * (value < 0)}{change}")
 
 
-def _eigenpairs(ex: Explanation) -> Section:
+def _eigenpairs(ex: MapFacts) -> Section:
     if (pairs := ex.eigenpairs) is None:
         return
     values, order, is_real = pairs.values.copy(), len(ex.matrix), np.isrealobj(ex.matrix)
@@ -111,10 +107,10 @@ def _eigenpairs(ex: Explanation) -> Section:
                 + ("" if size == "1" else f" and is scaled by {size}")
                 + ", so no line in it is kept."
             )
-    if (found := round((pairs.directions / pairs.multiplicities).sum())) < order:
+    if pairs.independent < order:
         yield (
-            f"It is defective: with only {counted(found, 'independent eigenvector')} for "
-            f"{order:,} dimensions, it cannot be diagonalised."
+            f"It is defective: with only {counted(pairs.independent, 'independent eigenvector')} "
+            f"for {order:,} dimensions, it cannot be diagonalised."
         )
     elif pairs.defective:
         yield "It is nearly defective: its eigenvectors are too close to parallel to be a basis."
@@ -126,12 +122,12 @@ def _eigenpairs(ex: Explanation) -> Section:
             yield f"Its {kind} make a basis, but not a perpendicular one."
 
 
-def _steps(ex: Explanation) -> Section:
+def _steps(ex: MapFacts) -> Section:
     yield "Rotate, stretch, rotate (the singular value decomposition)"
     yield from (f"{index}. {step.text}." for index, step in enumerate(ex.steps, 1))
 
 
-def _sample_sections(ex: Explanation, sample: Sample) -> list[list[str]]:
+def _sample_sections(ex: MapFacts, sample: Scatter) -> list[list[str]]:
     model, (stretch, turn) = sample.model, ex.steps
     names = " and ".join(map(shortened, model.columns or ("x", "y")))
     spreads, mean = stretch.matrix.diagonal(), phrases.vector(model.mean)
@@ -157,7 +153,7 @@ def _sample_sections(ex: Explanation, sample: Sample) -> list[list[str]]:
     ]
 
 
-def lines(ex: Explanation) -> list[str]:
+def lines(ex: MapFacts) -> list[str]:
     if ex.sample is not None:
         sections = _sample_sections(ex, ex.sample)
     else:

@@ -6,14 +6,14 @@ import numpy as np
 
 from eigenlens.apps.explanation import phrases
 from eigenlens.apps.explanation.phrases import number
-from eigenlens.apps.explanation.steps import angle_and_axis, is_drawable
-from eigenlens.report.wording import counted
+from eigenlens.apps.explanation.svd_steps import angle_and_axis, is_drawable
+from eigenlens.wording import counted
 
 Kind = tuple[str, str]  # A name, and a sentence.
 _NEARLY = 2e-3  # What typing three decimals does to a rotation.
 
 
-class Map(NamedTuple):
+class LinearMap(NamedTuple):
     """A matrix with its thin SVD, whose values past the rank are zero."""
 
     cells: np.ndarray
@@ -31,7 +31,7 @@ class Map(NamedTuple):
         return bool(abs(first - second).max() <= self.noise * size)
 
 
-def _rigid(map: Map, turn: np.ndarray) -> Kind:
+def _rigid(map: LinearMap, turn: np.ndarray) -> Kind:
     """`turn` is the orthogonal or unitary part of the map."""
     order, identity = len(turn), np.eye(len(turn))
     if np.iscomplexobj(turn):
@@ -57,7 +57,7 @@ def _rigid(map: Map, turn: np.ndarray) -> Kind:
     )
 
 
-def _similarity(map: Map) -> Kind | None:
+def _similarity(map: LinearMap) -> Kind | None:
     scale, is_even = map.s[0], map.agree(map.s / map.s[0], 1)
     if not (is_even or abs(map.s - 1).max() < _NEARLY):
         return None
@@ -76,7 +76,7 @@ def _similarity(map: Map) -> Kind | None:
     return f"scaled {name}", f"A{words[1:]}, and a uniform scaling by {number(scale)}."
 
 
-def _projection(map: Map) -> Kind | None:
+def _projection(map: LinearMap) -> Kind | None:
     cells, rank, size = map.cells, map.rank, map.s[0]
     if rank == len(cells) or not 0.5 < size < map.noise**-0.25:
         return None
@@ -89,7 +89,7 @@ def _projection(map: Map) -> Kind | None:
     return "oblique projection", f"An oblique projection onto {onto}, along {along}. {again}"
 
 
-def _shear(map: Map) -> Kind | None:
+def _shear(map: LinearMap) -> Kind | None:
     if not is_drawable(map.cells) or len(map.s) < 2 or map.sign <= 0:
         return None
     moved = map.cells - np.eye(len(map.s))
@@ -103,7 +103,7 @@ def _shear(map: Map) -> Kind | None:
     )
 
 
-def _stretch(map: Map) -> Kind | None:
+def _stretch(map: LinearMap) -> Kind | None:
     """Positive definite: its eigenvalues add up to as much as its singular values."""
     cells = map.cells / map.s[0]
     if map.rank < len(cells) or map.sign < 0 or not map.agree(cells, cells.conj().T):
@@ -113,7 +113,7 @@ def _stretch(map: Map) -> Kind | None:
     return "stretch", f"A pure stretch, by {phrases.numbers(map.s)}, along perpendicular axes."
 
 
-def _mixture(map: Map) -> Kind:
+def _mixture(map: LinearMap) -> Kind:
     cells, most, least = map.cells, number(map.s[0]), number(map.s[-1])
     if map.rank < len(cells):
         return "collapse", f"It flattens everything onto {phrases.span(map.U[:, : map.rank])}."
@@ -127,7 +127,7 @@ def _mixture(map: Map) -> Kind:
     return f"stretch and {name}", f"A stretch along perpendicular axes, then {words}. {sizes}"
 
 
-def kind_of(map: Map) -> Kind:
+def kind_of(map: LinearMap) -> Kind:
     rows, columns = map.cells.shape
     if not map.rank:
         return "zero", "The zero map: every point goes to the origin."

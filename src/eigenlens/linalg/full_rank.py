@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from eigenlens.decomposition.stacks import adjoint
-from eigenlens.linalg import many
-from eigenlens.linalg.rule import Rule
-from eigenlens.linalg.sizes import column_lengths, column_squares, spread, units
+from eigenlens.linalg import batched
+from eigenlens.linalg.norms import column_lengths, column_squares, spread, units
+from eigenlens.linalg.rank_rule import RankRule
 
 _HARMLESS_ORDER = 8  # Up to here, pivots cannot grow by more than 128.
 _LEAST_POWERED_ORDER = 200
@@ -37,7 +37,7 @@ def by_lu(cells: np.ndarray, sides: np.ndarray | None = None) -> np.ndarray:
         return result
 
 
-def _weights(cells: np.ndarray, rule: Rule) -> np.ndarray:
+def _weights(cells: np.ndarray, rule: RankRule) -> np.ndarray:
     """Squared units of the columns, in which the matrix's squared norm is its order."""
     squares = column_squares(cells)
     means = squares @ np.full(squares.shape[1], 1 / squares.shape[1])
@@ -51,7 +51,7 @@ def _condition(weights: np.ndarray, inverse: np.ndarray) -> np.ndarray:
 
 
 def _is_full(
-    cells: np.ndarray, weights: np.ndarray, condition: np.ndarray, rule: Rule
+    cells: np.ndarray, weights: np.ndarray, condition: np.ndarray, rule: RankRule
 ) -> np.ndarray:
     """`condition` takes the largest singular value for √n. Where that decides, powers lower it."""
     full, order, (draws, margin) = rule.clearly_full(condition), cells.shape[1], _MANY_PROBES
@@ -69,13 +69,15 @@ def _is_full(
     return full
 
 
-def _is_stable(weights: np.ndarray, x: np.ndarray, residuals: np.ndarray, rule: Rule) -> np.ndarray:
+def _is_stable(
+    weights: np.ndarray, x: np.ndarray, residuals: np.ndarray, rule: RankRule
+) -> np.ndarray:
     """Whether x solves a system within rounding of the one given, as it does unless pivots grew."""
     sizes = weights.shape[1] * column_squares(x * np.sqrt(weights)[:, :, None])
     return (column_squares(residuals) / rule.tolerance.floor**2 <= sizes / 16).all(axis=1)
 
 
-def invert(cells: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def invert(cells: np.ndarray, rule: RankRule) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The inverses of square matrices, where they are safe, and where elimination was stable."""
     weights, inverse, order = _weights(cells, rule), by_lu(cells), cells.shape[1]
     condition = _condition(weights, inverse)
@@ -93,7 +95,7 @@ def residual_lengths(cells: np.ndarray, sides: np.ndarray, x: np.ndarray) -> np.
 
 
 def _solve_square(
-    cells: np.ndarray, sides: np.ndarray, rule: Rule, deferred: bool = False
+    cells: np.ndarray, sides: np.ndarray, rule: RankRule, deferred: bool = False
 ) -> tuple[Any, ...]:
     """Further right-hand sides measure the inverse: exactly if it is small, or else at random."""
     count, order, wanted = sides.shape
@@ -114,7 +116,7 @@ def _solve_square(
     return x, safe, np.empty((1, wanted)) if deferred else column_lengths(residuals[:, :, :wanted])
 
 
-def _gram_inverse(cells: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _gram_inverse(cells: np.ndarray, rule: RankRule) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The inverse of the shorter side's Gram matrix, where it is safe, and its condition."""
     wide = cells.shape[1] < cells.shape[2]
     gram = cells @ adjoint(cells) if wide else adjoint(cells) @ cells
@@ -132,7 +134,7 @@ def _gram_inverse(cells: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.ndarray
     return inverse / outer, safe, condition
 
 
-def _pseudoinvert_oblong(cells: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
+def _pseudoinvert_oblong(cells: np.ndarray, rule: RankRule) -> tuple[np.ndarray, np.ndarray]:
     inverse, safe, condition = _gram_inverse(cells, rule)
     wide, short = cells.shape[1] < cells.shape[2], min(cells.shape[1:])
     # Rounding unbalances A·A⁺ in proportion to this condition, whose bound loosens with the size.
@@ -145,7 +147,7 @@ def _pseudoinvert_oblong(cells: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.
     return x, safe
 
 
-def _solve_oblong(cells: np.ndarray, sides: np.ndarray, rule: Rule) -> tuple[np.ndarray, ...]:
+def _solve_oblong(cells: np.ndarray, sides: np.ndarray, rule: RankRule) -> tuple[np.ndarray, ...]:
     inverse, safe, _ = _gram_inverse(cells, rule)
     wide, back = cells.shape[1] < cells.shape[2], adjoint(cells)
 
@@ -158,33 +160,33 @@ def _solve_oblong(cells: np.ndarray, sides: np.ndarray, rule: Rule) -> tuple[np.
     return x, safe & np.isfinite(x).all(axis=(1, 2)), residual_lengths(cells, sides, x)
 
 
-def has_full_rank(cells: np.ndarray, rule: Rule) -> np.ndarray:
-    if rule.scaled and many.suit(cells):
-        return rule.clearly_full(rule.alike * many.eliminate(cells, cells[:, :, :0]).condition)
+def has_full_rank(cells: np.ndarray, rule: RankRule) -> np.ndarray:
+    if rule.scaled and batched.suit(cells):
+        return rule.clearly_full(rule.alike * batched.eliminate(cells, cells[:, :, :0]).condition)
     if cells.shape[1] == cells.shape[2]:
-        return many.mapped(lambda part: _solve_square(part, part[:, :, :0], rule)[1:2], cells)[0]
-    return many.mapped(lambda part: _gram_inverse(part, rule)[1:2], cells)[0]
+        return batched.mapped(lambda part: _solve_square(part, part[:, :, :0], rule)[1:2], cells)[0]
+    return batched.mapped(lambda part: _gram_inverse(part, rule)[1:2], cells)[0]
 
 
-def pseudoinvert(cells: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
+def pseudoinvert(cells: np.ndarray, rule: RankRule) -> tuple[np.ndarray, np.ndarray]:
     """The pseudoinverses, and where they are safe."""
-    if rule.scaled and many.suit(cells):
-        result = many.eliminate(cells, None)
+    if rule.scaled and batched.suit(cells):
+        result = batched.eliminate(cells, None)
         return result.x, rule.clearly_full(rule.alike * result.condition)
     route = invert if cells.shape[1] == cells.shape[2] else _pseudoinvert_oblong
-    return many.mapped(lambda part: route(part, rule)[:2], cells)
+    return batched.mapped(lambda part: route(part, rule)[:2], cells)
 
 
-def solve(cells: np.ndarray, sides: np.ndarray, rule: Rule) -> tuple[Any, ...]:
+def solve(cells: np.ndarray, sides: np.ndarray, rule: RankRule) -> tuple[Any, ...]:
     """The shortest least-squares solutions, where they are safe, and their residuals.
 
     For one safe square matrix with many right-hand sides, the last is a function that finds them.
     """
-    if rule.scaled and many.suit(cells):
-        result = many.eliminate(cells, sides)
+    if rule.scaled and batched.suit(cells):
+        result = batched.eliminate(cells, sides)
         return result.x, rule.clearly_full(rule.alike * result.condition), result.residuals
-    if rule.scaled and many.suit_lanes(sides) and cells.shape[1] == cells.shape[2]:
-        x, condition, residuals = many.solve_in_lanes(cells, sides)
+    if rule.scaled and batched.suit_lanes(sides) and cells.shape[1] == cells.shape[2]:
+        x, condition, residuals = batched.solve_in_lanes(cells, sides)
         # Pivoting is the more accurate where rows differ in size, which shows in this bound.
         safe = (condition < _PLAIN_CONDITION) & rule.clearly_full(rule.alike * condition)
         if not safe.all():
@@ -194,4 +196,4 @@ def solve(cells: np.ndarray, sides: np.ndarray, rule: Rule) -> tuple[Any, ...]:
     if len(cells) == 1 and cells.shape[1] == cells.shape[2]:
         return _solve_square(cells, sides, rule, sides.shape[2] > max(16, cells.shape[1] // 16))
     route = _solve_square if cells.shape[1] == cells.shape[2] else _solve_oblong
-    return many.mapped(functools.partial(route, rule=rule), cells, sides)
+    return batched.mapped(functools.partial(route, rule=rule), cells, sides)

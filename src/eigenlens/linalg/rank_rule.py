@@ -9,11 +9,11 @@ import numpy as np
 from eigenlens.core.solvers.accuracy import Tolerance
 from eigenlens.decomposition.options import checked_tol
 from eigenlens.errors import InputError
-from eigenlens.linalg.inputs import Matrices
-from eigenlens.linalg.sizes import spread, units
+from eigenlens.linalg.norms import spread, units
+from eigenlens.linalg.operands import Matrices
 
 
-class Rule(NamedTuple):
+class RankRule(NamedTuple):
     """Singular values up to `rtol` times the largest count as zero."""
 
     rtol: float
@@ -21,7 +21,7 @@ class Rule(NamedTuple):
     tolerance: Tolerance
 
     @staticmethod
-    def make(matrices: Matrices, rtol: Any = None) -> "Rule":
+    def make(matrices: Matrices, rtol: Any = None) -> "RankRule":
         default = _default(*sorted(matrices.given.shape[1:]), matrices.epsilon)
         if rtol is None:
             return default
@@ -73,10 +73,10 @@ class Rule(NamedTuple):
 
 
 @functools.lru_cache(64)
-def _default(short: int, long: int, epsilon: float) -> Rule:
+def _default(short: int, long: int, epsilon: float) -> RankRule:
     tolerance = Tolerance.make(False, long, short, None)
     # Stored rounding is relative to each cell, so unlike float64's floor it does not grow with the
     # longer side. Cells that are sums of `short` products carry a little more of it.
     rtol = max(epsilon * (3 + math.sqrt(short) / 4), tolerance.floor)
     # In A − λ·I a short column has the rounding of the long ones, which scaling would magnify.
-    return Rule(rtol, rtol**-0.25 if short == long else 1.0, tolerance)
+    return RankRule(rtol, rtol**-0.25 if short == long else 1.0, tolerance)

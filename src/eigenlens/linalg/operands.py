@@ -6,11 +6,14 @@ import numpy as np
 
 from eigenlens.core.blocks.adjustment import working_dtype
 from eigenlens.core.blocks.cells import BadCellError
-from eigenlens.core.sources.arrays import require_matrix
-from eigenlens.core.sources.base import is_single, storage_epsilon
+from eigenlens.core.blocks.kinds import storage_epsilon
+from eigenlens.core.machine import devices
+from eigenlens.core.sources.arrays import require_matrix, stacked
+from eigenlens.core.sources.base import is_single
+from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.decomposition import stacks
 from eigenlens.errors import InputError
-from eigenlens.tables.opening import open_in_memory
+from eigenlens.tables.matrices import open_in_memory
 
 _MOST_SPARSE_CELLS = 10**8
 
@@ -19,6 +22,7 @@ class Matrices(NamedTuple):
     given: np.ndarray  # (count, rows, columns), in the user's dtype.
     stack: tuple[int, ...]  # The leading axes, of which a lone matrix has none.
     epsilon: float  # The relative rounding of a stored cell.
+    origin: Any = None  # The input, if it is a tensor or a pandas table.
 
     @property
     def integer(self) -> bool:
@@ -41,16 +45,32 @@ class Matrices(NamedTuple):
     def result_dtype(self, results: np.ndarray) -> np.dtype:
         return working_dtype(results.dtype, self.single)
 
+    def native(self, results: np.ndarray) -> Any:
+        """Shaped, and in the array library of the input."""
+        shaped = self.shaped(results)
+        if self.origin is None or not isinstance(shaped, np.ndarray) or shaped.dtype.kind == "O":
+            return shaped
+        return devices.beside(shaped, self.origin)
+
     def finished(self, results: np.ndarray, what: str) -> Any:
-        """Shaped, and in the input's precision."""
-        return self.shaped(stacks.narrowed(results, self.result_dtype(results), what, self.stack))
+        """Native, and in the input's precision."""
+        return self.native(stacks.narrowed(results, self.result_dtype(results), what, self.stack))
+
+    def labelled(self, result: Any, by_row: bool = False) -> Any:
+        """For pandas, a table with a row for each column of the input, and maybe the reverse."""
+        if not hasattr(table := self.origin, "iloc"):
+            return result
+        return type(table)(result, table.columns, table.index if by_row else None)
 
 
 def _read(data: Any) -> tuple[np.ndarray, float, tuple[str, ...] | None]:
+    if devices.is_foreign(data):
+        return stacks.as_numbers(data), devices.epsilon(data), None
     if isinstance(data, np.ndarray | list | tuple) or stacks.dimensions(data) > 2:
         array = stacks.as_numbers(data)
-        return array, storage_epsilon(array.dtype), None
-    source = open_in_memory(data)
+        widened = isinstance(data, np.ndarray) and data.dtype.isbuiltin == 2
+        return array, devices.epsilon(data) if widened else storage_epsilon(array.dtype), None
+    source = data if isinstance(data, MemorySource) else open_in_memory(data)
     if source is None:
         raise InputError(
             f"cannot use {type(data).__name__} as a matrix here; "
@@ -66,6 +86,7 @@ def _read(data: Any) -> tuple[np.ndarray, float, tuple[str, ...] | None]:
 
 def open_matrices(data: Any, square_for: str | None = None, otherwise: str = "") -> Matrices:
     """`square_for` names a result that needs square matrices, and `otherwise` a remedy."""
+    data = stacked(data)
     array, epsilon, names = _read(data)
     if array.ndim < 2:
         require_matrix(array.shape)
@@ -79,4 +100,5 @@ def open_matrices(data: Any, square_for: str | None = None, otherwise: str = "")
             f"only a square matrix has {square_for}, and this is {rows:,} x {columns:,}; "
             f"{otherwise}"
         )
-    return Matrices(array.reshape(-1, rows, columns), array.shape[:-2], epsilon)
+    origin = data if devices.is_foreign(data) or hasattr(data, "iloc") else None
+    return Matrices(array.reshape(-1, rows, columns), array.shape[:-2], epsilon, origin)

@@ -11,12 +11,11 @@ from eigenlens.core.solvers.accuracy import Accuracy
 from eigenlens.io.archive import Archive, write_archive
 from eigenlens.model.result import PCAModel, Recommendation
 from eigenlens.statistics.diagnostics.outliers import Limits
-from eigenlens.statistics.diagnostics.tails import Tail
 from eigenlens.statistics.missing.factor_model import Factors
 from eigenlens.statistics.missing.imputation import Gaps
 
 FORMAT = "eigenlens-pca"
-VERSION = 1
+VERSION = 2
 
 _WHITENINGS: dict[str, bool | str] = {"none": False, "pca": True, "zca": "zca"}
 # Each entry's kinds of dtype and its axes: k components and d columns.
@@ -35,7 +34,7 @@ _ENTRIES = {
 }
 _FILLING_ENTRIES = ("mean", "spread", "loadings", "noise")
 _ACCURACY_ENTRIES = {"solver": "U", "passes": "i", "error": "f"}
-_LIMIT_ENTRIES = {"n_trusted": "i", "limit_rank": "i", "effective_rows": "f", "limit_rounding": "f"}
+
 
 
 def model_entries(model: PCAModel) -> dict[str, Any]:
@@ -60,17 +59,8 @@ def model_entries(model: PCAModel) -> dict[str, Any]:
         if gaps.factors.nonnegative is not None:
             entries["filling_nonnegative"] = gaps.factors.nonnegative
     if (limits := model.limits) is not None:
-        entries |= dict(zip([*_LIMIT_ENTRIES, "limit_tail"], limits, strict=True))
+        entries |= limits.entries()
     return entries
-
-
-def _limits_from(archive: Archive, usable: int) -> Limits:
-    counts = [archive.entry(*entry) for entry in _LIMIT_ENTRIES.items()]
-    tail = archive.entry("limit_tail", "f", (len(Tail._fields),)).tolist()
-    limits = Limits._make([*counts, Tail(*tail)])
-    if min(*counts, *tail) < 0 or limits.rank > usable or limits.effective_rows < 1:
-        raise ValueError("its limits are impossible")
-    return limits
 
 
 def _gaps_from(archive: Archive, width: int, is_complex: bool) -> Gaps:
@@ -110,7 +100,8 @@ def model_from(archive: Archive) -> PCAModel:
     if "gaps_by_column" in archive:
         fields["gaps"] = _gaps_from(archive, width[0], fields["mean"].dtype.kind == "c")
     if "n_trusted" in archive:
-        fields["limits"] = _limits_from(archive, int(np.sum(fields["singular_values"] > 0)))
+        parts, usable = 1 + (fields["mean"].dtype.kind == "c"), sum(fields["singular_values"] > 0)
+        fields["limits"] = Limits.from_archive(archive, parts * width[0], int(usable))
     return PCAModel(
         **fields,
         whiten=_WHITENINGS[archive.entry("whiten", "U")],
@@ -119,8 +110,13 @@ def model_from(archive: Archive) -> PCAModel:
     )
 
 
+def version_of(model: PCAModel) -> int:
+    """The oldest format that holds the model, so that older readers open all that they can."""
+    return model.limits.version if model.limits else 1
+
+
 def write_model(model: PCAModel, path: str | os.PathLike[str]) -> None:
-    write_archive(path, FORMAT, VERSION, model_entries(model))
+    write_archive(path, FORMAT, version_of(model), model_entries(model))
 
 
 def read(archive: Archive) -> PCAModel:

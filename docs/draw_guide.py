@@ -1,4 +1,4 @@
-"""Run the code of guide.md, and put the figures that it draws in images/."""
+"""Run the code of illustrated.md, and put the figures that it draws in images/."""
 
 import contextlib
 import re
@@ -12,7 +12,7 @@ DOCS = Path(__file__).resolve().parent
 
 with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
     shutil.copytree(DOCS.parent / "examples", "examples")
-    guide = (DOCS / "guide.md").read_text(encoding="utf-8")
+    guide = (DOCS / "illustrated.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"^```python\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)), {})
     for figure in Path().glob("guide-*.png"):
         with Image.open(figure) as image:

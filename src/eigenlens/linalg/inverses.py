@@ -1,7 +1,6 @@
 """The rank, the null space, the inverse and the pseudoinverse."""
 
 import math
-import numbers
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,6 +20,8 @@ from eigenlens.linalg.rank_rule import RankRule
 from eigenlens.linalg.rational import RationalMatrix
 
 _LEAST_SHARE = 0.5  # Less of the energy is of no use, and more is no plausible cut-off.
+
+_REALS = (int, float, np.integer, np.floating)
 
 Groups = Sequence[TruncatedFactors | RationalMatrix]
 
@@ -210,7 +211,7 @@ def pinv(
         array([[0.25, 0.25],
                [0.25, 0.25]])
     """
-    if isinstance(k, numbers.Real) and 0 <= k < _LEAST_SHARE:
+    if isinstance(k, _REALS) and 0 <= k < _LEAST_SHARE:
         raise InputError(
             f"pinv's second argument is a count of components or a share of the energy from "
             f"{_LEAST_SHARE}; for NumPy's cut-off pass ",
@@ -218,7 +219,7 @@ def pinv(
         )
     if rcond is not None and rtol is not None:
         raise InputError("rcond is another name for rtol; pass only one")
-    if not (isinstance(damping, numbers.Real) and 0 <= damping < math.inf):
+    if not (isinstance(damping, _REALS) and 0 <= damping < math.inf):
         raise InputError(f"damping must be a finite number, 0 or more; got {damping!r}")
     matrices = open_matrices(A)
     rule = RankRule.make(matrices, rtol if rcond is None else rcond)

@@ -161,8 +161,12 @@ def _look_closely(
 
 
 def _of_general(given: np.ndarray, noise: float, single: bool) -> _Pairs:
-    (count, order, _), (cells, exponents) = given.shape, balance(given, _UNBALANCED)
-    peaks, shifts = abs(cells).max(axis=(1, 2)), None
+    (count, order, _), cells, sizes = given.shape, given, abs(given)
+    peaks, shifts, exponents = sizes.max(axis=(1, 2)), None, np.zeros((count, order), int)
+    # A row and its column share their diagonal cell, so only a small one lets them differ.
+    if peaks.max() > _UNBALANCED * sizes.diagonal(0, 1, 2).min():
+        cells, exponents = balance(given, _UNBALANCED)
+        peaks = peaks if cells is given else abs(cells).max(axis=(1, 2))
     if peaks.min() < 2.0**-_LARGEST_EXPONENT or peaks.max() > 2.0**_LARGEST_EXPONENT:
         # No further down than need be, which would lose the smallest cells.
         shifts = np.frexp(peaks)[1]
@@ -184,7 +188,7 @@ def _of_general(given: np.ndarray, noise: float, single: bool) -> _Pairs:
             )
         whole = bool((given[at] == given[at].round()).all())
         _look_closely(matrix, pairs, int(at), noise, single, whole)
-    if exponents.any():
+    if np.count_nonzero(exponents):
         moved = exponents.any(axis=1)
         vectors[moved], worst = unbalance(vectors[moved], exponents[moved])
         condition[moved] = np.where(np.isinf(condition[moved]), np.inf, worst)

@@ -73,6 +73,8 @@ def _may_be_independent(cells: np.ndarray, plain: ScaledSVD, rule: RankRule) -> 
     if cells.shape[1] > cells.shape[2]:
         return np.zeros(len(cells), bool)
     rows, margin = units(cells.mT), plain.s[:, -1] / plain.s[:, 0]
+    if not (uneven := spread(rows) > max(UNEVEN, rule.alike)).any():
+        return uneven
     largest = rows.max(axis=1, keepdims=True)
     # What sin(π) leaves of a row, among rows and columns that are otherwise in one unit.
     rounding = (rows > 1e-18) & (rows < 1e-14 * np.minimum(largest, 1))
@@ -88,11 +90,13 @@ def _has_row_units(cells: np.ndarray, rule: RankRule) -> np.ndarray:
     centring leaves such a row of an observation that equals the mean.
     """
     rows = units(cells.mT)
+    if not (uneven := spread(rows) > rule.rtol**-0.25).any():
+        return uneven
     rows /= rows.max(axis=1, keepdims=True)
     level = rule.noise * rows.shape[1] ** 0.5
     small, rounding = rows < rule.rtol**0.5, (rows < level) & (rows > 1e-6 * level)
     apart = ((small & ~rounding).mean(axis=1) < 0.1) & (rounding.mean(axis=1) <= 0.5)
-    return (spread(rows) > rule.rtol**-0.25) & ~(apart & rounding.any(axis=1))
+    return uneven & ~(apart & rounding.any(axis=1))
 
 
 def equilibrated(cells: np.ndarray, rule: RankRule, vectors: bool) -> tuple[ScaledSVD, np.ndarray]:
@@ -102,13 +106,13 @@ def equilibrated(cells: np.ndarray, rule: RankRule, vectors: bool) -> tuple[Scal
     unless all rows come out independent, only values above the root of the threshold count then.
     """
     best = ScaledSVD.of(cells, rule, vectors)
-    ranks, strict = rule.ranks(best.s), rule._replace(rtol=rule.rtol**0.5)
+    ranks, strict = rule.ranks(best.s), RankRule(rule.rtol**0.5, *rule[1:])
     if not rule.scaled:
         return best, ranks
     independent, clear = _may_be_independent(cells, best, rule), strict.ranks(best.s)
     if (hidden := clear < best.s.shape[1]).any():
         hidden &= _has_row_units(cells / best.columns[:, None], rule)
-    if not len(tried := np.flatnonzero(independent | hidden)):
+    if not len(tried := (independent | hidden).nonzero()[0]):
         return best, ranks
     other = ScaledSVD.of(cells[tried], rule, vectors, _row_units(cells[tried]))
     margin = np.maximum(best.s[tried, -1] / best.s[tried, 0], rule.rtol)

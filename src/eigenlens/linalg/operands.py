@@ -7,6 +7,7 @@ import numpy as np
 from eigenlens.core.blocks.adjustment import working_dtype
 from eigenlens.core.blocks.cells import BadCellError
 from eigenlens.core.blocks.kinds import storage_epsilon
+from eigenlens.core.blocks.results import EPSILON
 from eigenlens.core.machine import devices
 from eigenlens.core.sources.arrays import require_matrix, stacked
 from eigenlens.core.sources.base import is_single
@@ -31,6 +32,10 @@ class Matrices(NamedTuple):
     @property
     def single(self) -> bool:
         return is_single(self.given.dtype)
+
+    @property
+    def is_tensor(self) -> bool:
+        return self.origin is not None and devices.is_foreign(self.origin)
 
     def floats(self) -> np.ndarray:
         """The cells as float64 or complex128, which may be the user's own array."""
@@ -86,8 +91,11 @@ def _read(data: Any) -> tuple[np.ndarray, float, tuple[str, ...] | None]:
 
 def open_matrices(data: Any, square_for: str | None = None, otherwise: str = "") -> Matrices:
     """`square_for` names a result that needs square matrices, and `otherwise` a remedy."""
-    data = stacked(data)
-    array, epsilon, names = _read(data)
+    if type(data) is np.ndarray and data.dtype.char in "dD":  # The usual case needs no conversion.
+        array, epsilon, names, origin = data, EPSILON, None, None
+    else:
+        array, epsilon, names = _read(data := stacked(data))
+        origin = data if devices.is_foreign(data) or hasattr(data, "iloc") else None
     if array.ndim < 2:
         require_matrix(array.shape)
     try:
@@ -100,5 +108,4 @@ def open_matrices(data: Any, square_for: str | None = None, otherwise: str = "")
             f"only a square matrix has {square_for}, and this is {rows:,} x {columns:,}; "
             f"{otherwise}"
         )
-    origin = data if devices.is_foreign(data) or hasattr(data, "iloc") else None
     return Matrices(array.reshape(-1, rows, columns), array.shape[:-2], epsilon, origin)

@@ -160,8 +160,9 @@ def solve(A: Any, b: Any, *, rtol: float | None = None) -> Solution:
             doubtful &= (residuals > np.minimum(8 * EPSILON * column_lengths(sides), 1e-3)).any(1)
         for index in np.flatnonzero(doubtful):
             solved[index] = rational.is_solvable(matrices.given[index], wanted.given[index])
-    origin = matrices.origin if devices.is_foreign(matrices.origin) else wanted.origin
-    result = (wanted if matrices.single else matrices)._replace(origin=origin)
+    result = wanted if matrices.single else matrices
+    if tensors := [each.origin for each in (matrices, wanted) if each.is_tensor]:
+        result = result._replace(origin=tensors[0])
     return Solution(
         kind=matrices.shaped(_KINDS[np.where(solved, ranks < columns, 2)]),
         x=result.finished((x[:, :, 0] if vector else x) + 0, "the solution"),

@@ -225,7 +225,7 @@ def test_doubts_name_the_option_that_settles_them(table, options, message):
 def test_tables_come_back_in_the_library_that_they_came_in():
     def back(table):
         grid = read_grid(table)
-        return outputs.by_time(grid, grid.values, grid.places.labels)
+        return outputs.cells(grid, grid.values)
 
     pd.testing.assert_frame_equal(back(WIDE), WIDE, check_names=False, check_freq=False)
     assert back(pl.DataFrame(LONG)).columns == ["time", *WIDE.columns]
@@ -263,5 +263,5 @@ def test_counts_of_events_are_zero_where_they_have_no_row():
 
 
 def test_small_whole_numbers_may_be_ratings():
-    with pytest.raises(InputError, match="absent=.zero"):
+    with pytest.raises(InputError, match=r"absent=.zero"):
         read_grid(_events([0.5, 1, 1, 1.5])[1])

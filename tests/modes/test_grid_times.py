@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from eigenlens.apps.modes.outputs import time_labels, times_of
+from eigenlens.apps.modes.outputs import times_of
 from eigenlens.apps.modes.reading import read_grid
 from eigenlens.errors import InputError
 
@@ -19,7 +19,7 @@ def table_at(times):
 
 
 def labels(times, **options):
-    return time_labels(read_grid(table_at(times), **options).timeline)
+    return read_grid(table_at(times), **options).timeline.labels()
 
 
 HALF_DAYS = pd.date_range("2024-01-30 01:30", periods=8, freq="12h")
@@ -116,7 +116,7 @@ def test_bad_times_name_the_cause(times, options, message):
 )
 def test_a_missing_step_is_a_gap(times, step, missing):
     grid = read_grid(table_at(times))
-    assert (grid.timeline.step, time_labels(grid.timeline)[1]) == (step, missing)
+    assert (grid.timeline.step, grid.timeline.labels()[1]) == (step, missing)
     np.testing.assert_array_equal(grid.values[:, 0], [0, np.nan, 1, 2])
 
 
@@ -170,12 +170,12 @@ def test_jitter_is_refused_until_it_is_rounded(unit, most):
     clean = table_at(pd.date_range("2024-01-01", periods=200, freq="30min"))
     shifts = np.random.default_rng(0).integers(-most, most + 1, len(clean))
     jittered = clean.assign(time=clean.time + pd.to_timedelta(shifts, unit))
-    with pytest.raises(InputError, match="every=.30min"):
+    with pytest.raises(InputError, match=r"every=.30min"):
         read_grid(jittered)
     for every in ("30min", timedelta(minutes=30)):
         grid = read_grid(jittered, every=every)
         assert np.array_equal(grid.values, read_grid(clean).values)
-        assert time_labels(grid.timeline)[0] == "2024-01-01 00:00"
+        assert grid.timeline.labels()[0] == "2024-01-01 00:00"
 
 
 @pytest.mark.parametrize(

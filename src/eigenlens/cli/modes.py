@@ -5,35 +5,35 @@ from typing import Annotated, Any
 
 import typer
 
-from eigenlens.apps.modes import findings, outputs
+from eigenlens.apps.modes import Modes, findings, modes, outputs
 from eigenlens.apps.modes.intake.pivot import AGGREGATES
-from eigenlens.apps.modes.reading import read_grid
-from eigenlens.apps.modes.result import Modes
 from eigenlens.cli import options, summary
-from eigenlens.cli.strict_json import describe_accuracy, show_json
-from eigenlens.cli.terminal import progress_bar, show, tell
+from eigenlens.cli.runner import Job, Printout
+from eigenlens.cli.strict_json import describe_accuracy
 from eigenlens.errors import InputError
-from eigenlens.io.options import ReadOptions
 from eigenlens.io.writers import check_frame_path
 from eigenlens.report import destinations
-from eigenlens.tables.dataset import open_files
+from eigenlens.tables.field_opening import is_netcdf
 from eigenlens.wording import numbered
 
 _LISTED_ANOMALIES = 5
 _grid_option = options.in_panel("Times and places")
-_output = options.in_panel("Writing (tables as .csv, .tsv, .xlsx or .parquet)")
+_output = options.in_panel("Writing (tables as .csv, .tsv, .xlsx or .parquet; a field's as .nc)")
 
 File = Annotated[
     str,
     typer.Argument(
         metavar="FILE",
-        help="A long or wide table (CSV, xlsx, Parquet) or a matrix; a folder of them; or -.",
+        help="A long or wide table (CSV, xlsx, Parquet), a matrix or a NetCDF field; or -.",
     ),
 ]
 K = Annotated[
     str, typer.Option("-k", metavar="K", help="How many modes: a count, a share, auto or all.")
 ]
 Center = Annotated[bool, typer.Option("--center", help="Subtract each place's mean first.")]
+Scale = Annotated[bool, typer.Option("--scale", help="Give each place unit variance.")]
+Coslat = Annotated[bool, typer.Option("--coslat", help="Weight each place by its area.")]
+Varimax = Annotated[bool, typer.Option("--varimax", help="Rotate the modes onto few places each.")]
 Robust = Annotated[bool, typer.Option("--robust", help="Set incidents apart, and list them.")]
 Time = Annotated[
     list[str] | None, _grid_option("--time", "COL", "The column of times, or DATE,HOUR.")
@@ -54,7 +54,8 @@ Aggregate = Annotated[
     str, _grid_option("--aggregate", "HOW", f"Merge duplicates by {', '.join(AGGREGATES)}.")
 ]
 Absent = Annotated[
-    str | None, _grid_option("--absent", "WHAT", "A cell without a reading is a gap, or zero.")
+    str | None,
+    _grid_option("--absent", "WHAT", "A cell without a reading is a gap (missing), or zero."),
 ]
 DateOrder = Annotated[
     str | None, _grid_option("--date-order", "ORDER", "dmy, mdy or ymd, for dates like 01/02/24.")
@@ -66,7 +67,7 @@ Report = Annotated[
     Path | None, _output("--report", "OUT", "Findings, figures and tables, as .html.")
 ]
 Filled = Annotated[
-    Path | None, _output("--filled", "OUT", "The long table, with filled gaps marked.")
+    Path | None, _output("--filled", "OUT", "The long table, with imputed values marked.")
 ]
 TimeProfiles = Annotated[Path | None, _output("--time-profiles", "OUT", "Each mode over time.")]
 PlaceProfiles = Annotated[
@@ -78,11 +79,14 @@ Anomalies = Annotated[
 
 
 def run(
+    job: Job,
     file: File,
     k: K = "auto",
     center: Center = False,
+    scale: Scale = False,
+    coslat: Coslat = False,
+    varimax: Varimax = False,
     robust: Robust = False,
-    as_json: options.Json = False,
     time: Time = None,
     place: Place = None,
     value: Value = None,
@@ -97,59 +101,56 @@ def run(
     time_profiles: TimeProfiles = None,
     place_profiles: PlaceProfiles = None,
     anomalies: Anomalies = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
-) -> None:
-    """Find the patterns in time and place that add up to a table of readings, and fill its gaps."""
+) -> Printout:
+    """Find the patterns in time and place (EOFs) that add up to the readings, and impute them."""
     count = k if k == "auto" else options.parse_k(k)
     if anomalies is not None and not robust:
         raise InputError("--anomalies lists what --robust finds; add --robust")
+    dataset = job.read(file)
+    check = outputs.check_path if is_netcdf(file) else check_frame_path
     # The table that is likeliest to be refused comes first, so that a refusal leaves nothing.
-    outputs = [
-        ("filled table", filled, Modes.write_filled),
-        ("time profiles", time_profiles, Modes.write_time_profiles),
-        ("place profiles", place_profiles, Modes.write_place_profiles),
-        ("anomalies", anomalies, Modes.write_anomalies),
-        ("report", report, Modes.report),
+    wanted = [
+        ("filled table", filled, check, Modes.write_filled),
+        ("time profiles", time_profiles, check, Modes.write_time_profiles),
+        ("place profiles", place_profiles, check, Modes.write_place_profiles),
+        ("anomalies", anomalies, check_frame_path, Modes.write_anomalies),
+        ("report", report, destinations.of_report, Modes.report),
     ]
-    wanted = [(what, path, write) for what, path, write in outputs if path is not None]
-    for what, path, _ in wanted:
-        (destinations.of_report if what == "report" else check_frame_path)(path)
-    with progress_bar():
-        dataset = open_files(file, ReadOptions(header, decimal, sheet))
-        options.check_outputs(dataset.paths, others=[path for _, path, _ in wanted])
-        columns = {"time": time, "place": place, "value": value, "coordinates": coordinates}
-        named: dict[str, Any] = {
-            part: options.split_names(typed or (), dataset.found) for part, typed in columns.items()
-        }
-        grid = read_grid(
-            dataset,
-            **named,
-            every=every,
-            aggregate=aggregate,
-            absent=absent,
-            date_order=date_order,
-            time_zone=time_zone,
-        )
-        found = Modes.of(grid, count, center, robust)
-        for _, path, write in wanted:
-            write(found, path)
+    for what, path, check_path, _ in wanted:
+        job.will_write(what, path, check_path)
 
-    for note in grid.notes:
-        tell(note)
-    if as_json:
-        show_json(_fields(found))
-    else:
-        show(_summary(found))
-        show(summary.written_lines({what: path for what, path, _ in wanted}))
+    def named(typed: list[str] | None) -> list[str] | None:
+        return options.split_names(typed, dataset.found) or None
+
+    found = modes(
+        dataset,
+        count,
+        time=named(time),
+        place=named(place),
+        value=named(value),
+        center=center,
+        scale=scale,
+        robust=robust,
+        coslat=coslat,
+        every=every,
+        aggregate=aggregate,
+        absent=absent,
+        date_order=date_order,
+        time_zone=time_zone,
+        coordinates=named(coordinates),
+    )
+    found = found.varimax() if varimax else found
+    for _, path, _, write in wanted:
+        if path is not None:
+            write(found, path)
+    return Printout(lambda: _summary(found), lambda: _fields(found), found.notes)
 
 
 def _fields(found: Modes) -> dict[str, Any]:
     grid, fit = found.grid, found.fit
     return {
         "n_times": len(grid.timeline.times),
-        "n_places": len(grid.places.labels),
+        "n_places": len(grid.all_places.labels),
         "n_missing": found.n_missing,
         "n_merged": grid.n_merged,
         "step": grid.timeline.step,
@@ -158,13 +159,16 @@ def _fields(found: Modes) -> dict[str, Any]:
         "strengths": found.strengths,
         "energy": found.energy,
         "close": found.close,
-        "mean": found.mean,
+        "sampling_errors": found.sampling_errors,
+        "mean": None if fit.mean is None else grid.widened(fit.mean),
+        "scale": None if fit.scale is None else grid.widened(fit.scale),
         "times": outputs.plain_times(grid.timeline),
-        "places": grid.places.labels,
+        "places": grid.all_places.labels,
         "time_profiles": fit.time_profiles,
-        "place_profiles": fit.place_profiles,
+        "place_profiles": grid.widened(fit.place_profiles.T).T,
         "anomalies": None if fit.incidents is None else findings.incident_records(fit),
         "notes": grid.notes,
+        "cautions": findings.cautions(fit),
         "accuracy": describe_accuracy(found.accuracy),
     }
 

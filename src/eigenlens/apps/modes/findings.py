@@ -6,10 +6,12 @@ import numpy as np
 
 from eigenlens.apps.modes.fit import ModeFit
 from eigenlens.apps.modes.folding import WEEKDAYS, Folds, clock, folds
+from eigenlens.report.units import swamping_cautions
 from eigenlens.wording import counted, joined, percent, shortened, signed
 
 _DESCRIBED = 3
 _CLEAR = 0.1  # The share of a profile's variance that makes a rhythm worth a mention.
+_LEADING = 0.2  # Three places that hold nine tenths of the energy give one of them more.
 _THIN = 0.25  # Of the times: a place with fewer readings is mostly guessed.
 
 
@@ -25,6 +27,9 @@ def facts(fit: ModeFit) -> list[str]:
         *([f"on the clock of {zone}"] if zone else []),
         counted(places, "place"),
         "not centred" if fit.mean is None else "centred",
+        *["scaled"] * fit.is_scaled,
+        *["weighted by area"] * fit.by_area,
+        *["varimax"] * fit.is_rotated,
         *([] if fit.incidents is None else ["robust"]),
         f"{counted(fit.k, 'mode')} kept",
     ]
@@ -36,13 +41,16 @@ def findings(fit: ModeFit) -> list[str]:
     return [
         _headline(fit),
         *(_about_mode(fit, mode, folded) for mode in described),
-        *_about_gaps(fit),
+        *_about_missing_values(fit),
         *_about_incidents(fit),
     ]
 
 
 def cautions(fit: ModeFit) -> list[str]:
-    said = []
+    said: list[str] = []
+    # No place can swamp the rest unless it leads a mode.
+    if not fit.is_scaled and fit.place_profiles[:, 0].max() ** 2 > _LEADING:
+        said += swamping_cautions(fit.spread, fit.grid.places.labels, "places")
     if fit.recommended == 0:
         said.append("No mode stands out from noise, so the first means little.")
     if len(close := np.flatnonzero(fit.close) + 1) > 1 and not fit.close_to_next[-1]:
@@ -125,13 +133,13 @@ def _over_the_week(means: np.ndarray) -> str:
     return f"is highest on {high}s and lowest on {low}s"
 
 
-def _about_gaps(fit: ModeFit) -> list[str]:
+def _about_missing_values(fit: ModeFit) -> list[str]:
     if not fit.n_missing:
         return []
     empty = np.count_nonzero(fit.grid.empty_times)
     among = f", among them {counted(int(empty), 'time')} with no reading anywhere" if empty else ""
     share = percent(fit.n_missing / fit.filled.size)
-    return [f"Filled {counted(fit.n_missing, 'gap')} ({share} of the cells){among}."]
+    return [f"Imputed {counted(fit.n_missing, 'missing value')} ({share} of the cells){among}."]
 
 
 def _about_incidents(fit: ModeFit) -> list[str]:
@@ -164,23 +172,31 @@ def incident_records(fit: ModeFit, most: int | None = None) -> list[dict[str, An
 
 def methods(fit: ModeFit) -> list[str]:
     """How the result was found, for a reader who must judge or repeat it."""
-    centring = "as it is" if fit.mean is None else "after subtracting each place's mean"
+    steps = [
+        *["subtracting each place's mean"] * (fit.mean is not None),
+        *["dividing each place by the standard deviation of its readings"] * fit.is_scaled,
+        *["weighting each place by the root of the cosine of its latitude"] * fit.by_area,
+    ]
+    prepared = f"after {' and '.join(steps)}" if steps else "neither centred nor scaled"
     chosen = " Their number is that of the modes that stand out from noise." * bool(fit.recommended)
     said = [
-        f"The modes are the singular value decomposition of the table of times by places, "
-        f"{centring} and not scaled. Each is a strength times a time profile times a place "
-        f"profile, both of unit length.{chosen}"
+        "The modes (empirical orthogonal functions, or proper orthogonal decomposition) are the "
+        f"singular value decomposition of the table of times by places, {prepared}. Each is a "
+        f"strength times a time profile times a place profile, both of unit length.{chosen}"
     ]
-    if fit.filling_rank is not None:
+    if fit.is_rotated:
+        said.append("They were then rotated by varimax, with Kaiser's normalisation.")
+    if fit.imputation_rank is not None:
         said.append(
-            f"Gaps were filled from the other places, by factors of rank {fit.filling_rank}, "
-            "and from the rhythm and the neighbouring readings of each factor and each place."
+            f"Missing values were imputed by a factor model of rank {fit.imputation_rank} across "
+            "the places and, where the data shows any, by seasonal means and autoregressive "
+            "models of each factor and each place."
         )
     if fit.incidents is not None:
         said.append(
             "An incident is a run of readings at one place that lie far from what the other places "
-            "and the rhythm give, judged by that place's own noise. The modes were fitted with "
-            "those readings treated as gaps."
+            "and the seasonal means give, judged by the size and the skew of its noise. The modes "
+            "were fitted with those readings treated as missing."
         )
     if fit.grid.closed is not None:
         said.append("Where a place is closed, the modes have estimates; the filled table has none.")

@@ -1,4 +1,4 @@
-"""Filling the gaps of a grid: from the other places, and from time where that has more to tell."""
+"""Imputing a grid: from the other places, and from time where that has more to tell."""
 
 from typing import NamedTuple
 
@@ -21,13 +21,13 @@ _ENOUGH_READINGS, _ALWAYS_USED = 2500, 1 << 21
 _SAMPLED_PAIRS, _BEYOND_CHANCE, _WORTHWHILE = 400, 4.5, 0.05
 
 
-class Filling(NamedTuple):
+class Imputation(NamedTuple):
     filled: np.ndarray
     factors: Factors
     plain: bool  # The factors are well determined at every time, and leave independent noise.
 
 
-def fill(values: np.ndarray, timeline: Timeline) -> Filling:
+def impute(values: np.ndarray, timeline: Timeline) -> Imputation:
     most = max(min(values.shape) // 2, _ALWAYS_TRIED)  # More factors cannot be told from noise.
     surveys = in_pieces(lambda rows: _survey(values[rows]), values)
     lows, highs, counts, fewest = map(np.array, zip(*surveys, strict=True))
@@ -36,7 +36,7 @@ def fill(values: np.ndarray, timeline: Timeline) -> Filling:
     ample = fewest.min() >= _AMPLE * max(factors.rank, 1)
     if not ample or _remembers(values, timeline, factors):
         filled = refined(values, timeline, factors, 1 if ample else _MOST_ROUNDS).filled
-        return Filling(np.clip(filled, low, high, out=filled), factors, False)
+        return Imputation(np.clip(filled, low, high, out=filled), factors, False)
     filled = np.empty(values.shape)
 
     def guess(rows: slice) -> None:
@@ -44,7 +44,7 @@ def fill(values: np.ndarray, timeline: Timeline) -> Filling:
         factors.fill(filled[rows], (low, high))
 
     in_pieces(guess, values)
-    return Filling(filled, factors, True)
+    return Imputation(filled, factors, True)
 
 
 def _enough(values: np.ndarray, fewest: int) -> np.ndarray:

@@ -1,67 +1,74 @@
 """How many modes stand out from noise, which over time is seldom independent."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.in_memory import MemorySource
-from eigenlens.decomposition.singular import SVD, svd
+from eigenlens.decomposition.principal import PrincipalComponents, Scatter
 from eigenlens.statistics.missing.factor_model import Factors
 from eigenlens.statistics.selection import recommend
 from eigenlens.statistics.selection.edge import Variances, threshold
 from eigenlens.statistics.selection.evidence import Evidence
 from eigenlens.statistics.selection.rule import judge
+from eigenlens.tables.opening import open_source
 
-_ABOVE_NOISE, _ROUNDING = 1.2, 1e-12
+ROUNDING = 1e-12  # Of the first strength: what float64 leaves of a mode that is not there.
+# 1,000 pairs of rows measure a correlation to about 0.03, so a rise of 0.1 is no chance.
 _NOTABLE_RISE, _SAMPLED_ROWS = 0.1, 1000
 _LEAST_COMPILED_WORK = 2e9  # Below this, the decomposition is too small a part of the whole fit.
 
 
-def as_source(matrix: np.ndarray) -> MemorySource:
-    return MemorySource(matrix, least_compiled_work=_LEAST_COMPILED_WORK)
+class Count(NamedTuple):
+    """The modes of the centred data that stand out, and the strength of the first that does not."""
+
+    modes: int
+    noise: float
 
 
-def recommended_modes(
-    matrix: np.ndarray, centred: bool, most: int, filling_rank: int | None
-) -> tuple[SVD, int]:
-    """Those modes, with at least one more if there is one, and their number."""
-    evidence = Evidence(as_source(matrix), False, None)
-    # Beyond the rank of the filling, a pattern may be no more than that of the gaps.
-    count = min(judge(evidence).k, most, most if filling_rank is None else max(filling_rank, 1))
-    parts, allowed_for = svd(as_source(matrix), min(count + 2, most)), 0.0
-    # Noise that drifts makes patterns by chance, so judge again with the drift taken out.
-    while (
-        1 < count < most
-        and (drift := _drift(matrix, parts.Vh[: count + 1])) > allowed_for + _NOTABLE_RISE
-    ):
-        shocks, allowed_for = matrix[1:] - drift * matrix[:-1], drift
-        count = min(count, max(recommend(as_source(shocks), False, None).k, 1))
-    # The rule judges centred data. The means add a mode, unless they are a mix of the others.
-    if not centred and count < most:
-        noise = np.r_[evidence.fitted.singular_values, 0][count]
-        count += parts.s[count] > max(_ABOVE_NOISE * noise, _ROUNDING * parts.s[0])
-    return parts, int(count)
+def as_source(matrix: np.ndarray) -> Source:
+    if isinstance(matrix, np.ndarray):
+        return MemorySource(matrix, least_compiled_work=_LEAST_COMPILED_WORK)
+    return open_source(matrix)
+
+
+def standing_out(matrix: np.ndarray, most: int) -> Count:
+    """The recommended rule, prewhitened where the noise is autocorrelated."""
+    evidence = Evidence(Scatter(as_source(matrix)), False)
+    count, allowed_for = min(judge(evidence).k, most), 0.0
+    # Red noise makes patterns by chance (North et al., 1982).
+    while 1 < count < min(len(matrix) - 1, matrix.shape[1]):
+        correlation = _residual_autocorrelation(matrix, evidence.fitted.leading(count))
+        if correlation <= allowed_for + _NOTABLE_RISE:
+            break
+        innovations, allowed_for = matrix[1:] - correlation * matrix[:-1], correlation
+        count = min(count, max(recommend(Scatter(as_source(innovations)), False).k, 1))
+    return Count(count, np.r_[evidence.fitted.singular_values, 0][count])
 
 
 def from_factors(
-    factors: Factors, times: int, centred: bool, is_independent: bool
+    factors: Factors, units: np.ndarray | float, times: int, centred: bool, is_independent: bool
 ) -> tuple[int | None, bool]:
     """That number, if a model of the grid settles it, and whether the last mode is far clear.
 
     Noise that is not independent can make a mode as large as all its variance, but no larger.
     """
-    unit = max(factors.spread.max(), np.abs(factors.mean).max() * _ROUNDING) or 1
-    spread, means = factors.spread / unit, factors.mean / unit * (not centred)
+    spread, means = factors.spread / units, factors.mean / units
+    largest = max(spread.max(), np.abs(means).max() * ROUNDING) or 1
+    spread, means = spread / largest, means / largest * (not centred)
     variances = np.linalg.svd(np.vstack([factors.loadings * spread, means]), compute_uv=False) ** 2
-    noise = factors.noise * spread**2 + _ROUNDING**2
-    edge = max(threshold(Variances.equal(times), Variances(noise)), _ROUNDING**2 * variances[0])
+    noise = factors.noise * spread**2 + ROUNDING**2
+    edge = max(threshold(Variances.equal(times), Variances(noise)), ROUNDING**2 * variances[0])
     count, reach = int(np.count_nonzero(variances > edge)), 0 if is_independent else noise.sum()
     is_far_clear = bool(count and variances[count - 1] > 2 * max(edge, reach))
     return count if is_independent or is_far_clear else None, is_far_clear
 
 
-def _drift(matrix: np.ndarray, place_profiles: np.ndarray) -> float:
-    """The correlation of what some modes leave with itself one row later."""
+def _residual_autocorrelation(matrix: np.ndarray, fitted: PrincipalComponents) -> float:
+    """The correlation of what some components leave with itself one row later."""
     rows = np.linspace(0, len(matrix) - 2, min(len(matrix) - 1, _SAMPLED_ROWS)).astype(int)
-    pairs = matrix[[rows, rows + 1]]
-    pairs -= pairs @ place_profiles.T @ place_profiles
+    pairs = np.asarray(matrix[np.r_[rows, rows + 1]]) - fitted.mean
+    pairs -= pairs @ fitted.components.T @ fitted.components
     pairs /= np.abs(pairs).max() or 1
-    return float(2 * np.sum(pairs[0] * pairs[1]) / (np.sum(pairs**2) or 1))
+    return float(2 * np.vdot(*np.split(pairs, 2)) / (np.vdot(pairs, pairs) or 1))

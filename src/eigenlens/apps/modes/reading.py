@@ -1,25 +1,26 @@
 """Whatever an analyst has, as a grid of times by places."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from eigenlens.apps.modes.grid import Grid, Places
-from eigenlens.apps.modes.intake import absence, pivot, place_names
+from eigenlens.apps.modes.intake import absence, arrays, pivot, place_names
 from eigenlens.apps.modes.intake.column_parts import ColumnParts, find_axes, find_parts
 from eigenlens.apps.modes.intake.dates import ORDERS
-from eigenlens.apps.modes.intake.inputs import of_matrix, open_table
 from eigenlens.apps.modes.intake.pivot import AGGREGATES, Index
 from eigenlens.apps.modes.intake.readings import Readings, gather, require_told_apart, unused
 from eigenlens.apps.modes.intake.stamps import read_stamps
 from eigenlens.apps.modes.intake.timeline import Usage, lay_out
 from eigenlens.errors import InputError, Message, Parameter, listed
 from eigenlens.io import roles
-from eigenlens.io.column_names import column_name
-from eigenlens.io.options import ReadOptions
 from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.field_opening import FieldShard
+from eigenlens.tables.fields import Field
+from eigenlens.tables.labelled import Framing
+from eigenlens.tables.names import as_names
+from eigenlens.tables.reading import Names, index_as_columns, read
 from eigenlens.wording import counted
 
 _GLANCE = 31  # A look at one reading in so many usually shows that no time or place is empty.
@@ -28,45 +29,73 @@ _GLANCE = 31  # A look at one reading in so many usually shows that no time or p
 def read_grid(
     data: Any,
     *,
-    time: Any = None,
-    place: Any = None,
-    value: Any = None,
+    time: Names | None = None,
+    place: Names | None = None,
+    value: Names | None = None,
     every: Any = None,
     aggregate: str = "mean",
     absent: str | None = None,
     date_order: str | None = None,
     time_zone: str | None = None,
-    coordinates: Any = None,
-    sheet: str | int | None = None,
-    decimal: str | None = None,
-    header: bool | None = None,
+    coordinates: Names | None = None,
+    like: Field | None = None,
+    **reading: Any,
 ) -> Grid:
-    """Arrange a long table, a wide table or a matrix, in memory or at a path, as times by places.
+    """Arrange what `read` takes as times by places. The options are those of `modes` and `read`.
 
-    `time`, `place`, `value` and `coordinates` name columns, where the table leaves a doubt. `every`
-    rounds the times to a step such as "30min", and `aggregate` merges readings that share a cell.
-    `date_order` is "dmy", "mdy" or "ymd". `time_zone` names the local clock. `absent` says
-    whether a cell without a reading is a "gap" or a "zero".
+    A field is taken to have the dimensions of one `like` it.
     """
     _require_among("aggregate", aggregate, AGGREGATES)
     _require_among("absent", absent or "gap", absence.MEANINGS)
     _require_among("date_order", date_order or ORDERS[0], ORDERS)
-    given = ColumnParts(_names(time), _names(place), _names(value), _names(coordinates))
+    if hasattr(data, "iloc") and data.ndim == 1:
+        data = data.to_frame("value" if data.name is None else data.name)
+    dataset = read(data, **reading)
+    named = {"time": time, "place": place, "value": value, "coordinates": coordinates}
+    given = ColumnParts(*(list(as_names(part, names)) for part, names in named.items()))
+    if not dataset.is_array:
+        grid, may_omit_zeros = _of_table(dataset, given, every, aggregate, date_order, time_zone)
+    else:
+        options = named | {"every": every, "date_order": date_order, "time_zone": time_zone}
+        grid, may_omit_zeros = _of_array(dataset, given, options, like), False
+    notes = (*dataset.remarks, *grid.notes)
+    grid = replace(grid, notes=notes, framing=Framing.of(dataset), paths=tuple(dataset.paths))
+    return grid if grid.is_complete else absence.explained(grid, absent, may_omit_zeros)
+
+
+def _of_array(
+    dataset: Dataset, given: ColumnParts, options: dict[str, Any], like: Field | None
+) -> Grid:
+    shard = dataset.shards[0]
+    for name, choice in options.items():
+        if choice is not None and not (name == "time" and isinstance(shard, FieldShard)):
+            raise InputError(
+                "a matrix or a field is taken as it stands, and its rows are the times; leave out ",
+                Parameter(name),
+                *([", or choose a variable with ", Parameter("key")] * (name == "value")),
+            )
+    if not isinstance(shard, FieldShard):
+        return arrays.of_matrix(dataset)
+    return arrays.of_field(dataset.title, *shard.along(next(iter(given.time), None), like))
+
+
+def _of_table(
+    dataset: Dataset,
+    given: ColumnParts,
+    every: Any,
+    aggregate: str,
+    date_order: str | None,
+    time_zone: str | None,
+) -> tuple[Grid, bool]:
+    """The grid, and whether the table is long and marks no missing value of its own."""
     if len(given.coordinates) not in (0, 2):
         raise InputError(Parameter("coordinates"), " names two columns, such as lat and lon")
     given = given._replace(coordinates=find_axes(given.coordinates) or given.coordinates)
-    dataset, library = open_table(data, ReadOptions(header, decimal, sheet))
-    if dataset is None or dataset.shards[0].names is None:
-        if any(given) or (every, date_order, time_zone) != (None, None, None):
-            raise InputError(
-                "a matrix has no columns to name and no dates: its rows are the times; "
-                "leave those options out, or pass a table"
-            )
-        return absence.explained(_without_empty_places(of_matrix(data, dataset)), absent, False)
-
+    if hasattr(dataset.table, "index"):
+        dataset = index_as_columns(dataset, _level_names(dataset.table))
     layout = find_parts(dataset, given)
     readings = gather(dataset, layout, bool(given.place))
-    found, columns, remarks = _places(data, layout, readings, bool(given.coordinates))
+    found, columns, remarks = _places(dataset.table, layout, readings, bool(given.coordinates))
     usage = _usage(dataset.title, readings, columns, layout.headers is not None)
     stamps = read_stamps(readings.times.levels, date_order, time_zone)
     rows = lay_out(stamps, usage, every)
@@ -74,36 +103,42 @@ def read_grid(
     values, n_merged = pivot.scatter(readings.values, index, columns, aggregate, stamps.values)
     if n_merged and not (given.place or (given.value and layout.headers == "place")):
         require_told_apart(dataset, layout, readings)
-    notes = [*dataset.notes, *_layout_notes(dataset, layout, given), *readings.notes]
+    notes = [*_layout_notes(dataset, layout, given), *readings.notes]
     notes += [*stamps.notes, *rows.notes, *remarks]
     if n_merged:
+        merged = f"merged {counted(n_merged, 'duplicate reading')} into others of the same time"
         notes.append(
-            Message(
-                f"merged {counted(n_merged, 'duplicate reading')} into others of the same time and "
-                f"place, taking the {aggregate}; see ",
-                Parameter("aggregate"),
-            )
+            Message(merged, f" and place, taking the {aggregate}; see ", Parameter("aggregate"))
         )
     name = layout.value[0] if len(layout.value) == 1 else "value"
-    grid = Grid(dataset.title, values, rows.timeline, found, name, n_merged, tuple(notes), library)
-    grid = _without_empty_places(replace(grid, paths=tuple(dataset.paths)))
-    # Readings that are marked as gaps would not have found a cell.
-    may_omit_zeros = layout.headers is None and len(readings.values) - n_merged == pivot.count(
-        values
-    )
-    return absence.explained(grid, absent, may_omit_zeros)
+    is_empty = np.isnan(values[::_GLANCE]).all(axis=0)
+    is_empty[is_empty] = np.isnan(values[:, is_empty]).all(axis=0)
+    grid = Grid(dataset.title, values, rows.timeline, found, name, n_merged, tuple(notes))
+    # Readings that are marked as missing would not have found a cell.
+    is_unmarked = len(readings.values) - n_merged == pivot.count(values)
+    return grid.without_empty_places(is_empty), layout.headers is None and is_unmarked
+
+
+def _level_names(table: Any) -> list[str | None]:
+    """What each level of a pandas index is called as a column, or None if it needs none."""
+    from eigenlens.tables.in_memory import counts_rows
+
+    index = table.index
+    if counts_rows(index):
+        return [None]
+    kinds = [index.get_level_values(level).dtype.kind for level in range(index.nlevels)]
+    when = kinds.index("M") if "M" in kinds else 0
+    guesses = ["time" if level == when else "place" for level in range(index.nlevels)]
+    guesses = [""] if kinds in (["i"], ["u"], ["O"]) else guesses
+    return [
+        guess if name is None else None if name in table.columns else str(name)
+        for name, guess in zip(index.names, guesses, strict=True)
+    ]
 
 
 def _require_among(name: str, choice: Any, choices: tuple[str, ...]) -> None:
     if choice not in choices:
         raise InputError(Parameter(name), f" must be one of {', '.join(choices)}, not {choice!r}")
-
-
-def _names(given: Any) -> list[str]:
-    if given is None:
-        return []
-    is_several = isinstance(given, Iterable) and not isinstance(given, str)
-    return [column_name(name) for name in (given if is_several else [given])]
 
 
 def _usage(title: str, readings: Readings, columns: Index, is_wide: bool) -> Usage:
@@ -151,16 +186,3 @@ def _layout_notes(dataset: Dataset, layout: ColumnParts, given: ColumnParts) -> 
     if others := [name for name in others if name not in empty]:
         notes.append(f"did not use {listed(others)}")
     return notes
-
-
-def _without_empty_places(grid: Grid) -> Grid:
-    is_empty = np.isnan(grid.values[::_GLANCE]).all(axis=0)
-    is_empty[is_empty] = np.isnan(grid.values[:, is_empty]).all(axis=0)
-    if not is_empty.any():
-        return grid
-    if is_empty.all():
-        raise InputError(f"{grid.title} has no readings: every value is missing; check the data")
-    names = [grid.places.labels[place] for place in np.flatnonzero(is_empty)]
-    note = f"left out {counted(len(names), 'place')} without any reading: {listed(names)}"
-    kept = place_names.only(grid.places, ~is_empty)
-    return replace(grid, values=grid.values[:, ~is_empty], places=kept, notes=(*grid.notes, note))

@@ -41,7 +41,7 @@ class Series:
         self.axes = np.linalg.svd(loadings.T, full_matrices=False)[0].astype(np.float32)
         self.outside = np.maximum(1 - np.sum(self.axes**2, axis=1), 1e-3)
         cells = self.standard()
-        leading = cells @ self.axes[:, 0] if len(loadings) else cells[:, 0]
+        leading = cells @ self.axes[:, 0] if len(loadings) else cells.mean(axis=1)
         self.rhythm = SeasonalMean(timeline, leading)
 
     def standard(self) -> np.ndarray:

@@ -19,7 +19,7 @@ def explained(grid: Grid, absent: str | None, may_omit_zeros: bool) -> Grid:
     """`may_omit_zeros` if the table was long and marked no gap of its own."""
     is_seen, calendar = grid.values == grid.values, grid.timeline.calendar
     if is_seen.all():
-        return grid
+        return replace(grid, is_complete=True)
     if absent == "zero" or (absent is None and may_omit_zeros and _lacks_zeros(grid)):
         return _with_zeros(grid, is_seen, is_asked=absent is not None)
     if calendar is None or (closed := closed_cells(calendar, is_seen)) is None:
@@ -68,4 +68,5 @@ def _with_zeros(grid: Grid, is_seen: np.ndarray, is_asked: bool) -> Grid:
     if not is_asked:
         reason = ", as the counts are often 1 and never 0; else pass "
         note = Message(note, reason, Parameter("absent", "gap"))
-    return replace(grid, values=np.where(is_zero, 0, grid.values), notes=(*grid.notes, note))
+    values, is_complete = np.where(is_zero, 0, grid.values), bool((is_zero | is_seen).all())
+    return replace(grid, values=values, notes=(*grid.notes, note), is_complete=is_complete)

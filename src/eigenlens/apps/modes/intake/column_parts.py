@@ -11,6 +11,7 @@ from eigenlens.apps.modes.intake.stamps import as_numbers, unit_of
 from eigenlens.apps.modes.intake.time_columns import find_time, question, time_headers
 from eigenlens.errors import InputError, quoted
 from eigenlens.io import roles
+from eigenlens.io.column_names import placeholder
 from eigenlens.io.roles import words_of
 from eigenlens.tables.coded import read_head
 from eigenlens.tables.dataset import Dataset
@@ -60,7 +61,10 @@ def find_parts(dataset: Dataset, given: ColumnParts) -> ColumnParts:
     check_known(dataset.title, dataset.found, [*named, *given.coordinates])
     if twice := [name for name, count in named.items() if count > 1]:
         raise InputError(f"{quoted(twice[0])} is named twice; give each column one part")
-    free = _without(dataset.found, *named, *given.coordinates)
+    free = _without(dataset.found, *named, *given.coordinates, *dataset.choice.exclude)
+    if dataset.choice.columns is not None and not given.value:
+        given = given._replace(value=_without(dataset.choice.columns, *named))
+        free = _without(free, *given.value)
     headers = time_headers(given.value or free)
     time = given.time or find_time(dataset, _without(free, *headers))
     if time and headers and dates.kinds(pl.Series(headers[-1:])) != ["clock"]:
@@ -71,6 +75,7 @@ def find_parts(dataset: Dataset, given: ColumnParts) -> ColumnParts:
     place = given.place or rest.places
     if not values:
         raise question(dataset.title, "which column holds the values", "value", free)
+    wide = given.value or _with_empty(dataset, values, free)
 
     if not (time or headers):
         labels = place or (rest.texts or rest.counters)[:1]
@@ -78,12 +83,12 @@ def find_parts(dataset: Dataset, given: ColumnParts) -> ColumnParts:
         if len(values) == 1 or not names_rows:
             raise question(dataset.title, "which column holds the times", "time", free)
         if not place:
-            return ColumnParts(labels, (), values, (), "place")
+            return ColumnParts(labels, (), wide, (), "place")
         headers = list(values)
     if len(values) > 1 and not headers:
         if given.place or (place and not given.value):
             raise question(dataset.title, "which column holds the values", "value", values)
-        return ColumnParts(time, (), values, (), "place")
+        return ColumnParts(time, (), wide, (), "place")
 
     if not place:
         place = _without(rest.texts, *values) or (rest.counters[:1] if headers else [])
@@ -94,6 +99,14 @@ def find_parts(dataset: Dataset, given: ColumnParts) -> ColumnParts:
     if not (place or rest.axes or headers):
         return ColumnParts(time, (), values, (), "place")
     return ColumnParts(time, place or rest.axes, values, rest.axes, "time" if headers else None)
+
+
+def _with_empty(dataset: Dataset, values: Sequence[str], free: Sequence[str]) -> list[str]:
+    """The places of a wide table. A column that has a name and no readings is one."""
+    unnamed = {placeholder(position) for position in range(len(dataset.found))}
+    empty = {name for name in free if dataset.found[name].taken_for == roles.EMPTY} - unnamed
+    wanted = empty.union(values)
+    return [name for name in dataset.found if name in wanted]
 
 
 def _without(names: Iterable[str], *unwanted: str) -> list[str]:

@@ -50,15 +50,6 @@ def twin_notes(places: Places) -> list[str]:
     return []
 
 
-def only(places: Places, kept: np.ndarray) -> Places:
-    return replace(
-        places,
-        labels=tuple(label for label, keep in zip(places.labels, kept, strict=True) if keep),
-        parts={name: part[kept] for name, part in places.parts.items()},
-        coordinates=None if places.coordinates is None else places.coordinates[kept],
-    )
-
-
 def located(
     places: Places, of_row: np.ndarray, points: pl.DataFrame, is_named: bool
 ) -> tuple[Places, list[str]]:
@@ -83,7 +74,11 @@ def located(
         return places, [f"did not take {listed(names)} for coordinates, as they change"]
     notes = [f"the coordinates of {listed(moving)} change; took their middle"] if moving else []
     found = replace(
-        places, coordinates=middle, coordinate_names=tuple(names), is_geographic=on_globe
+        places,
+        coordinates=middle,
+        coordinate_names=tuple(names),
+        is_geographic=on_globe,
+        latitudes=middle[:, 1] if on_globe else None,
     )
     return found, notes
 

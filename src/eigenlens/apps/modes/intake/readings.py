@@ -95,7 +95,13 @@ def require_told_apart(dataset: Dataset, layout: ColumnParts, readings: Readings
 
 
 def unused(dataset: Dataset, layout: ColumnParts) -> list[str]:
-    used = {*layout.time, *layout.place, *layout.value, *layout.coordinates}
+    used = {
+        *layout.time,
+        *layout.place,
+        *layout.value,
+        *layout.coordinates,
+        *dataset.choice.exclude,
+    }
     idle = (roles.INDEX, roles.NESTED)
     return [n for n, role in dataset.found.items() if n not in used and role.taken_for not in idle]
 

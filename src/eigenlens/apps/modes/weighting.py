@@ -1,0 +1,42 @@
+"""How much each place counts in the modes. The readings may be a Dask array."""
+
+import numpy as np
+
+from eigenlens.core.machine import memory
+from eigenlens.core.machine.pieces import in_pieces
+
+
+def divisors(readings: np.ndarray, scale: bool, areas: np.ndarray | None) -> np.ndarray | None:
+    """What each place is divided by, so that its variance counts as 1, by its area, or both."""
+    if not scale:
+        return None if areas is None else areas**-0.5
+    return _deviations(readings) * (1 if areas is None else areas**-0.5)
+
+
+def _deviations(readings: np.ndarray) -> np.ndarray:
+    """Of the readings alone, since imputed values vary less. A constant place has its own size."""
+    counts = (readings == readings).sum(axis=0)
+    low, high = np.nanmin(readings, axis=0), np.nanmax(readings, axis=0)
+    span = high.astype(float) - low
+    relative = (readings - low) / np.where(span > 0, span, 1)  # Its squares cannot overflow.
+    deviations = span * np.nanstd(relative, axis=0) * np.sqrt(counts / np.maximum(counts - 1, 1))
+    return np.asarray(np.where(span > 0, deviations, np.where(high != 0, np.abs(high), 1)))
+
+
+def weighted(values: np.ndarray, mean: np.ndarray | None, units: np.ndarray | None) -> np.ndarray:
+    """(values - mean) / units, in float64."""
+    if mean is None and units is None and values.dtype == float:
+        return values
+    shift = np.zeros(values.shape[1]) if mean is None else mean
+    if not isinstance(values, np.ndarray):
+        return (values - shift) / (1 if units is None else units)
+    memory.require(8 * values.size, "centring and scaling the places", "pass a Dask array")
+    out = np.empty(values.shape)
+
+    def convert(rows: slice) -> None:
+        np.subtract(values[rows], shift, out=out[rows])
+        if units is not None:
+            out[rows] /= units
+
+    in_pieces(convert, out)
+    return out

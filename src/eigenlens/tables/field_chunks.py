@@ -1,0 +1,21 @@
+"""A field under Dask as a source."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from eigenlens.core.sources.arrays import array_source
+from eigenlens.core.sources.cluster import ClusterSource
+from eigenlens.tables.field_sources import OfField
+from eigenlens.tables.fields import Field
+
+
+class FieldChunks(OfField, ClusterSource):
+    def __init__(self, matrix: Any, field: Field) -> None:
+        super().__init__(matrix, array_source)
+        self._matrix = matrix
+        self.lie_on(field)
+
+    def select(self, indices: Sequence[int]) -> ClusterSource:
+        chosen = FieldChunks(self._matrix[:, list(indices)], self.field)
+        chosen.columns = self.columns and tuple(self.columns[index] for index in indices)
+        return chosen

@@ -11,7 +11,7 @@ from command_runner import EXAMPLES
 from numpy.testing import assert_allclose
 
 import eigenlens
-from eigenlens.io import shard
+from eigenlens.io import batches
 
 IRIS_TABLE = pl.read_csv(EXAMPLES / "iris.csv")
 IRIS = IRIS_TABLE.drop("Species").to_numpy()
@@ -81,7 +81,7 @@ def test_notes_go_to_standard_error(command):
 
 @pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.parquet", "shards"])
 def test_every_format_gives_the_same_variances_and_scores(command, monkeypatch, name):
-    monkeypatch.setattr(shard, "BATCH_BYTES", 1000)
+    monkeypatch.setattr(batches, "BATCH_BYTES", 1000)
     np.save("x.npy", IRIS)
     scipy.sparse.save_npz("x.npz", scipy.sparse.csr_array(IRIS))
     IRIS_TABLE.write_parquet("x.parquet")
@@ -155,7 +155,7 @@ def test_svd_reports_energy_and_writes_u_times_s(command):
         ("pca iris.csv --scael", "--scale"),
         ("pca", "FILE"),
         ("pca iris.csv --weights Species", "'setosa' is not a number"),
-        ("pca iris.csv --decimal x", "decimal mark"),
+        ("pca iris.csv --decimal x", "--decimal must be"),
         ("pca iris.csv --scores out.doc", ".parquet"),
         ("pca iris.csv --scores out.csv --save absent/model.npz", "create the folder"),
         ("pca iris.csv --scores ./iris.csv", "also an input"),

@@ -2,27 +2,22 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-import eigenlens
-from eigenlens.apps.analysis.missing_findings import filling, gap_cautions
-from eigenlens.apps.analysis.outlier_findings import trust_sentence
-from eigenlens.cli import mapping, options, outliers, pca_jobs, summary
-from eigenlens.cli.pca_jobs import Outcome, Outputs, Settings
-from eigenlens.cli.strict_json import describe_accuracy, describe_input, show_json
-from eigenlens.cli.terminal import progress_bar, show, tell
-from eigenlens.io.shard import Hints
+from eigenlens.apps.analysis.observations import Parts
+from eigenlens.apps.analysis.settings import Settings
+from eigenlens.apps.analysis.tables import TABLES
+from eigenlens.cli import mapping, options, outliers, pca_jobs
+from eigenlens.cli.runner import Job, Printout
 from eigenlens.io.writers import check_table_path
-from eigenlens.report.wording import scaling
-from eigenlens.statistics.rotation import checked_method
-from eigenlens.tables.cell_errors import naming_cells
+from eigenlens.report import destinations
 from eigenlens.tables.dataset import Dataset
-from eigenlens.tables.parts import Parts
+from eigenlens.tables.opening import open_source
 
-_GAP_FIELDS = ("rank", "cross_validated", "by_column", "empty_columns", "n_empty_rows")
 _analysis_option = options.in_panel("The full analysis")
 
 K = Annotated[
@@ -44,7 +39,7 @@ Save = Annotated[
 ]
 Filled = Annotated[
     Path | None,
-    typer.Option("--filled", metavar="OUT", help="Write the table with its gaps filled and named."),
+    typer.Option("--filled", metavar="OUT", help="Write the table with missing values imputed."),
 ]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Fit on this Dask cluster.")
@@ -67,9 +62,21 @@ Supplementary = Annotated[
     _analysis_option("--supplementary", "A,B", "Relate these columns to the components."),
 ]
 Rotate = Annotated[str | None, _analysis_option("--rotate", "METHOD", "varimax or promax.")]
+Matrix = Annotated[
+    str | None,
+    _analysis_option("--matrix", "KIND", "FILE holds data, covariance, correlation or distance."),
+]
+N = Annotated[int | None, _analysis_option("--n", "N", "The rows behind a covariance matrix.")]
+Bootstrap = Annotated[
+    int | None,
+    _analysis_option(
+        "--bootstrap", "N", "Resamples for intervals, or 0. Default: 500 in a report, if cheap."
+    ),
+]
 
 
 def run(
+    job: Job,
     file: options.File,
     k: K = None,
     scale: options.Scale = False,
@@ -77,7 +84,6 @@ def run(
     zca: Zca = False,
     weights: Weights = None,
     tol: options.Tol = None,
-    as_json: options.Json = False,
     scores: options.Scores = None,
     filled: Filled = None,
     save: Save = None,
@@ -91,55 +97,45 @@ def run(
     group: Group = None,
     supplementary: Supplementary = None,
     rotate: Rotate = None,
-    id: options.Id = None,
-    columns: options.Columns = None,
-    exclude: options.Exclude = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
-    transpose: options.Transpose = False,
-) -> None:
+    matrix: Matrix = None,
+    n: N = None,
+    bootstrap: Bootstrap = None,
+) -> Printout:
     """Find the principal components of a table whose rows are observations."""
-    outputs = Outputs(report, tables, figures)
-    is_full = any(each is not None for each in (*outputs, group, rotate)) or bool(supplementary)
-    k = k if k is not None else "auto" if is_full else "all"
-    wanted = k if k == "auto" else options.parse_k(k)
+    outputs = pca_jobs.Outputs(report, tables, figures)
+    is_full = any([*outputs, group, rotate, supplementary, bootstrap, matrix not in (None, "data")])
+    wanted: Any = "auto" if k == "auto" or (k is None and is_full) else options.parse_k(k)
     alpha = outliers.checked_options(alpha, distances, robust)
-    settings = Settings(wanted, scale, checked_method(rotate), tol, robust, alpha)
-    typed = Parts(id, columns, exclude or (), group, supplementary or (), weights)
-    planned = outputs.files()
-    for table in filter(None, (filled, distances)):
-        check_table_path(table)
-        planned.append(table)
-    with progress_bar():
-        dataset, parts = options.open_input(file, Hints(header, decimal, sheet, transpose), typed)
-        options.check_outputs(dataset.paths, table=scores, model=save, others=planned)
-        with naming_cells(dataset, transpose), _placed(dataset, scheduler) as data:
-            if is_full:
-                outcome = pca_jobs.analyse(dataset, data, parts, settings, outputs)
-            else:
-                outcome = pca_jobs.decompose(dataset, data, parts, settings)
-        model = replace(outcome.model, whiten="zca" if zca else whiten)
-        flags = outliers.Flags.of(outcome.outliers, dataset) if outcome.outliers else None
-        if flags and distances:
-            flags.write(distances, dataset)
-        if scores is not None:
-            mapping.write_mapped(scores, model, dataset)
-        if filled is not None:
-            mapping.write_filled(filled, model, dataset)
-        if save is not None:
-            model.save(save)
+    settings = Settings(wanted, scale, None, rotate, robust, alpha, matrix, n, bootstrap, tol)
+    settings = settings.checked()
+    settings.require_applicable(scores=scores, save=save, filled=filled, whiten=whiten, zca=zca)
+    job.will_write("report", report, destinations.of_report)
+    job.will_write("tables", tables, partial(destinations.of_tables, names=TABLES))
+    job.will_write("figures", figures, destinations.of_figures)
+    for what, path in (("scores", scores), ("filled table", filled), ("distances", distances)):
+        job.will_write(what, path, check_table_path)
+    job.will_write("model", save)
 
-    for note in dataset.notes:
-        tell(note)
-    if as_json:
-        fields = _fields(model) | outcome.fields | (flags.fields() if flags else {})
-        show_json(describe_input(dataset, model.n_rows) | fields)
-    else:
-        written = outcome.written | {"scores": scores, "filled table": filled}
-        written |= {"distances": distances, "model": save}
-        show(_summary(model, dataset, outcome, flags))
-        show(summary.written_lines(written))
+    dataset = job.read(file)
+    parts = Parts(None, group, options.split_names(supplementary or (), dataset.found), weights)
+    dataset = job.dataset = parts.assign(dataset)
+    with _placed(dataset, scheduler) as data:
+        if is_full:
+            outcome = pca_jobs.analyse(dataset, open_source(data), parts, settings, outputs)
+        else:
+            outcome = pca_jobs.decompose(dataset, open_source(data), parts, settings)
+    job.written |= outcome.written
+    model = replace(outcome.model, whiten="zca" if zca else whiten)
+    outcome = outcome._replace(model=model)
+    if outcome.flags and distances:
+        outcome.flags.write(distances, dataset)
+    if scores is not None:
+        outcome.write_scores(scores, dataset)
+    if filled is not None:
+        mapping.write_filled(filled, model, dataset)
+    if save is not None:
+        model.save(save)
+    return Printout(lambda: outcome.summary(dataset), lambda: outcome.fields(dataset))
 
 
 def _placed(dataset: Dataset, scheduler: str | None) -> AbstractContextManager[Any]:
@@ -148,48 +144,3 @@ def _placed(dataset: Dataset, scheduler: str | None) -> AbstractContextManager[A
     from eigenlens.cli.cluster import on_cluster
 
     return on_cluster(scheduler, dataset)
-
-
-def _fields(model: eigenlens.PCAModel) -> dict[str, Any]:
-    return {
-        "n_missing": model.n_missing,
-        "gaps": model.gaps and {name: getattr(model.gaps, name) for name in _GAP_FIELDS},
-        "scaled": model.scaled,
-        "whiten": model.whiten,
-        "robust": model.limits is not None,
-        **({"n_trusted": model.limits.n_trusted} if model.limits else {}),
-        "variances": model.variances,
-        "variance_ratios": model.variance_ratios,
-        "singular_values": model.singular_values,
-        "components": model.components,
-        "mean": model.mean,
-        "scale": model.scale,
-        "accuracy": describe_accuracy(model.accuracy),
-    }
-
-
-def _summary(
-    model: eigenlens.PCAModel, dataset: Dataset, outcome: Outcome, flags: outliers.Flags | None
-) -> list[str]:
-    labels = mapping.component_names(model)
-    shape = summary.shape(model.n_rows, dataset.n_columns)
-    title = f"{'Robust PCA' if flags else 'PCA'} of {dataset.title}"
-    whitening = {False: "", True: ", whitened", "zca": ", whitened (ZCA)"}[model.whiten]
-    return [
-        f"{title}: {shape}, centred, {scaling(model.scaled)}{whitening}",
-        *summary.analysed_line(dataset.columns),
-        *summary.set_aside_lines(dataset),
-        *filling(model),
-        *gap_cautions(model, mapping.variable_names(model)),
-        *([] if model.scaled else summary.swamping_lines(model.column_std, dataset.columns)),
-        "",
-        *summary.spectrum_lines(
-            labels, ("variance", "share"), model.variances, model.variance_ratios
-        ),
-        "",
-        *summary.leading_lines(labels, model.components, dataset.columns),
-        "",
-        *([trust_sentence(model), flags.sentence(), ""] if flags else []),
-        *([*outcome.remarks, ""] if outcome.remarks else []),
-        summary.accuracy_line(model.accuracy),
-    ]

@@ -1,105 +1,139 @@
 """The two depths of `eigenlens pca`: the components alone, which streams, or a full analysis."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import eigenlens
-from eigenlens.cli import summary
+import numpy as np
+
+from eigenlens.apps.analysis import cautions, export, findings, fitting, record
+from eigenlens.apps.analysis.missing_findings import imputation_findings
+from eigenlens.apps.analysis.observations import Parts
+from eigenlens.apps.analysis.outlier_findings import robust_findings
+from eigenlens.apps.analysis.phrases import subject, treatment
+from eigenlens.apps.analysis.settings import Settings
+from eigenlens.apps.analysis.study import Study
+from eigenlens.cli import mapping, summary
+from eigenlens.cli.outliers import Flags
+from eigenlens.cli.strict_json import describe_input
+from eigenlens.core.machine.devices import to_host
+from eigenlens.core.sources.base import Source
+from eigenlens.decomposition.principal import Recommendation
+from eigenlens.io.batches import Batch
+from eigenlens.io.writers import write_table
 from eigenlens.model.fitting import fit_pca
-from eigenlens.statistics.diagnostics.outliers import Outliers
+from eigenlens.model.result import PCAModel
 from eigenlens.statistics.selection import compare_rules
 from eigenlens.tables.dataset import Dataset
-from eigenlens.tables.opening import open_source
-from eigenlens.tables.parts import Parts, read_weights
+from eigenlens.tables.labels import labelled_spans, read_weights
+from eigenlens.wording import numbered
 
-_JSON_TABLES = ("supplementary_correlations", "category_scores", "rotated_loadings")
-
-
-class Settings(NamedTuple):
-    """In the order that a study takes them."""
-
-    k: Any
-    scale: bool
-    rotation: str | None
-    tol: float | None
-    robust: bool
-    alpha: float
+_WHITENING = {False: "", True: ", whitened", "zca": ", whitened (ZCA)"}
 
 
 class Outputs(NamedTuple):
-    """The files of a full analysis, as the options name them."""
+    """The files of a full analysis."""
 
     report: Path | None
     tables: Path | None
     figures: Path | None
 
-    def files(self) -> list[Path]:
-        """Every file that may be written. Refuses those that cannot be."""
-        if not any(self):
-            return []
-        from eigenlens.report import destinations
-
-        return [
-            *([destinations.of_report(self.report)] if self.report else []),
-            *(dict.fromkeys(destinations.of_tables(self.tables).values()) if self.tables else []),
-            *(destinations.of_figures(self.figures).values() if self.figures else []),
-        ]
-
 
 class Outcome(NamedTuple):
     """A model, and what the job adds to the summary and to the JSON object."""
 
-    model: eigenlens.PCAModel
-    remarks: list[str]
-    fields: dict[str, Any]
-    written: dict[str, str]
-    outliers: Outliers | None = None
+    model: PCAModel
+    settings: Settings
+    flags: Flags | None
+    robust_lines: list[str]
+    advice: tuple[Recommendation, Mapping[str, int | None]] | None
+    study: Study | None = None
+    written: Mapping[str, str] = {}
+
+    def fields(self, dataset: Dataset) -> record.Fields:
+        found = describe_input(dataset, self.model.n_rows) | record.model_fields(self.model)
+        found |= record.advice_fields(*self.advice) if self.advice else {}
+        found |= record.study_fields(self.study) if self.study else {}
+        return found | (self.flags.fields() if self.flags else {})
+
+    def summary(self, dataset: Dataset) -> list[str]:
+        model, study, labels = self.model, self.study, mapping.component_names(self.model)
+        shape = f"{summary.shape(model.n_rows, dataset.n_columns)}, {treatment(self.settings)}"
+        title = f"{'Robust PCA' if self.flags else 'PCA'} of {dataset.title}"
+        values, described, remarks = model.variances, [], [*self.robust_lines]
+        if self.advice:
+            advised, rules = self.advice
+            remarks += [f"Recommended number of components: {advised.k}", advised.reason]
+            remarks += filter(None, [findings.agreement(advised.k, rules)])
+        if study:
+            shape = shape if study.matrix == "data" else subject(study)
+            remarks += findings.ties(study) + findings.relations(study)
+            remarks += cautions.data_cautions(study)
+            if study.settings.bootstrap or not study.has_variables:
+                described = findings.components(study)
+        if study and not study.has_variables:
+            title, heading = f"Principal coordinates of {dataset.title}", "eigenvalue"
+            values, columns = model.singular_values**2, []
+        else:
+            heading, names = "variance", dataset.columns or mapping.variable_names(model)
+            columns = [*summary.analysed_line(dataset.columns), *summary.set_aside_lines(dataset)]
+            columns += imputation_findings(model) + cautions.model_cautions(model, names)
+            described[:0] = summary.leading_lines(labels, model.components, dataset.columns)
+        return [
+            f"{title}: {shape}{_WHITENING[model.whiten]}",
+            *columns,
+            "",
+            *summary.spectrum_lines(labels, (heading, "share"), values, model.variance_ratios),
+            "",
+            *described,
+            "",
+            *([*remarks, ""] if remarks else []),
+            summary.accuracy_line(model.accuracy),
+        ]
+
+    def write_scores(self, path: Path, dataset: Dataset) -> None:
+        """With a rotation, the rotated scores follow the others."""
+        study, model = self.study, self.model
+        if study is None or (study.rotation is None and study.has_variables):
+            mapping.write_mapped(path, model, dataset)
+            return
+        values = study.standard_scores if model.whiten else study.scores
+        names = mapping.score_names(model)
+        if model.whiten == "zca":
+            values = values @ to_host(model.components)
+        if (rotated := study.rotated_scores) is not None:
+            values, names = np.hstack([values, rotated]), names + numbered("RC", rotated.shape[1])
+        batches = (Batch(values[span], labels) for span, labels in labelled_spans(dataset))
+        write_table(path, names, batches, spare=dataset.paths)
 
 
-def decompose(dataset: Dataset, data: Any, parts: Parts, settings: Settings) -> Outcome:
-    k, scale, _, tol, robust, alpha = settings
-    rows, weights = open_source(data), read_weights(dataset, parts)
+def decompose(dataset: Dataset, rows: Source, parts: Parts, settings: Settings) -> Outcome:
+    k, scale, tol, robust = settings.k, settings.scale, settings.tol, settings.robust
+    weights = read_weights(dataset, parts.weights)
     fit = fit_pca(rows, k, scale=scale, weights=weights, robust=robust, tol=tol)
-    model, found = fit.model, fit.model.outliers(rows, alpha) if robust else None
-    if model.recommendation is None:
-        return Outcome(model, [], {}, {}, found)
-    rules = compare_rules(fit.scatter, scale, tol)
-    return _advised(model, model.recommendation, rules)._replace(outliers=found)
+    model, flags, lines = fit.model, None, []
+    if fit.verdict is not None:
+        flags = Flags.of(model.outliers(rows, settings.alpha), dataset)
+        lines = robust_findings(model, rows, fit.verdict.trusted, flags.found, flags.ids)
+    advice = model.recommendation and (model.recommendation, compare_rules(fit.scatter, scale, tol))
+    return Outcome(model, settings, flags, lines, advice)
 
 
 def analyse(
-    dataset: Dataset, data: Any, parts: Parts, settings: Settings, outputs: Outputs
+    dataset: Dataset, rows: Source, parts: Parts, settings: Settings, outputs: Outputs
 ) -> Outcome:
-    from eigenlens.apps.analysis import export, findings, fitting
-    from eigenlens.apps.analysis.inputs import observe
-    from eigenlens.apps.analysis.tables import TABLES
-
-    observations = observe(dataset, parts, measurements=data)
     if outputs.tables is not None:
-        export.require_room_for_tables(observations, outputs.tables)
-    study = fitting.study(observations, *settings)
-    outcome = _advised(study.model, study.recommendation, study.rules)
-    outcome.remarks.extend(findings.relations(study) + findings.data_cautions(study))
-    outcome.fields["group"] = None if observations.group is None else observations.group.name
-    outcome.fields["findings"] = findings.findings(study) + findings.cautions(study)
-    for name in _JSON_TABLES:
-        if (table := TABLES[name].build(study)) is not None:
-            outcome.fields[name] = dict(zip(table.labels, table.values, strict=True))
-
+        export.require_room_for_tables(rows, outputs.tables)
+    study, written = fitting.study(dataset, parts, settings, rows), {}
     if outputs.report is not None:
-        outcome.written["report"] = str(export.write_report(study, outputs.report))
+        export.write_report(study, outputs.report)
     if outputs.tables is not None:
-        outcome.written["tables"] = _first_of(export.write_tables(study, outputs.tables))
+        written["tables"] = _first_of(export.write_tables(study, outputs.tables))
     if outputs.figures is not None:
-        outcome.written["figures"] = _first_of(export.write_figures(study, outputs.figures))
-    return outcome._replace(outliers=study.outliers) if settings.robust else outcome
-
-
-def _advised(
-    model: eigenlens.PCAModel, advice: eigenlens.Recommendation, rules: dict[str, int | None]
-) -> Outcome:
-    fields = {"recommendation": {"k": advice.k, "reason": advice.reason}, "rules": rules}
-    return Outcome(model, summary.advice_lines(advice, rules), fields, {})
+        written["figures"] = _first_of(export.write_figures(study, outputs.figures))
+    flags = Flags.of(study.outliers, dataset) if settings.robust and study.outliers else None
+    advice = study.recommendation, study.rules
+    return Outcome(study.model, settings, flags, findings.robust(study), advice, study, written)
 
 
 def _first_of(paths: list[Path]) -> str:

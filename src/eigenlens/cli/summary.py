@@ -1,22 +1,23 @@
 """The lines of the summary for people. They stay few, however large the result."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from eigenlens.cli.terminal import can_show
+from eigenlens.core.solvers.accuracy import Accuracy
 from eigenlens.io import roles
-from eigenlens.io.shard import placeholder
-from eigenlens.report.wording import by_role, counted
-from eigenlens.statistics.dominance import swamping_columns
+from eigenlens.io.column_names import placeholder
 from eigenlens.tables.dataset import Dataset
+from eigenlens.wording import by_role, counted
 
 _TABLE_ROWS = 10
 _LEADING_COMPONENTS = 5
 _LEADING_VARIABLES = 4
-_NAMES, _MOST_NAMES = 5, 15  # A short list is shown whole, so that a stray column is seen.
-_BAR_WIDTH = 24
+# A stray column must be seen, so a list is whole, or else shows its ends, where one would be.
+_MOST_ANALYSED, _MOST_SET_ASIDE, _ENDS = 60, 15, 3
+_BAR_WIDTH, _LINE_WIDTH = 24, 100
 # Guesses that could have cost the user a measurement.
 _DOUBTFUL = (roles.ROW_NUMBER, roles.GROUP, roles.CODE)
 
@@ -39,28 +40,18 @@ def set_aside_lines(dataset: Dataset, *, hints: bool = True) -> list[str]:
     return lines
 
 
-def swamping_lines(spread: np.ndarray, columns: Sequence[str] | None) -> list[str]:
-    """Name the columns, if any, whose standard deviations dwarf all the others'."""
-    largest, share = swamping_columns(spread)
-    if not largest:
-        return []
-    names = " and ".join(_name(columns, index) for index in largest)
-    return [
-        f"{names} alone {'holds' if len(largest) == 1 else 'hold'} {share:.1%} of the "
-        "variance. If the columns' units differ, add --scale."
-    ]
-
-
 def analysed_line(columns: Sequence[str] | None) -> list[str]:
     """The columns that were taken for measurements."""
-    return [] if columns is None else [f"Analysed: {_some(columns)}"]
-
-
-def advice_lines(advice: Any, rules: dict[str, int | None]) -> list[str]:
-    """The recommended number of components with its reason, and what other rules would keep."""
-    others = [f"{rule} {count}" for rule, count in rules.items() if count is not None]
-    lines = [f"Recommended number of components: {advice.k}", advice.reason]
-    return lines + ([f"Other rules: {', '.join(others)}"] if others else [])
+    if columns is None:
+        return []
+    return textwrap.wrap(
+        f"Analysed: {_some(columns, _MOST_ANALYSED)}",
+        _LINE_WIDTH,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+        replace_whitespace=False,
+    )
 
 
 def spectrum_lines(
@@ -102,7 +93,7 @@ def leading_lines(
     return lines
 
 
-def accuracy_line(accuracy: Any) -> str:
+def accuracy_line(accuracy: Accuracy) -> str:
     """Who solved it, at what cost and how well."""
     passes = f"{accuracy.passes:,} pass{'' if accuracy.passes == 1 else 'es'}"
     return f"Solver: {accuracy.solver}, {passes} over the data, relative error {accuracy.error:.1e}"
@@ -129,7 +120,8 @@ def _short(name: str) -> str:
     return name if len(name) <= 40 else name[:37] + "..."
 
 
-def _some(names: Sequence[str]) -> str:
-    if len(names) <= _MOST_NAMES:
+def _some(names: Sequence[str], most: int = _MOST_SET_ASIDE) -> str:
+    if len(names) <= most:
         return ", ".join(map(_short, names))
-    return f"{', '.join(map(_short, names[:_NAMES]))} and {len(names) - _NAMES:,} more"
+    shown = [*map(_short, names[:_ENDS]), "...", *map(_short, names[-_ENDS:])]
+    return f"{', '.join(shown)} ({len(names):,} in all)"

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from eigenlens.errors import Message, Parameter
-from eigenlens.report.wording import joined, percent
 from eigenlens.statistics.dominance import swamping_columns
+from eigenlens.statistics.spectra import find_axis
+from eigenlens.wording import joined, percent
 
 
 def swamping_cautions(
@@ -14,7 +15,8 @@ def swamping_cautions(
 ) -> list[Message]:
     """A sentence if a few of the standard deviations, as analysed, dwarf the others."""
     columns, share = swamping_columns(spread)
-    if not columns:
+    # The points of a spectrum are in one unit, and scaling would only magnify its baseline.
+    if not columns or find_axis(spread, names):
         return []
     return [
         Message(

@@ -1,101 +1,96 @@
-"""The rows as a cloud of points in all their columns, centred and scaled as a model has them."""
+"""The rows as a cloud of points in all their columns, centred and scaled as a fit has them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eigenlens.core.blocks.adjustment import Adjustment, adjusted, pieces, shift_sparse
-from eigenlens.core.blocks.kinds import Block, SparseRows, beside, to_host
 from eigenlens.core.machine import memory
-from eigenlens.core.sources.base import Pass, Source
+from eigenlens.core.sources.base import Source
+from eigenlens.core.sources.row_pass import RowPass
 from eigenlens.decomposition.principal import PrincipalComponents
 from eigenlens.statistics.diagnostics.outliers import unit
 
-_PIECE_CELLS = 1 << 19
-_FLOAT = np.dtype(np.float64)
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array, csr_array
+
+# Each function below gets rows that are still too large by `rest`, which would fill sparse ones.
 
 
-def _cells(block: Block, adjustment: Adjustment, rest: np.ndarray) -> Iterator[tuple[slice, Any]]:
-    """A block in pieces. Dense ones are centred; sparse ones are still too large by `rest`."""
-    if isinstance(block, SparseRows):
-        shifted = shift_sparse(block, adjustment.shift).to_scipy()
-        yield slice(0, block.shape[0]), shifted.multiply(adjustment.factor).tocsr()
-        return
-    for span, piece, own in pieces(block, adjustment, max(256, _PIECE_CELLS // block.shape[1])):
-        yield span, to_host(adjusted(piece, own, _FLOAT)) - rest
+def _squared_lengths(cells: "np.ndarray | csr_array", _: int, rest: np.ndarray) -> np.ndarray:
+    if isinstance(cells, np.ndarray):
+        cells -= rest
+        return np.einsum("ij,ij->i", cells, cells)
+    return np.ravel(cells.power(2).sum(1)) - 2 * (cells @ rest) + rest @ rest
 
 
-def _squared_lengths(block: Block, adjustment: Adjustment, out: Any, *, rest: np.ndarray) -> None:
-    lengths = np.empty((block.shape[0], 1))
-    for span, cells in _cells(block, adjustment, rest):
-        if isinstance(cells, np.ndarray):
-            lengths[span, 0] = np.einsum("ij,ij->i", cells, cells)
-        else:
-            lengths[span, 0] = np.ravel(cells.power(2).sum(1)) - 2 * (cells @ rest) + rest @ rest
-    out[...] = beside(lengths, out)
-
-
-def _mixtures(block: Block, adjustment: Adjustment, *, rest: np.ndarray, shares: Any) -> np.ndarray:
-    total, start = np.zeros((shares.shape[0], block.shape[1])), adjustment.first_row
-    for span, cells in _cells(block, adjustment, rest):
-        own = shares[:, start + span.start : start + span.stop]
-        if isinstance(cells, np.ndarray):
-            total += own @ cells
-        else:
-            total += (own @ cells).toarray() - np.outer(own.sum(axis=1), rest)
-    return total
+def _mixtures(
+    cells: "np.ndarray | csr_array", first: int, rest: np.ndarray, shares: "csc_array"
+) -> np.ndarray:
+    own = shares[:, first : first + cells.shape[0]]
+    mixed = own @ cells if isinstance(cells, np.ndarray) else (own @ cells).toarray()
+    return mixed - np.outer(own.sum(axis=1), rest)
 
 
 def _products(
-    block: Block, adjustment: Adjustment, *, rest: np.ndarray, roots: np.ndarray
+    cells: "np.ndarray | csr_array", first: int, rest: np.ndarray, roots: np.ndarray
 ) -> np.ndarray:
-    total, start = np.zeros((block.shape[1],) * 2), adjustment.first_row
-    for span, cells in _cells(block, adjustment, rest):
-        own = roots[start + span.start : start + span.stop]
-        if isinstance(cells, np.ndarray):
-            weighted = cells * own[:, None]
-            total += weighted.T @ weighted
-        else:
-            weighted = cells.multiply(own[:, None]).tocsr()
-            cross = np.outer(weighted.T @ own - rest * (own @ own) / 2, rest)
-            total += (weighted.T @ weighted).toarray() - cross - cross.T
-    return total
+    own = roots[first : first + cells.shape[0]]
+    if isinstance(cells, np.ndarray):
+        weighted = (cells - rest) * own[:, None]
+        return weighted.T @ weighted
+    weighted = cells.multiply(own[:, None]).tocsr()
+    cross = np.outer(weighted.T @ own - rest * (own @ own) / 2, rest)
+    return (weighted.T @ weighted).toarray() - cross - cross.T
 
 
 class Cloud:
     """Lengths are in multiples of `unit`, so that their squares neither overflow nor vanish."""
 
-    def __init__(self, source: Source, model: PrincipalComponents) -> None:
-        self._source, self._divisor, spread = source, model.divisor, model.column_std
-        self.unit = unit(model)
-        factor = (spread > 0) / (self.unit if model.scale is None else model.scale)
+    def __init__(self, source: Source, fitted: PrincipalComponents) -> None:
+        self._source, self._divisor, spread = source, fitted.divisor, fitted.column_std
+        self.unit = unit(fitted)
+        self._factor = (spread > 0) / (self.unit * (1 if fitted.scale is None else fitted.scale))
         # A shift fills a sparse column, but one whose mean exceeds its spread is half full already.
-        shift = np.where(np.abs(model.mean) > spread * source.sparse, model.mean, 0)
-        rest = (model.mean - shift) + model.mean_remainder
-        self._adjustment, self._rest = Adjustment(shift, factor), rest * factor
+        self._shift = np.where(np.abs(fitted.mean) > spread * source.sparse, fitted.mean, 0)
+        self._rest = ((fitted.mean - self._shift) + fitted.mean_remainder) * self._factor
 
     def squared_distances(self) -> np.ndarray:
         """Of each row from the centre."""
-        work = Pass(partial(_squared_lengths, rest=self._rest), self._adjustment, "distances")
-        return to_host(self._source.map(work, 1, _FLOAT))[:, 0]
+        return np.concatenate(self._source.scan(self._pass(_squared_lengths, "distances")))
 
-    def mixtures(self, shares: Any) -> np.ndarray:
-        """`shares`, a sparse array with a column for each row, times the rows."""
-        function = partial(_mixtures, rest=self._rest, shares=shares)
-        cells = shares.shape[0] * self._source.width
-        return self._source.reduce(Pass(function, self._adjustment, "group means", cells), np.add)
+    def mixtures(self, shares: "csc_array") -> np.ndarray:
+        """`shares`, which has a column for each row, times the rows."""
+        function, count = partial(_mixtures, shares=shares), shares.shape[0]
+        return self._source.reduce_rows(self._pass(function, "group means", count), np.add)
 
     def covariance(self, weights: np.ndarray) -> np.ndarray:
         """In the columns' own units, or of the scaled columns."""
-        width = self._source.width
-        purpose = f"the covariance of {width:,} columns"
-        memory.require(3 * 8 * width**2, purpose, "use the loadings, or choose fewer columns")
-        function = partial(_products, rest=self._rest, roots=np.sqrt(weights))
-        work = Pass(function, self._adjustment, "covariance", 4 * width**2)
-        total = self._source.reduce(work, np.add)
+        require_room_for_covariance(self._source.width)
+        function = partial(_products, roots=np.sqrt(weights))
+        work = self._pass(function, "covariance", 4 * self._source.width)
+        total = self._source.reduce_rows(work, np.add)
         with np.errstate(over="ignore"):
             total *= self.unit / self._divisor
             total *= self.unit
         return total
+
+    def _pass(
+        self, function: Callable[..., np.ndarray], label: str, result_rows: int = 0
+    ) -> RowPass:
+        width = self._source.width
+        return RowPass(
+            partial(function, rest=self._rest),
+            label,
+            self._shift,
+            self._factor,
+            least_rows=max(256, (1 << 19) // width),  # A sparse product or a square result is dear.
+            result_cells=result_rows * width,
+            keeps_sparse=True,
+        )
+
+
+def require_room_for_covariance(width: int) -> None:
+    purpose = f"the covariance of {width:,} columns"
+    memory.require(3 * 8 * width**2, purpose, "use the loadings, or choose fewer columns")

@@ -1,15 +1,15 @@
 """Turning components so that each variable loads on few of them: varimax and promax."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.core.solvers.signs import phases
-from eigenlens.errors import AccuracyError, InputError
+from eigenlens.errors import AccuracyError, InputError, Parameter
 
 METHODS = ("varimax", "promax")
-PROMAX_POWER = 4
-_MOST_SWEEPS = 5000
+PROMAX_POWER = 4  # Hendrickson and White's (1964) advice, and R's default.
+_MOST_SWEEPS = 5000  # A guard against a loop: real loadings settle in under a hundred.
 _SETTLED = 1e-11  # The criterion's slope in any plane, for each variable.
 
 
@@ -30,11 +30,20 @@ class Rotation(NamedTuple):
         """Between the rotated components."""
         return self.score_matrix.T @ self.score_matrix
 
+    @property
+    def shares(self) -> np.ndarray:
+        """Each one's part of their variance. Correlated ones split what they share, as in psych."""
+        relative = self.loadings / np.abs(self.loadings).max()
+        parts = np.sum(self.correlations * (relative.T @ relative), axis=0)
+        return parts / parts.sum()
 
-def checked_method(method: Any) -> str | None:
-    if method is not None and not (isinstance(method, str) and method.lower() in METHODS):
-        raise InputError(f"the rotation must be 'varimax' or 'promax'; got {method!r}")
-    return None if method is None else method.lower()
+
+def checked_method(method: object) -> str | None:
+    if method is None:
+        return None
+    if not (isinstance(method, str) and method.lower() in METHODS):
+        raise InputError(Parameter("rotate"), f" must be 'varimax' or 'promax'; got {method!r}")
+    return method.lower()
 
 
 def rotate(loadings: np.ndarray, method: str) -> Rotation:

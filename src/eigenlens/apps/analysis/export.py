@@ -6,16 +6,19 @@ from pathlib import Path
 import numpy as np
 
 from eigenlens import progress
+from eigenlens.apps.analysis.findings import advice
 from eigenlens.apps.analysis.methods import methods
-from eigenlens.apps.analysis.study import Observations, Study
-from eigenlens.apps.analysis.tables import TABLES, Table, all_tables
-from eigenlens.io.paths import spare_inputs
-from eigenlens.io.shard import Batch
+from eigenlens.apps.analysis.study import Study
+from eigenlens.apps.analysis.tables import TABLES, all_tables
+from eigenlens.core.sources.base import Source
+from eigenlens.io.atomic import check_writable
+from eigenlens.io.batches import Batch
 from eigenlens.io.workbook import Sheet, require_fit, write_workbook
 from eigenlens.io.writers import write_table
 from eigenlens.report import destinations
 from eigenlens.report.destinations import Destination
 from eigenlens.report.figure_file import write_drawings
+from eigenlens.tables.labelled import Table
 
 
 def write_report(study: Study, path: Destination) -> Path:
@@ -24,7 +27,7 @@ def write_report(study: Study, path: Destination) -> Path:
     from eigenlens.report import page
 
     progress.report("drawing the report", None)
-    return page.write_page(pca_page.full_page(study), target)
+    return page.write_page(pca_page.full_page(study), target, spare=study.data.paths)
 
 
 def write_figures(study: Study, path: Destination) -> list[Path]:
@@ -33,30 +36,31 @@ def write_figures(study: Study, path: Destination) -> list[Path]:
 
     progress.report("drawing the figures", None)
     names = figures.available(study)
-    write_drawings({targets[name]: partial(figures.draw, study, name) for name in names}, dpi=300)
+    drawings = {targets[name]: partial(figures.draw, study, name) for name in names}
+    write_drawings(drawings, dpi=300, spare=study.data.paths)
     return [targets[name] for name in names]
 
 
-def require_room_for_tables(data: Observations, path: Destination) -> None:
+def require_room_for_tables(source: Source, path: Destination) -> None:
     if Path(path).suffix.lower() == destinations.WORKBOOK:
-        require_fit(max(data.source.rows, data.source.width))
+        require_fit(max(source.rows, source.width))
 
 
 def write_tables(study: Study, path: Destination) -> list[Path]:
-    targets = destinations.of_tables(path)
+    targets, inputs = destinations.of_tables(path, TABLES), study.data.paths
     for target in targets.values():
-        spare_inputs(target, study.data.paths)
+        check_writable(target, spare=inputs)
+    require_room_for_tables(study.data.source, path)
+    tables = all_tables(study, intervals=bool(study.settings.bootstrap))
+    sheets = [_sheet(study, name, table) for name, table in tables]
     if Path(path).suffix.lower() == destinations.WORKBOOK:
-        require_room_for_tables(study.data, path)
-        sheets = [_sheet(study, name, table) for name, table in all_tables(study)]
-        write_workbook(path, [*sheets, _about(study, sheets)])
+        write_workbook(path, [*sheets, _about(study, sheets)], spare=inputs)
         return [Path(path)]
     import polars as pl
 
-    sheets = [_sheet(study, name, table) for name, table in all_tables(study)]
     for name, headings, texts, numbers in sheets:
         labels = pl.DataFrame(dict(zip(headings, map(list, texts), strict=False)))
-        write_table(targets[name], headings[len(texts) :], [Batch(numbers, labels)])
+        write_table(targets[name], headings[len(texts) :], [Batch(numbers, labels)], spare=inputs)
     return [targets[sheet.name] for sheet in sheets]
 
 
@@ -69,6 +73,9 @@ def _sheet(study: Study, name: str, table: Table) -> Sheet:
 
 def _about(study: Study, sheets: list[Sheet]) -> Sheet:
     about = {sheet.name: TABLES[sheet.name].meaning for sheet in sheets}
-    about |= {"recommendation": study.recommendation.reason, "methods": methods(study)}
+    about |= {
+        "recommendation": advice(study.recommendation, study.rules),
+        "methods": methods(study),
+    }
     texts = [list(about), list(about.values())]
     return Sheet("about", ["topic", "explanation"], texts, np.empty((len(about), 0)))

@@ -1,11 +1,17 @@
-"""The paragraph that a paper's methods section needs."""
+"""The paragraph that a paper's methods section needs. Each sentence must be true as pasted."""
 
+from collections.abc import Iterator
 from importlib.metadata import version
 
-from eigenlens.apps.analysis.missing_findings import filling
+import numpy as np
+
+from eigenlens.apps.analysis.missing_findings import imputation_method
+from eigenlens.apps.analysis.outlier_findings import robust_method
+from eigenlens.apps.analysis.phrases import both_ends, steps
 from eigenlens.apps.analysis.study import Study
-from eigenlens.report.wording import counted, joined, percent, scaling
+from eigenlens.statistics.associations import WINSORISED
 from eigenlens.statistics.rotation import PROMAX_POWER
+from eigenlens.wording import counted, joined, percent
 
 _ROTATIONS = {
     "varimax": "varimax with Kaiser normalisation",
@@ -14,43 +20,96 @@ _ROTATIONS = {
 
 
 def methods(study: Study) -> str:
-    model, data, accuracy = study.model, study.data, study.model.accuracy
-    extra = [*data.numbers, *(column.name for column in data.categories)]
-    sentences = [
-        f"Principal component analysis was carried out with eigenlens {version('eigenlens')} on "
-        f"{counted(model.n_present, 'observation')} of {counted(len(model.mean), 'variable')}.",
-        f"Variables were centred and {scaling(model.scaled)}, so the components are the "
-        f"eigenvectors of the {'correlation' if model.scaled else 'covariance'} matrix.",
-        "Variances have the divisor n − 1."
-        if not data.is_weighted
-        else "Observations had relative weights w, and variances the divisor Σw − Σw²/Σw.",
-        f"The analysis kept {counted(study.k, 'component')}, with "
-        f"{percent(study.kept_share)} of the total variance; "
-        f"the recommended number was {study.recommendation.k}.",
-        "Loadings are unit eigenvectors, signed so that the largest entry of each is positive.",
-    ]
-    if filled := filling(model):
-        sentences[1:1] = [
-            *filled,
-            "The filling is the expected value under a factor model, fitted to the observed cells "
-            "by variational Bayes; all results are those of the completed table.",
-        ]
-    if model.limits is not None:
-        sentences.insert(
-            1,
-            "Outliers were identified by projection pursuit and by their score and orthogonal "
-            "distances, after ROBPCA (Hubert, Rousseeuw and Vanden Branden 2005), and all "
-            f"estimates come from the other {model.limits.n_trusted:,} observations.",
+    software = f"eigenlens {version('eigenlens')}"
+    start = {"data": _of_rows, "distance": _of_distances}.get(study.matrix, _of_covariances)
+    return " ".join([*start(study, software), *_components(study), *_inference(study)])
+
+
+def _variables(study: Study) -> str:
+    names = f" ({both_ends(study.variables)})" if study.model.columns else ""
+    return counted(len(study.variables), "variable") + names
+
+
+def _of_rows(study: Study, software: str) -> Iterator[str]:
+    model, data = study.model, study.data
+    yield (
+        f"Principal component analysis was carried out with {software} on "
+        f"{counted(model.n_present, 'observation')} of {_variables(study)}."
+    )
+    yield from imputation_method(model)
+    yield from robust_method(model)
+    matrix = "correlation" if study.settings.scale_power == 1 else "covariance"
+    yield (
+        f"Variables were {joined(steps(study.settings), 9)}, so the components are the "
+        f"eigenvectors of their {matrix} matrix."
+    )
+    if data.is_weighted:
+        yield "Observations had relative weights w, and variances the divisor Σw − Σw²/Σw."
+    else:
+        yield "Variances have the divisor n − 1."
+
+
+def _of_covariances(study: Study, software: str) -> Iterator[str]:
+    rows = f" from {counted(study.settings.n, 'observation')}" if study.settings.n else ""
+    is_scaled = study.matrix == "covariance" and study.model.scale is not None
+    scaled = f", with the variables {steps(study.settings)[-1]}" if is_scaled else ""
+    yield (
+        f"Principal component analysis was carried out with {software} on the {study.matrix} "
+        f"matrix of {_variables(study)}{rows}{scaled}."
+    )
+    if len(study.negative):
+        yield "Its negative eigenvalues were first set to zero, and its diagonal restored."
+
+
+def _of_distances(study: Study, software: str) -> Iterator[str]:
+    yield (
+        "Principal coordinates analysis (classical multidimensional scaling; Gower 1966) was "
+        f"carried out with {software} on the distances between "
+        f"{counted(study.model.n_rows, 'object')}."
+    )
+    if len(study.negative):
+        yield (
+            f"No correction was made for {counted(len(study.negative), 'negative eigenvalue')}, "
+            "and the total variance is the sum of the positive ones."
         )
-    if extra:
-        sentences.append(f"The components were found without {joined(extra)}.")
+
+
+def _components(study: Study) -> Iterator[str]:
+    advised = study.recommendation.k
+    others = [f"{rule} {count}" for rule, count in study.rules.items() if count is not None]
+    yield (
+        f"The analysis kept {counted(study.k, 'component')}, with {percent(study.kept_share)} of "
+        f"the total variance; the software recommended {advised}"
+        + (f" (by rule: {', '.join(others)})." if others else ".")
+    )
+    if study.has_variables:
+        yield "Loadings are unit eigenvectors, each signed so that its largest entry is positive."
     if study.rotation_method is not None:
-        sentences.append(
+        yield (
             "The eigenvectors, each times its component's standard deviation, were rotated by "
             f"{_ROTATIONS[study.rotation_method]}."
         )
-    sentences.append(
-        f"The singular values have a relative error of at most {accuracy.error:.1e} "
-        f"(solver: {accuracy.solver})."
-    )
-    return " ".join(sentences)
+
+
+def _inference(study: Study) -> Iterator[str]:
+    if tested := study.associations:
+        is_clipped = WINSORISED * int(np.count_nonzero(study.weights)) >= 1
+        yield (
+            f"{joined([each.name for each in tested], 12)} took no part in the fit, and "
+            f"{'was' if len(tested) == 1 else 'were'} tested against the scores of the first "
+            f"{counted(len(tested[0].shares), 'component')} by F tests"
+            + f", with the scores winsorised at {WINSORISED:.0%}" * is_clipped
+            + " and p-values adjusted by Holm's method."
+        )
+    if study.resamples:
+        source = "bootstrap resamples of the observations"
+        if not study.has_rows:
+            source = "samples of a normal distribution with this matrix (a parametric bootstrap)"
+        elif study.model.limits:
+            source += " that the fit used, which were not screened again"
+        yield (
+            f"Any 95% intervals are normal-approximation intervals from {study.resamples:,} "
+            f"{source}, with the components aligned in sign and order"
+            + ", widened for the imputed values" * bool(study.model.n_missing)
+            + "."
+        )

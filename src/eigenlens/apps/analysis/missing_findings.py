@@ -1,17 +1,17 @@
-"""What summaries and reports say of the gaps that were filled."""
+"""What summaries and reports say of missing values."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from eigenlens.model.result import PCAModel
-from eigenlens.report.wording import counted, joined, percent
 from eigenlens.statistics.missing.imputation import missing_shares
+from eigenlens.wording import counted, joined, percent
 
 _MANY = 0.2  # Of the cells.
 
 
-def filling(model: PCAModel) -> list[str]:
+def imputation_findings(model: PCAModel) -> list[str]:
     """How many and how, if there were any."""
     if (gaps := model.gaps) is None or not gaps.n_filled:
         return []
@@ -22,7 +22,17 @@ def filling(model: PCAModel) -> list[str]:
     return [f"{cells} ({percent(_share(model))}) {verb} filled {how}."]
 
 
-def gap_cautions(model: PCAModel, names: Sequence[str]) -> list[str]:
+def imputation_method(model: PCAModel) -> list[str]:
+    if not (found := imputation_findings(model)):
+        return []
+    return [
+        *found,
+        "The filling is the expected value under a factor model, fitted to the observed cells "
+        "by variational Bayes; all results are those of the completed table.",
+    ]
+
+
+def missing_cautions(model: PCAModel, names: Sequence[str]) -> list[str]:
     if (gaps := model.gaps) is None:
         return []
     found, sparse = [], missing_shares(model) > 0.5

@@ -1,14 +1,15 @@
 """What is said of outliers, in sentences and in a table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from eigenlens.apps.analysis.study import Study
+from eigenlens.core.sources.base import Source
+from eigenlens.errors import Message, Parameter
 from eigenlens.model.result import PCAModel
-from eigenlens.report.wording import counted, joined, percent
 from eigenlens.statistics.diagnostics.outliers import Outliers
 from eigenlens.statistics.robust.spread import centre_and_spread
+from eigenlens.wording import counted, joined, percent
 
 COLUMNS = ("score distance", "orthogonal distance", "flagged")
 
@@ -42,40 +43,58 @@ def flagged_sentence(found: Outliers, ids: Mapping[int, str]) -> str:
     )
 
 
-def trust_sentence(model: PCAModel) -> str:
-    assert model.limits is not None
-    n_trusted, n_rows = model.limits.n_trusted, model.n_present
-    if n_trusted == n_rows:
-        return "The robust fit trusted every row, so it equals the ordinary one."
-    return f"The robust fit used {n_trusted:,} rows and left out {n_rows - n_trusted:,}."
+def robust_findings(
+    model: PCAModel, rows: Source, trusted: np.ndarray, found: Outliers, ids: Mapping[int, str]
+) -> list[str]:
+    """What a robust fit of these `rows` left out, and how that differs from what is flagged."""
+    used = int(np.count_nonzero(trusted))
+    if used == model.n_present:
+        fit = "The robust fit trusted every row, so it equals the ordinary one."
+    else:
+        fit = f"The robust fit used {used:,} rows and left out {model.n_present - used:,}."
+    said = [f"{fit} {flagged_sentence(found, ids)}"]
+    if borderline := int(np.count_nonzero(found.flagged & trusted)):
+        said.append(
+            f"Of the flagged rows, {borderline:,} stayed in the fit, which leaves out only those "
+            "far beyond the limits."
+        )
+    if unflagged := model.n_present - used - int(np.count_nonzero(found.flagged & ~trusted)):
+        said.append(
+            f"Of the rows left out, {unflagged:,} {'is' if unflagged == 1 else 'are'} within the "
+            "limits of the final fit, and not flagged."
+        )
+    return said
 
 
-def _ids(study: Study) -> dict[int, str]:
-    return dict(enumerate(study.data.ids or ()))
-
-
-def robust_findings(study: Study) -> list[str]:
-    if study.model.limits is None or study.outliers is None:
+def robust_method(model: PCAModel) -> list[str]:
+    if model.limits is None:
         return []
-    flagged = flagged_sentence(study.outliers, _ids(study))
-    return [f"{trust_sentence(study.model)} {flagged}"]
+    return [
+        "Outliers were identified by projection pursuit and by their score and orthogonal "
+        "distances, after ROBPCA (Hubert, Rousseeuw and Vanden Branden 2005), and all "
+        f"estimates come from the other {model.limits.n_trusted:,} observations."
+    ]
 
 
-def steering_cautions(study: Study) -> list[str]:
+def steering_cautions(
+    standard_scores: np.ndarray, weights: np.ndarray, ids: Sequence[str] | None
+) -> list[str]:
     """The first component of an ordinary fit, if any, that owes much to a few far rows."""
-    (rows,) = study.weights.nonzero()
-    if study.model.limits is not None or len(rows) < _FEWEST_ROWS:
+    (rows,) = weights.nonzero()
+    if len(rows) < _FEWEST_ROWS:
         return []
-    scores = np.ascontiguousarray(study.standard_scores[rows, :_CHECKED_COMPONENTS].T)
+    scores = np.ascontiguousarray(standard_scores[rows, :_CHECKED_COMPONENTS].T)
     for index, (centre, spread) in enumerate(zip(*centre_and_spread(scores), strict=True)):
-        reach = np.abs(scores[index] - centre)
+        reach, parts = np.abs(scores[index] - centre), weights[rows] * scores[index] ** 2
         (far,) = np.nonzero(reach > _FAR * max(spread, 1e-6))
-        share = study.row_contributions[rows[far], index].sum() / 100
-        if len(far) <= _FEW * len(rows) and share > _STEERING:
-            names = _named(rows[far[np.argsort(-reach[far])]], _ids(study), 5)
+        if len(far) <= _FEW * len(rows) and parts[far].sum() > _STEERING * parts.sum():
+            names = _named(rows[far[np.argsort(-reach[far])]], dict(enumerate(ids or ())), 5)
             return [
-                f"PC{index + 1} is steered by {counted(len(far), 'far row')} ({names}), "
-                f"with {percent(share)} of its variance. A robust fit (--robust, or robust=True) "
-                "shows the other rows' own pattern."
+                Message(
+                    f"PC{index + 1} is steered by {counted(len(far), 'far row')} ({names}), with "
+                    f"{percent(parts[far].sum() / parts.sum())} of its variance. A robust fit (",
+                    Parameter("robust", True),
+                    ") shows the other rows' own pattern.",
+                )
             ]
     return []

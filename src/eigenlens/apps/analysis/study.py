@@ -1,212 +1,214 @@
 """A fitted PCA together with its rows: all the numbers that tables, figures and pages show."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.core.blocks.kinds import to_host
-from eigenlens.core.solvers.operator import Weights
-from eigenlens.core.sources.base import Source
-from eigenlens.io.shard import placeholder
-from eigenlens.decomposition.principal import Recommendation, Scatter
-from eigenlens.model.result import PCAModel
-from eigenlens.statistics import selection as choice
-from eigenlens.statistics.cloud import Cloud
-from eigenlens.statistics.diagnostics.outliers import ALPHA, Outliers, against_limits, measure
+from eigenlens import progress
+from eigenlens.apps.analysis.geometry import Geometry
+from eigenlens.core.machine import threads
+from eigenlens.core.machine.devices import to_host
+from eigenlens.core.sources.row_pass import RowPass
+from eigenlens.decomposition.principal import Recommendation
+from eigenlens.errors import InputError, Parameter
+from eigenlens.statistics import bootstrap
+from eigenlens.statistics.associations import Association, associate
+from eigenlens.statistics.diagnostics.outliers import Outliers, against_limits, measure
 from eigenlens.statistics.robust import can_measure
 from eigenlens.statistics.robust.limits import limits_of
-from eigenlens.statistics.rotation import Rotation, rotate
-from eigenlens.statistics.supplementary import (
-    Categories,
-    CategoryFit,
-    correlate,
-    fit_categories,
-    ratio,
-)
+from eigenlens.statistics.selection import compare_rules, recommend
+from eigenlens.statistics.sphericity import Adequacy, adequacy, tied_with_next
+from eigenlens.statistics.supplementary import effective_rows, ratio
+
+# A component too weak to keep can still part two groups: among crabs the species are on the third,
+# with 1% of the variance. Each further test costs the others some power.
+_FEWEST_TESTED = 10
+# Each resample, and KMO, takes a full decomposition: about 0.1 s at this rank.
+_MOST_RANK = 1000
 
 
-@dataclass(frozen=True)
-class _Spelled(Sequence[str]):
-    """Numbers as text, made on demand: a table with its own index never needs them."""
+class Leading(NamedTuple):
+    """The components that could matter: those kept, and some more. None is rounding noise."""
 
-    numbers: range
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def __iter__(self) -> Iterator[str]:
-        return map(str, self.numbers)
-
-    def __getitem__(self, key: Any) -> Any:
-        return _Spelled(self.numbers[key]) if isinstance(key, slice) else str(self.numbers[key])
+    deviations: np.ndarray
+    standard_scores: np.ndarray | None
 
 
-@dataclass(frozen=True, eq=False)
-class Observations:
-    """Measurements, and what else is known of their rows."""
-
-    title: str
-    source: Source
-    id_name: str = "row"
-    ids: list[str] | None = None
-    group: Categories | None = None
-    weights: Weights | None = None
-    numbers: dict[str, np.ndarray] = field(default_factory=dict)  # Supplementary.
-    categories: tuple[Categories, ...] = ()  # The group, and the supplementary ones.
-    set_aside: dict[str, str] = field(default_factory=dict)  # Column -> what it was taken for.
-    notes: tuple[str, ...] = ()  # What was skipped or assumed in reading.
-    paths: tuple[Path, ...] = ()  # The files that were read.
-    trusted: np.ndarray | None = None  # By a robust fit. The other rows have no weight.
-    is_weighted: bool = False  # By the user, and not only to leave rows out of the fit.
-
-
-@dataclass(frozen=True, eq=False)
-class Study:
-    """Each result is worked out on first use. Matrices have a column for each component.
-
-    `spectrum` is the same fit as `model` with further components, to show what was left out.
-    Correlations and shares that would be 0/0, as for a constant column, are 0.
-    """
-
-    data: Observations
-    model: PCAModel
-    spectrum: PCAModel
-    observed: Source  # The rows before their gaps were filled.
-    rotation_method: str | None = None
-    alpha: float = ALPHA
-
-    @property
-    def k(self) -> int:
-        return len(self.model.singular_values)
-
-    @cached_property
-    def variables(self) -> list[str]:
-        return list(self.model.columns or map(placeholder, range(len(self.model.mean))))
-
-    @cached_property
-    def row_names(self) -> Sequence[str]:
-        """The ids, or else the rows' numbers from 1."""
-        return self.data.ids or _Spelled(range(1, self.model.n_rows + 1))
-
-    @cached_property
-    def weights(self) -> np.ndarray:
-        """They average 1 where they are positive."""
-        counts = None if self.data.weights is None else self.data.weights.counts
-        return np.ones(self.model.n_rows) if counts is None else counts
-
-    def widened(self, count: int) -> "Study":
-        """The same with at least `count` components, as far as `spectrum` goes."""
-        return self if count <= self.k else replace(self, model=self.spectrum.leading(count))
+class Study(Geometry):
+    """The geometry, and what can be inferred from it."""
 
     @cached_property
     def recommendation(self) -> Recommendation:
         found = self.model.recommendation
-        return found or choice.recommend(
-            Scatter(self.data.source, self.data.weights), self.model.scaled
-        )
+        return found or recommend(self.scatter, self.settings.scale, self.settings.tol)
 
     @cached_property
     def rules(self) -> dict[str, int | None]:
-        return choice.compare_rules(Scatter(self.data.source, self.data.weights), self.model.scaled)
+        return self.own_rules or compare_rules(self.scatter, self.settings.scale, self.settings.tol)
 
     @cached_property
-    def unexplained(self) -> np.ndarray:
-        """The share of the variance that the first 1, 2, ... components of `spectrum` leave."""
-        shares = self.spectrum.variance_ratios.astype(float)
-        complete = len(shares) == min(np.count_nonzero(self.weights) - 1, len(self.variables))
-        # Added from the small end, since 1 - total has no digits left near zero.
-        tail = np.append(shares[1:], 0 if complete else max(1 - shares.sum(), 0))
-        return np.cumsum(tail[::-1])[::-1]
-
-    @property
-    def kept_share(self) -> float:
-        return 1 - float(self.unexplained[self.k - 1])
-
-    @property
-    def rank(self) -> int:
-        """How many components of `spectrum` are more than rounding noise."""
-        return int(np.count_nonzero(~self.spectrum.is_null))
-
-    @cached_property
-    def cloud(self) -> Cloud:
-        return Cloud(self.data.source, self.model)
-
-    @cached_property
-    def column_deviations(self) -> np.ndarray:
-        """Of the columns as they were analysed."""
-        spread = self.model.column_std
-        return (spread > 0).astype(float) if self.model.scaled else spread
-
-    @cached_property
-    def deviations(self) -> np.ndarray:
-        """Of the scores, with 0 for a component that is only rounding noise."""
-        model = self.model
-        return np.where(model.is_null, 0, model.singular_values.astype(float) / model.divisor**0.5)
-
-    @cached_property
-    def scores(self) -> np.ndarray:
-        scores = to_host(self.model.transform(self.data.source))
-        return np.where(self.model.is_null, 0, scores.astype(float, copy=False))
-
-    @cached_property
-    def standard_scores(self) -> np.ndarray:
-        return ratio(self.scores, self.deviations)
-
-    @cached_property
-    def loadings(self) -> np.ndarray:
-        return to_host(self.model.components).T.astype(float)
-
-    @cached_property
-    def coordinates(self) -> np.ndarray:
-        """Each variable's covariance with the standard scores."""
-        return self.loadings * self.deviations * (self.column_deviations > 0)[:, None]
-
-    @cached_property
-    def correlations(self) -> np.ndarray:
-        return np.clip(ratio(self.coordinates, self.column_deviations[:, None]), -1, 1)
-
-    @cached_property
-    def row_contributions(self) -> np.ndarray:
-        """In percent."""
-        return (
-            self.standard_scores * np.sqrt(100 * self.weights / self.model.divisor)[:, None]
-        ) ** 2
-
-    @cached_property
-    @np.errstate(over="ignore", invalid="ignore")  # A robust fit's outliers may be of any size.
-    def row_cos2(self) -> np.ndarray:
-        squares = (self.scores / self.cloud.unit) ** 2
-        distances = np.maximum(self.cloud.squared_distances(), squares.sum(axis=1))
-        return ratio(squares, distances[:, None])
+    def sample_size(self) -> float | None:
+        """The effective number of rows, unless they are behind a matrix and were not counted."""
+        return effective_rows(self.weights) if self.has_rows else self.settings.n
 
     @cached_property
     def outliers(self) -> Outliers | None:
-        """None for a sparse matrix whose residuals would take too long."""
-        model, source = self.model, self.observed
-        if not can_measure(source):
+        """None without rows of measurements, and where sparse ones' residuals take too long."""
+        model, source, alpha = self.model, self.observed, self.settings.alpha
+        if self.matrix != "data" or not can_measure(source):
             return None
         if model.limits:
-            return measure(model, model.limits, source, self.alpha)
-        return against_limits(model, *limits_of(model, source, self.weights), self.alpha)
+            return measure(model, model.limits, source, alpha)
+        return against_limits(model, *limits_of(model, source, self.weights), alpha)
+
+    @np.errstate(all="ignore")
+    def blame(self, rows: np.ndarray) -> np.ndarray:
+        """Each cell's share of what makes its row odd. The rows' positions must be sorted."""
+        found, model = self.outliers, self.model
+        assert found is not None
+        cells = self.data.source.take(rows, model.mean) / (
+            1 if model.scale is None else model.scale
+        )
+        scores, axes = cells @ self.loadings, self.loadings
+        along = ratio(axes, self.deviations * found.score_limit)
+        across = ratio(self.cloud.unit, np.asarray(found.orthogonal_limit))
+        along, cells, scores = (
+            along * self.cloud.unit,
+            cells / self.cloud.unit,
+            scores / self.cloud.unit,
+        )
+        slopes = cells @ along @ along.T + (cells - scores @ axes.T) * across**2
+        curves = np.sum(along**2, axis=1) + (1 - np.sum(axes**2, axis=1)) * across**2
+        parts = ratio(ratio(slopes, np.abs(slopes).max(axis=1, keepdims=True)) ** 2, curves)
+        return ratio(parts, parts.sum(axis=1, keepdims=True))
+
+    @property
+    def missing_by_column(self) -> np.ndarray:
+        gaps = self.model.gaps
+        return np.zeros(len(self.variables), int) if gaps is None else gaps.by_column
 
     @cached_property
-    def supplementary_correlations(self) -> np.ndarray:
-        columns = self.data.numbers.values()
-        rows = [correlate(values, self.standard_scores, self.weights) for values in columns]
-        return np.reshape(rows, (len(rows), self.k))
+    def missing_by_row(self) -> np.ndarray:
+        if not self.model.n_missing:
+            return np.zeros(self.model.n_rows, int)
+        return np.concatenate(self.observed.scan(RowPass(_count_missing, "counting")))
 
     @cached_property
-    def category_fits(self) -> list[CategoryFit]:
-        columns = self.data.categories
-        return [fit_categories(each, self.scores, self.weights, self.cloud) for each in columns]
+    def leading(self) -> Leading:
+        fitted = self.spectrum.leading(min(max(self.k + 1, _FEWEST_TESTED), self.rank))
+        deviations = fitted.deviations.astype(float)
+        return Leading(deviations, self.scores_on(fitted) / deviations if self.has_rows else None)
 
     @cached_property
-    def rotation(self) -> Rotation | None:
-        """Of the components that are more than rounding noise."""
-        if self.rotation_method is None:
+    def associations(self) -> list[Association]:
+        """Of every grouping and supplementary column with the `leading` components."""
+        data = self.data
+        if (
+            not (data.categories or data.numbers)
+            or (scores := self.leading.standard_scores) is None
+        ):
+            return []
+        return associate(data.categories, data.numbers, scores, self.weights)
+
+    @cached_property
+    def ties(self) -> np.ndarray:
+        """The places of the kept components that cannot be told from the next."""
+        if self.sample_size is None:
+            return np.empty(0, int)
+        deviations, scores = self.leading
+        if scores is None:
+            return np.flatnonzero(tied_with_next(deviations, self.sample_size)[: self.k])
+        (rows,) = self.weights.nonzero()
+        reliability = self._reliability(scores[rows], self.weights[rows])
+        size = self.sample_size * reliability[1:] * reliability[:-1]
+        tied = tied_with_next(deviations, size, scores[rows], self.weights[rows])
+        return np.flatnonzero(tied[: self.k])
+
+    @cached_property
+    def adequacy(self) -> Adequacy | None:
+        """If the varying columns' correlation matrix has an inverse."""
+        varies = self.model.column_std > 0
+        width = int(varies.sum())
+        if not self.has_variables or not 1 < width < min(self.scatter.n_rows, _MOST_RANK):
             return None
-        return rotate(self.coordinates[:, ~self.model.is_null], self.rotation_method)
+        fitted = self.scatter.components(width, True, self.settings.tol)
+        if fitted.is_null.any():
+            return None
+        axes = to_host(fitted.components).T[varies].astype(float)
+        found = adequacy(fitted.variances.astype(float), axes, self.sample_size or np.nan)
+        by_variable = np.zeros(len(varies))
+        by_variable[varies] = found.kmo_by_variable
+        return found._replace(kmo_by_variable=by_variable)
+
+    @property
+    def resamples(self) -> int:
+        """Behind the intervals that pages, figures and the methods show; 0 if they show none."""
+        if self.settings.bootstrap is not None:
+            return self.settings.bootstrap
+        if self.sample_size is None or not self.has_variables:
+            return 0
+        rows, width = self.scatter.n_rows, self.scatter.width
+        drawn = rows if self.has_rows else min(rows, width + 1)
+        rescaled = self.settings.scale_power > 0
+        return bootstrap.RESAMPLES * bootstrap.is_cheap(drawn, width, self.k, rescaled)
+
+    @property
+    def shown_intervals(self) -> bootstrap.Intervals | None:
+        return self.intervals if self.resamples else None
+
+    @cached_property
+    def intervals(self) -> bootstrap.Intervals | None:
+        """For the kept components, whatever they cost, unless they were turned off."""
+        if self.settings.bootstrap == 0 or not self.has_variables:
+            return None
+        self.require_resampling()
+        progress.report("resampling", None)
+        fitted = self.all_components
+        fitted = fitted.leading(max(int(np.count_nonzero(~fitted.is_null)), self.k))
+        unit, model = float(fitted.deviations[0]), self.model
+        variances = (fitted.deviations.astype(float) * ~fitted.is_null / unit) ** 2
+        rows: np.ndarray | int = int(self.settings.n or 0)
+        weights, reliability = None, np.ones(self.k)
+        if self.has_rows:
+            weights = self.weights[self.weights > 0]
+            rows = self.scores_on(fitted)[self.weights > 0] / unit
+            reliability = self._reliability(self.standard_scores[self.weights > 0], weights)
+        axes, count = to_host(fitted.components).T.astype(float), self.settings.bootstrap
+        with threads.serial_blas():
+            spread = bootstrap.resample(
+                rows,
+                variances,
+                axes,
+                weights,
+                self.k,
+                self.settings.scale_power,
+                count or bootstrap.RESAMPLES,
+            )
+        present = model.n_present
+        observed = np.maximum(model.n_rows - self.missing_by_column, 1)[:, None] / present
+        shares = model.variance_ratios.astype(float)
+        with np.errstate(over="ignore"):
+            return spread.around(model.variances, shares, self.loadings, reliability, observed)
+
+    def require_resampling(self) -> None:
+        if self.sample_size is None:
+            raise InputError(
+                "intervals need the number of rows behind the matrix; pass ", Parameter("n")
+            )
+        if min(self.scatter.n_rows - 1, self.scatter.width) > _MOST_RANK:
+            raise InputError(
+                f"the bootstrap takes up to {_MOST_RANK:,} rows or else up to {_MOST_RANK:,} "
+                "columns, since each resample is decomposed in full; analyse fewer of either"
+            )
+
+    def _reliability(self, standard_scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The share of each component's variance that its scores have: less than all if imputed."""
+        if not self.model.n_missing:
+            return np.ones(standard_scores.shape[1])
+        shares = ratio(weights @ standard_scores**2, self.model.divisor)
+        return np.where(shares > 0, np.minimum(shares, 1), 1)
+
+
+def _count_missing(cells: np.ndarray, _first_row: int) -> np.ndarray:
+    return np.count_nonzero(np.isnan(cells), axis=1)

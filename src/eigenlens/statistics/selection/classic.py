@@ -8,6 +8,8 @@ from eigenlens.core.solvers.truncation import Truncation
 from eigenlens.statistics.selection.evidence import Evidence
 from eigenlens.statistics.selection.separation import eigenpairs
 
+BY_SHARE = "90% of the variance"  # The one rule that does not ask what is noise.
+FREE_OF_SAMPLE_SIZE = ("Kaiser", BY_SHARE)
 _MOST_DRAWS, _FEWEST_DRAWS = 200, 10  # Of 200, ten lie above the 95th percentile.
 _DRAWN_CELLS = 2_000_000  # Large matrices vary little from draw to draw.
 
@@ -20,7 +22,7 @@ def classic_rules(evidence: Evidence) -> dict[str, int | None]:
         "Gavish-Donoho": _gavish_donoho(evidence) if comparable else None,
         "cross-validation": _cross_validation(evidence) if comparable else None,
         "Kaiser": _kaiser(evidence) if varies else None,
-        "90% of the variance": _ninety_percent(evidence) if varies else None,
+        BY_SHARE: _ninety_percent(evidence) if varies else None,
     }
 
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from eigenlens.core.blocks.kinds import to_host
+from eigenlens.core.machine.devices import to_host
 from eigenlens.decomposition.principal import PrincipalComponents, Scatter
 
 # Past either size, all components would cost far more than the few that are wanted.

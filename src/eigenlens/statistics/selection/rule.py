@@ -13,7 +13,7 @@ from eigenlens.statistics.selection.separation import (
     separate,
     with_margins,
 )
-from eigenlens.statistics.smoothness import is_smooth
+from eigenlens.statistics.spectra import find_axis
 
 # Smooth curves share even their noise between columns, which makes a long tail of faint patterns.
 # A true rank ends in a step: at twice the noise's size, a component has four times its variance.
@@ -29,7 +29,7 @@ def judge(evidence: Evidence) -> Recommendation:
         return Recommendation(1, "Two rows differ in one direction, and give no measure of noise.")
     if not evidence.is_complete:
         return _judge_leading(evidence)
-    factor, shares = evidence.correlation_factor, evidence.column_shares
+    factor, shares, fitted = evidence.correlation_factor, evidence.column_shares, evidence.fitted
     rank, freedom, width = len(factor), evidence.rows - 1, evidence.width
     if _is_noiseless(rank, min(freedom, width)):
         return _exact(rank)
@@ -41,11 +41,11 @@ def judge(evidence: Evidence) -> Recommendation:
     shared, noise = separate(factor, freedom, _row_noise(evidence), is_orthogonal)
     # Unscaled, the noise of a column in large units can outrank what small ones have in common.
     loudest = 0 if is_equal else (noise * shares).max() * (1 - 1e-9)
-    visible = int(np.count_nonzero(evidence.fitted.variance_ratios[: shared.k] > loudest))
+    visible = int(np.count_nonzero(fitted.variance_ratios[: shared.k] > loudest))
     if visible == shared.k:
         return _standing_out(evidence, shared)
     # The points of a spectrum are in one unit, and scaling would only magnify its baseline.
-    if 2 * visible > shared.k or is_smooth(evidence.directions()[0]):
+    if 2 * visible > shared.k or find_axis(fitted.column_std, fitted.columns):
         return _standing_out(evidence, Count(visible, next_is_near=True))
     return Recommendation(
         visible,

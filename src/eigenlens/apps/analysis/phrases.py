@@ -1,0 +1,44 @@
+"""Phrases that the findings, the methods and the command's summary share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from eigenlens.apps.analysis.settings import Settings
+from eigenlens.apps.analysis.study import Study
+from eigenlens.wording import counted, joined, scaling, shortened
+
+_MOST_NAMED = 12
+
+
+def p_value(chance: float) -> str:
+    return "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
+
+
+def both_ends(names: Sequence[str], most: int = _MOST_NAMED) -> str:
+    """A short list whole, or else its ends, where a stray id or outcome would be."""
+    if len(names) <= most:
+        return joined(names, most)
+    return ", ".join([*map(shortened, names[:3]), "...", *map(shortened, names[-3:])])
+
+
+def steps(settings: Settings) -> list[str]:
+    """What was done to the columns, in order. The last is the scaling."""
+    return ["centred", scaling(bool(settings.scale))]
+
+
+def treatment(settings: Settings) -> str:
+    return ", ".join(steps(settings))
+
+
+def subject(study: Study) -> str:
+    """What was analysed."""
+    model, width = study.model, len(study.variables)
+    if study.matrix == "distance":
+        return f"the distances between {counted(model.n_rows, 'object')}"
+    names = f" ({both_ends(study.variables)})" if model.columns else ""
+    if study.matrix != "data":
+        rows = f" from {counted(study.settings.n, 'row')}" if study.settings.n else ""
+        return f"the {study.matrix} matrix of {counted(width, 'variable')}{names}{rows}"
+    rows = counted(int(np.count_nonzero(study.weights)), "trusted row" if model.limits else "row")
+    return f"{counted(width, 'measurement')}{names} on {rows}"

@@ -83,12 +83,13 @@ def _may_be_independent(cells: np.ndarray, plain: ScaledSVD, rule: RankRule) -> 
     return uneven & (margin < max(1e-3, 2 * rule.rtol))
 
 
-def _has_row_units(cells: np.ndarray, rule: RankRule) -> np.ndarray:
-    """Of matrices with scaled columns: where rows differ enough in size to hide part of the rank.
+def _has_row_units(cells: np.ndarray, columns: np.ndarray, rule: RankRule) -> np.ndarray:
+    """Where rows differ enough in size, once `columns` are out, to hide part of the rank.
 
-    A minority of rows at the level of rounding, far below nine in ten of the rest, are rounding:
-    centring leaves such a row of an observation that equals the mean.
+    A minority of rows at the level of rounding, far below nine in ten of the rest, are rounding
+    if the columns are in one unit, or are centred, which leaves such a row of one at the mean.
     """
+    cells = cells / columns[:, None]
     rows = units(cells.mT)
     if not (uneven := spread(rows) > rule.rtol**-0.25).any():
         return uneven
@@ -96,6 +97,8 @@ def _has_row_units(cells: np.ndarray, rule: RankRule) -> np.ndarray:
     level = rule.noise * rows.shape[1] ** 0.5
     small, rounding = rows < rule.rtol**0.5, (rows < level) & (rows > 1e-6 * level)
     apart = ((small & ~rounding).mean(axis=1) < 0.1) & (rounding.mean(axis=1) <= 0.5)
+    centred = abs(cells.mean(axis=1)).max(axis=1) < rule.rtol**0.5
+    apart &= centred | (spread(columns) <= rule.rtol**-0.25)
     return uneven & ~(apart & rounding.any(axis=1))
 
 
@@ -111,7 +114,7 @@ def equilibrated(cells: np.ndarray, rule: RankRule, vectors: bool) -> tuple[Scal
         return best, ranks
     independent, clear = _may_be_independent(cells, best, rule), strict.ranks(best.s)
     if (hidden := clear < best.s.shape[1]).any():
-        hidden &= _has_row_units(cells / best.columns[:, None], rule)
+        hidden &= _has_row_units(cells, best.columns, rule)
     if not len(tried := (independent | hidden).nonzero()[0]):
         return best, ranks
     other = ScaledSVD.of(cells[tried], rule, vectors, _row_units(cells[tried]))

@@ -12,7 +12,7 @@ from eigenlens import linalg
 from eigenlens.apps.explanation import matrix_text, svd_steps
 from eigenlens.apps.explanation.classification import LinearMap, kind_of
 from eigenlens.apps.explanation.explanation import Explanation
-from eigenlens.apps.explanation.facts import Scatter
+from eigenlens.apps.explanation.facts import WhitenedSample
 from eigenlens.decomposition.options import checked_flag
 from eigenlens.decomposition.singular import svd
 from eigenlens.errors import InputError
@@ -125,7 +125,7 @@ def _of_data(rows: np.ndarray, names: tuple[str, ...] | None) -> Explanation:
         kind="data",
         description="White data, stretched along the axes and then rotated, gives this sample.",
         steps=(svd_steps.stretch(spreads, 2, 2), svd_steps.rotation(turn)),
-        sample=Scatter(replace(model, whiten=False, columns=names), white[drawn]),
+        sample=WhitenedSample(replace(model, whiten=False, columns=names), white[drawn]),
     )
 
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.apps.explanation.svd_steps import Step
+from eigenlens.apps.explanation.svd_steps import SVDStep
 from eigenlens.linalg import Eigenpairs
 from eigenlens.model.result import PCAModel
 
 
-class Scatter(NamedTuple):
+class WhitenedSample(NamedTuple):
     """Two-column data: its PCA, and some of its rows as white data, to draw."""
 
     model: PCAModel
@@ -33,8 +33,8 @@ class MapFacts:
     null_space: np.ndarray | None
     inverse: np.ndarray | None
     eigenpairs: Eigenpairs | None
-    steps: tuple[Step, ...]
-    sample: Scatter | None = None
+    steps: tuple[SVDStep, ...]
+    sample: WhitenedSample | None = None
     notes: tuple[str, ...] = ()
     paths: tuple[Path, ...] = ()
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.apps.explanation import phrases
-from eigenlens.apps.explanation.facts import MapFacts, Scatter
+from eigenlens.apps.explanation.facts import MapFacts, WhitenedSample
 from eigenlens.apps.explanation.phrases import number
 from eigenlens.wording import counted, percent, shortened
 
@@ -127,7 +127,7 @@ def _steps(ex: MapFacts) -> Section:
     yield from (f"{index}. {step.text}." for index, step in enumerate(ex.steps, 1))
 
 
-def _sample_sections(ex: MapFacts, sample: Scatter) -> list[list[str]]:
+def _sample_sections(ex: MapFacts, sample: WhitenedSample) -> list[list[str]]:
     model, (stretch, turn) = sample.model, ex.steps
     names = " and ".join(map(shortened, model.columns or ("x", "y")))
     spreads, mean = stretch.matrix.diagonal(), phrases.vector(model.mean)

@@ -10,7 +10,7 @@ import numpy as np
 
 from eigenlens.apps.explanation import phrases
 from eigenlens.apps.explanation.facts import MapFacts
-from eigenlens.apps.explanation.svd_steps import Step, is_drawable, rotation, stretch
+from eigenlens.apps.explanation.svd_steps import SVDStep, is_drawable, rotation, stretch
 from eigenlens.errors import InputError
 from eigenlens.report.figure_file import write_animation
 from eigenlens.report.figures import motion
@@ -22,14 +22,14 @@ from eigenlens.wording import shortened
 _FRAMES, _FRAME_MS, _PAUSE_MS = 18, 50, 900
 
 
-def _squared(step: Step, size: int) -> Step:
+def _squared(step: SVDStep, size: int) -> SVDStep:
     """The step in a space that holds both its input and its output."""
     matrix = np.zeros((size, size)) if step.kind == "stretch" else np.eye(size)
     matrix[: len(step.matrix), : step.matrix.shape[1]] = step.matrix
     return step._replace(matrix=matrix)
 
 
-def _map_story(ex: MapFacts) -> tuple[Scene, list[Stage], list[Step]]:
+def _map_story(ex: MapFacts) -> tuple[Scene, list[Stage], list[SVDStep]]:
     size, columns, largest = max(*ex.matrix.shape, 2), ex.matrix.shape[1], ex.singular_values[0]
     steps = [_squared(step, size) for step in ex.steps]
     arrows = steps[0].matrix if steps[0].kind == "rotate" else np.eye(size)
@@ -48,7 +48,7 @@ def _map_story(ex: MapFacts) -> tuple[Scene, list[Stage], list[Step]]:
     return Scene(arrows[:columns]), stages, steps
 
 
-def _data_story(ex: MapFacts) -> tuple[Scene, list[Stage], list[Step]]:
+def _data_story(ex: MapFacts) -> tuple[Scene, list[Stage], list[SVDStep]]:
     assert ex.sample is not None
     (model, white), (widen, turn) = ex.sample, ex.steps
     spreads = widen.matrix.diagonal()
@@ -72,7 +72,7 @@ def _data_story(ex: MapFacts) -> tuple[Scene, list[Stage], list[Step]]:
     return Scene(np.eye(2), white), stages, [widen, turn, rotation(np.eye(2)), back, narrow]
 
 
-def _story(ex: MapFacts) -> tuple[Scene, list[Stage], list[Step]]:
+def _story(ex: MapFacts) -> tuple[Scene, list[Stage], list[SVDStep]]:
     scene, stages, steps = (_map_story if ex.sample is None else _data_story)(ex)
     titles = (phrases.wrapped(stage.title.replace("the axis ", ""), 30) for stage in stages)
     return (
@@ -102,7 +102,7 @@ def plot(ex: MapFacts, each_step: bool) -> Plot:
     return motion.draw(Scene(first.matrix), ends, "Arrows: the unit vectors." + dashes)
 
 
-def _film(stages: list[Stage], steps: list[Step]) -> Iterator[tuple[Stage, int]]:
+def _film(stages: list[Stage], steps: list[SVDStep]) -> Iterator[tuple[Stage, int]]:
     """Each frame, in units of its own reach, with its milliseconds."""
     yield stages[0]._replace(matrix=stages[0].matrix / stages[0].reach), _PAUSE_MS
     for (before, after), step in zip(pairwise(stages), steps, strict=True):

@@ -15,7 +15,7 @@ def is_drawable(matrix: np.ndarray) -> bool:
     return np.isrealobj(matrix) and max(matrix.shape) <= 3
 
 
-class Step(NamedTuple):
+class SVDStep(NamedTuple):
     """One motion. Applied in order, the steps' matrices give A.
 
     Attributes:
@@ -62,19 +62,19 @@ def angle_and_axis(matrix: np.ndarray) -> tuple[float, np.ndarray | None]:
     return math.degrees(math.atan2(sine if abs(sine) > _NO_TURN else 0, cosine)), axis
 
 
-def rotation(matrix: np.ndarray) -> Step:
+def rotation(matrix: np.ndarray) -> SVDStep:
     angle, axis = angle_and_axis(matrix)
     text = f"Rotate {phrases.turn(angle, axis)}" if angle else "No rotation"
-    return Step("rotate", matrix, text, angle, axis)
+    return SVDStep("rotate", matrix, text, angle, axis)
 
 
-def stretch(values: np.ndarray, rows: int, columns: int) -> Step:
+def stretch(values: np.ndarray, rows: int, columns: int) -> SVDStep:
     matrix = np.eye(rows, columns) * np.pad(values, (0, columns - len(values)))
     parts = [f"{axis} by {phrases.number(s)}" for axis, s in zip("xyz", values, strict=False)]
     text = f"Stretch {phrases.series(parts)}"
     if extra := phrases.series(list("xyz"[len(values) : max(rows, columns)]) or [""]):
         text += f", and drop {extra}" if rows < columns else f", and add {extra} = 0"
-    return Step("stretch", matrix, text)
+    return SVDStep("stretch", matrix, text)
 
 
 def _nearest_turn(overlap: np.ndarray) -> np.ndarray:
@@ -100,7 +100,7 @@ def _turn_least(U: np.ndarray, s: np.ndarray, V: np.ndarray, noise: float) -> No
             U[:, weakest] *= -1
 
 
-def motions(U: np.ndarray, s: np.ndarray, Vh: np.ndarray, sign: int, noise: float) -> list[Step]:
+def motions(U: np.ndarray, s: np.ndarray, Vh: np.ndarray, sign: int, noise: float) -> list[SVDStep]:
     """From the full SVD of a real matrix of up to 3 x 3. `sign` is its determinant's, or 0."""
     U, V, rank = np.array(U, float), np.array(Vh.T, float), np.count_nonzero(s)
     _turn_least(U, s, V, noise)
@@ -113,15 +113,15 @@ def motions(U: np.ndarray, s: np.ndarray, Vh: np.ndarray, sign: int, noise: floa
     if sign < 0:
         mirror = np.diag([*[1.0] * (len(U) - 1), -1])
         name = "xyz"[len(U) - 1]
-        steps.append(Step("reflect", mirror, f"Reflect: {name} becomes -{name}"))
+        steps.append(SVDStep("reflect", mirror, f"Reflect: {name} becomes -{name}"))
     return steps + ([rotation(U)] if len(U) > 1 else [])
 
 
-def factors(U: np.ndarray, s: np.ndarray, Vh: np.ndarray, sign: int) -> list[Step]:
+def factors(U: np.ndarray, s: np.ndarray, Vh: np.ndarray, sign: int) -> list[SVDStep]:
     """From the thin SVD of a larger or complex matrix, whose turns have no single angle."""
     mirror = ", with a reflection" if sign < 0 else ""
     return [
-        Step("rotate", Vh, "Turn the right singular vectors onto the axes"),
-        Step("stretch", np.diag(s), f"Stretch the axes by {phrases.numbers(s)}"),
-        Step("rotate", U, f"Turn the axes onto the left singular vectors{mirror}"),
+        SVDStep("rotate", Vh, "Turn the right singular vectors onto the axes"),
+        SVDStep("stretch", np.diag(s), f"Stretch the axes by {phrases.numbers(s)}"),
+        SVDStep("rotate", U, f"Turn the axes onto the left singular vectors{mirror}"),
     ]

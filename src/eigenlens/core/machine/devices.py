@@ -78,15 +78,20 @@ def epsilon(array: Any) -> float:
     return float(library.finfo(array.dtype).eps)
 
 
-def is_abstract(array: object) -> bool:
-    """Whether JAX is tracing the array, which then has no values to look at."""
+def is_abstract(array: Any) -> bool:
+    """Whether a transformation such as vmap is tracing the array, which then shows no values."""
+    if _is(array, "torch", "Tensor") and str(array.layout) == "torch.strided":
+        try:
+            array.data_ptr()
+        except RuntimeError:
+            return True
     return _is(array, "jax.core", "Tracer")
 
 
 def is_traced(array: Any) -> bool:
     """Whether automatic differentiation or compilation is recording what is done to the array."""
-    if not _is(array, "torch", "Tensor"):
-        return is_abstract(array)
+    if (abstract := is_abstract(array)) or not _is(array, "torch", "Tensor"):
+        return abstract
     torch = sys.modules["torch"]
     if array.requires_grad and torch.is_grad_enabled():
         return True
@@ -105,7 +110,7 @@ def detached(array: Any) -> DeviceArray:
     """The array's plain values. Leaving a graph of gradients gives a warning."""
     if is_abstract(array):
         raise InputError(
-            "only transform and inverse_transform work inside jax.jit, jax.grad or jax.vmap; "
+            "only transform and inverse_transform work inside jax.jit, grad or vmap; "
             "make this call outside them"
         )
     if not _is(array, "torch", "Tensor"):

@@ -83,7 +83,7 @@ def rewritten(path, **changes):
         (lambda path: path.write_bytes(b""), "not an eigenlens model"),
         (lambda path: path.write_text("a,b\n1,2\n"), "not an eigenlens model"),
         (lambda path: np.savez(path, x=[1]), "not an eigenlens model"),
-        (lambda path: rewritten(path, version=2), "version 2.*upgrade"),
+        (lambda path: rewritten(path, version=3), "version 3.*upgrade"),
         (lambda path: rewritten(path, mean=None), "damaged"),
         (lambda path: rewritten(path, components=np.ones((2, 9))), "components"),
         (lambda path: rewritten(path, columns=np.array([{}, {}, {}])), "damaged"),

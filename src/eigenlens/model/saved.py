@@ -11,6 +11,7 @@ from eigenlens.core.solvers.accuracy import Accuracy
 from eigenlens.io.archive import Archive, write_archive
 from eigenlens.model.result import PCAModel, Recommendation
 from eigenlens.statistics.diagnostics.outliers import Limits
+from eigenlens.statistics.missing.bounds import FAR, REACH, Bounds
 from eigenlens.statistics.missing.factor_model import Factors
 from eigenlens.statistics.missing.imputation import Gaps
 
@@ -36,7 +37,6 @@ _FILLING_ENTRIES = ("mean", "spread", "loadings", "noise")
 _ACCURACY_ENTRIES = {"solver": "U", "passes": "i", "error": "f"}
 
 
-
 def model_entries(model: PCAModel) -> dict[str, Any]:
     entries: dict[str, Any] = {name: getattr(model, name) for name in _ENTRIES}
     entries |= {name: getattr(model.accuracy, name) for name in _ACCURACY_ENTRIES}
@@ -56,8 +56,10 @@ def model_entries(model: PCAModel) -> dict[str, Any]:
             "n_empty_rows": gaps.n_empty_rows,
             "filling_cross_validated": gaps.cross_validated,
         }
-        if gaps.factors.nonnegative is not None:
-            entries["filling_nonnegative"] = gaps.factors.nonnegative
+        if (bounds := gaps.factors.bounds) and bounds.follows_shifts:
+            entries["filling_bounds"] = np.array(bounds[:3])
+        elif bounds:
+            entries["filling_nonnegative"] = bounds.reach > 0
     if (limits := model.limits) is not None:
         entries |= limits.entries()
     return entries
@@ -71,10 +73,16 @@ def _gaps_from(archive: Archive, width: int, is_complex: bool) -> Gaps:
             for name in _FILLING_ENTRIES
         )
     )
-    if "filling_nonnegative" in archive:
-        factors = replace(factors, nonnegative=archive.entry("filling_nonnegative", "b", parts))
     if not (factors.noise > 0).all():
-        raise ValueError("its filling has no noise")
+        raise ValueError("its imputation has no noise")
+    if "filling_bounds" in archive:
+        low, high, reach = archive.entry("filling_bounds", "f", (3, *parts))
+        factors = replace(factors, bounds=Bounds(low, high, reach))
+    elif "filling_nonnegative" in archive:
+        reach = REACH * factors.noise_deviations * archive.entry("filling_nonnegative", "b", parts)
+        factors = replace(
+            factors, bounds=Bounds(np.zeros(parts), np.full(parts, FAR), reach, False)
+        )
     return Gaps(
         archive.entry("gaps_by_column", "i", (width,)),
         tuple(archive.entry("empty_columns", "i", archive.shape("empty_columns")[:1]).tolist()),

@@ -1,6 +1,5 @@
 """Running a fit that needs complete rows on a source that may have gaps."""
 
-import numbers
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, TypeVar
@@ -121,17 +120,9 @@ def _learn(found: Survey, k: Any, one_row: float) -> Gaps:
         weights = weights * ~np.isnan(rows).all(axis=1)
     if np.finfo(rows.dtype).bits > 64 and np.nanmax(np.abs(rows)) > np.finfo(float).max:
         raise InputError("the data has values beyond float64's range; divide it down")
-    size = min(int(np.count_nonzero(weights)), rows.shape[1])
     parts, rows = (2, as_real(rows)) if rows.dtype.kind == "c" else (1, rows)
-    count = int(k) if isinstance(k, numbers.Integral) and k else None
-    # Near full rank there is nothing to tell signal from noise by, so k is only a limit.
-    trusted = count is not None and count <= min(size // 2, _MOST_TRUSTED_RANK)
-    if (found.by_column == found.n_empty_rows).all():  # No row that counts has a gap.
-        factors, trusted = fit_factors(rows, 0, weights), True
-    elif trusted:
-        factors = fit_factors(rows, parts * int(k), weights)
-    else:
-        factors = fit_factors(rows, None, weights, most=parts * (count or size))
+    only_rows = (found.by_column == found.n_empty_rows).all()
+    factors, trusted = fit_factors(rows, 0 if only_rows else None, weights), True
     if parts == 1:
-        factors = factors.with_signs_of(rows)
+        factors = factors.bounded_as(rows)
     return Gaps(found.by_column, tuple(empty.tolist()), found.n_empty_rows, not trusted, factors)

@@ -1,7 +1,8 @@
-"""A factor model of real rows, and the expected value of their gaps given their other cells."""
+"""A factor model of real rows, and the distribution of their missing values given the rest."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -9,12 +10,12 @@ from eigenlens.core.blocks.missing import alike_in_gaps
 from eigenlens.core.machine.pieces import cached_rows
 from eigenlens.errors import InputError
 from eigenlens.statistics.missing import packed_cholesky as symmetric
+from eigenlens.statistics.missing.bounds import Bounds
 
 # Of a column's variance. It keeps the prior above the rounding of the systems that are solved.
 LEAST_NOISE = 1e-12
-EXACT_NOISE = 1e-6  # A model without noise still fills gaps with a trace of it.
-_NOISE_REACH = 4  # Standard deviations.
-_MOST_STACKED = 24  # Past this rank, a system for each row's few gaps is the quicker.
+EXACT_NOISE = 1e-6  # A model without noise still imputes with a trace of it.
+_MOST_STACKED = 24  # Past this rank, a system for each row's few missing values is the quicker.
 
 
 def piece_rows(width: int, rank: int) -> int:
@@ -23,7 +24,7 @@ def piece_rows(width: int, rank: int) -> int:
 
 
 def as_real(cells: np.ndarray) -> np.ndarray:
-    """Complex cells as two real columns each. A gap in either part is a gap in both."""
+    """Complex cells as two real columns each. If either part is missing, both are."""
     if cells.dtype.kind != "c":
         return cells
     cells = np.where(np.isnan(cells), complex(np.nan, np.nan), cells)
@@ -34,20 +35,29 @@ def as_real(cells: np.ndarray) -> np.ndarray:
 class Factors:
     """A row is mean + spread·(z·loadings + e): z standard normal, e of variance `noise`.
 
-    A constant or empty column has a spread of 0. A `nonnegative` one is filled with 0 where the
-    expected value is negative by no more than its noise explains.
+    A constant or empty column has a spread of 0.
     """
 
     mean: np.ndarray
     spread: np.ndarray
     loadings: np.ndarray  # Rank x columns.
     noise: np.ndarray
-    nonnegative: np.ndarray | None = None
+    bounds: Bounds | None = None  # Of imputed values.
 
-    def with_signs_of(self, rows: np.ndarray) -> "Factors":
-        """Knowing which columns, like counts and concentrations, have no negative value."""
-        found = ~(rows < 0).any(axis=0) & (self.noise > EXACT_NOISE)
-        return replace(self, nonnegative=found) if found.any() else self
+    def bounded_as(self, rows: np.ndarray) -> Self:
+        """Keeping imputed values on the scales of these rows' columns."""
+        return replace(self, bounds=Bounds.of(rows, self.noise_deviations))
+
+    def shifted(self, origin: np.ndarray) -> Self:
+        """The same model, of rows less `origin`."""
+        origin = as_real(origin)
+        bounds = self.bounds and self.bounds.shifted(origin)
+        return replace(self, mean=self.mean - origin, bounds=bounds)
+
+    @property
+    def noise_deviations(self) -> np.ndarray:
+        """In the columns' units. They are 0 where the model is exact."""
+        return np.sqrt(self.noise) * self.spread * (self.noise > EXACT_NOISE)
 
     @property
     def rank(self) -> int:
@@ -68,11 +78,9 @@ class Factors:
         return cells
 
     def filled(self, rows: np.ndarray) -> np.ndarray:
-        """A copy of the rows in double precision, with their expected values for NaN."""
+        """A copy of the rows in double precision, with their conditional means for NaN."""
         if len(self.mean) != rows.shape[1] * (2 if rows.dtype.kind == "c" else 1):
-            raise InputError(
-                "to fill gaps, the model and the rows must both be real or both complex"
-            )
+            raise InputError("to impute, the model and the rows must both be real or both complex")
         if rows.dtype.kind == "c":
             return self.filled(as_real(rows)).view(complex)
         return self.fill(np.array(rows, float, order="C"))
@@ -85,18 +93,38 @@ class Factors:
             gaps = np.isnan(piece)
             places = np.flatnonzero(gaps)  # Quicker than a mask, whose branches are unpredictable.
             guesses = self._expected(piece, gaps, places).take(places)
-            if self.nonnegative is not None:
-                lowest = self._lowest_zero.take(places % len(self.mean))
-                guesses[(guesses < 0) & (guesses > lowest)] = 0
-            if limits:
+            if self.bounds or limits:
                 columns = places % len(self.mean)
-                guesses = guesses.clip(*(limit.take(columns) for limit in limits))
+                if self.bounds:
+                    guesses = self.bounds.applied(guesses, columns)
+                if limits:
+                    guesses = guesses.clip(*(limit.take(columns) for limit in limits))
             piece.put(places, guesses)
         return out
 
-    @cached_property
-    def _lowest_zero(self) -> np.ndarray:
-        return -_NOISE_REACH * self.noise**0.5 * self.spread * self.nonnegative
+    def drawn(self, rows: np.ndarray) -> np.ndarray:
+        """A copy of real rows with a draw from its conditional distribution for each NaN."""
+        random = np.random.default_rng(0)
+        chance = random.standard_normal(rows.shape) * np.sqrt(self.noise)
+        chance += random.standard_normal((len(rows), self.rank)) @ self.loadings
+        chance *= self.spread
+        expected = self.expected(rows - chance)
+        return np.where(np.isnan(rows), expected + chance, rows)
+
+    def covariance_roots(self, missing: np.ndarray) -> np.ndarray:
+        """For each row, R with RᵀR + the noise = the covariance of its `missing` values."""
+        precisions = symmetric.unpacked(self._outer @ (~missing).T.astype(float), self.rank)
+        rounding = 1e-14 * np.trace(precisions, axis1=1, axis2=2)[:, None, None]
+        roots = np.linalg.inv(np.linalg.cholesky(precisions + (1 + rounding) * np.eye(self.rank)))
+        loadings = self.loadings * self.spread * (self.noise > EXACT_NOISE)
+        return roots @ loadings * missing[:, None, :]
+
+    def log_volumes(self, missing: np.ndarray) -> np.ndarray:
+        """For each row, half the log-determinant of the covariance of its `missing` values."""
+        volumes = missing @ (np.log(self.noise) / 2 + np.log(self.spread))
+        for rows, columns in alike_in_gaps(missing, max(self.rank, 1)):
+            volumes[rows] -= np.linalg.slogdet(_remaining(self._balanced[0][columns]))[1] / 2
+        return volumes
 
     @cached_property
     def _whitening(self) -> np.ndarray:
@@ -129,10 +157,15 @@ class Factors:
         return scores @ back
 
 
-def _downdated(scores: np.ndarray, lost: np.ndarray) -> np.ndarray:
-    """(I - lostᵀ·lost)⁻¹·scores for each row, by the smaller of the two systems that give it."""
+def _remaining(lost: np.ndarray) -> np.ndarray:
+    """I - lostᵀ·lost for each row, or I - lost·lostᵀ if that is smaller."""
     _, count, rank = lost.shape
     identity = np.eye(min(count, rank)) * (1 + 1e-14)  # Rounding must not make it singular.
-    if count < rank:
-        return scores + lost.mT @ np.linalg.solve(identity - lost @ lost.mT, lost @ scores)
-    return np.linalg.solve(identity - lost.mT @ lost, scores)
+    return identity - (lost @ lost.mT if count < rank else lost.mT @ lost)
+
+
+def _downdated(scores: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    """(I - lostᵀ·lost)⁻¹·scores for each row, by Woodbury's identity where that is quicker."""
+    if lost.shape[1] < lost.shape[2]:
+        return scores + lost.mT @ np.linalg.solve(_remaining(lost), lost @ scores)
+    return np.linalg.solve(_remaining(lost), scores)

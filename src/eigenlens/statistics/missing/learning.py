@@ -1,25 +1,29 @@
-"""From real rows with NaN to their factor model, at a given or a cross-validated rank."""
+"""From real rows with NaN to their factor model, which grows until it leaves only noise."""
 
 import math
 
 import numpy as np
 
-from eigenlens.core.machine import memory, threads
+from eigenlens.core.machine import memory
 from eigenlens.statistics.missing import packed_cholesky as symmetric
 from eigenlens.statistics.missing.cells import Cells, standardised
-from eigenlens.statistics.missing.factor_model import Factors
-from eigenlens.statistics.missing.variational import State, first_state, settle
+from eigenlens.statistics.missing.factor_model import EXACT_NOISE, Factors
+from eigenlens.statistics.missing.variational import State, converge
 
-_MOST_RANK = 64
+_MOST_RANK = 64  # A sweep costs the square of the rank for each cell.
 _MOST_TABLE_CELLS = 1 << 25  # Each column holds a matrix of the rank's size.
-_TOLERANCE, _MOST_SWEEPS = 1e-4, 500
-_NEGLIGIBLE, _QUICKEST_PACE = 1e-3, 0.02
-_ROUGH_TOLERANCE, _ROUGH_SWEEPS = 1e-2, 25
+# Mean squared changes of the fitted cells in a sweep, as shares of their noise.
+_TOLERANCE, _NEGLIGIBLE, _ROUGH = 1e-4, 1e-3, 1e-2
+_MOST_SWEEPS, _ROUGH_SWEEPS = 500, 25
+_QUICKEST_PACE = 0.02
 # A sample of about this size starts the fit and chooses the rank.
-_SAMPLE_CELLS, _LEAST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS, _MOST_SAMPLE_COLUMNS = 1 << 18, 600, 4000, 600
-_FOLDS, _ENOUGH_HIDDEN, _MOST_HIDDEN = 10, 1000, 15_000
-_FIRST_RANK = 8
-_NO_WORSE = 1.01  # A lower rank is preferred while its squared error is within this factor.
+_SAMPLE_CELLS, _LEAST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS = 1 << 18, 600, 4000
+_MOST_ADDED = 16  # Factors in one round.
+# Of the largest eigenvalue. A pattern of missing values gives each factor echoes up to this size.
+_ECHO = 0.5
+_SHRUNK = 0.8  # What the prior leaves of a factor at the edge of the noise, at most.
+# So few columns show no edge of the noise. They get every factor, and so any covariance matrix.
+_FEW_COLUMNS = 16
 
 
 def fit_factors(
@@ -28,101 +32,108 @@ def fit_factors(
     weights: np.ndarray | None = None,
     most: int = _MOST_RANK,
 ) -> Factors:
-    """The factor model of rows whose cells are finite or NaN.
+    """The factor model of rows whose cells are finite or NaN, whatever the columns' order.
 
-    Without a `rank`, cross-validation chooses one from 0 to `most`. `weights` count the rows.
+    Without a `rank`, it has the factors that stand out from noise, up to `most`. `weights` count
+    the rows.
     """
-    purpose = f"filling the gaps of {len(rows):,} rows and {rows.shape[1]:,} columns"
-    memory.require(20 * rows.size, purpose, "fill them beforehand, or choose fewer columns")
+    purpose = f"imputing in {len(rows):,} rows and {rows.shape[1]:,} columns"
+    memory.require(20 * rows.size, purpose, "impute beforehand, or choose fewer columns")
     cells, mean, spread = standardised(rows, weights)
     varies, (height, width) = spread > 0, cells.values.shape
     limit = min(height - 1, width - 1, math.isqrt(_MOST_TABLE_CELLS // max(width, 1)))
-    with threads.serial_blas():
-        start = None
-        if rank is None and limit > 0:
-            start = _validated(cells, min(limit, most, _MOST_RANK))
-            rank = start.rank
-        rank = max(min(rank or 0, limit), 0)
-        loadings, noise = np.zeros((rank, len(mean))), np.ones(len(mean))
-        if not rank:
-            return Factors(mean, spread, loadings, noise)
-        fitted = _leading(cells, _fitted(cells, rank, start), rank)
-    mean[varies] += spread[varies] * fitted.mean
-    loadings[:, varies], noise[varies] = fitted.loadings, fitted.noise
-    return Factors(mean, spread, loadings, noise)
-
-
-def _fitted(cells: Cells, rank: int, start: Factors | None) -> State:
-    """A sample does the early sweeps, and shows how quickly they converge."""
+    most = min(limit, min(most, _MOST_RANK) if rank is None else rank)
+    noise = np.ones(len(mean))
+    if most < 1:
+        return Factors(mean, spread, np.zeros((0, len(mean))), noise)
     sample = cells.take(_sampled_rows(cells))
-    # Chance alone moves the cells by rank / rows of their noise, so few rows need less precision.
-    tolerance = min(max(_TOLERANCE, 0.1 * rank / len(cells.values)), _NEGLIGIBLE)
-    if start is not None and len(start.mean) == len(cells.units):
-        state = State.of(start.mean, start.loadings, start.noise)
-    else:
-        state = first_state(sample, rank)
-    if len(sample.values) < len(cells.values):
-        state, pace = settle(sample, state, _NEGLIGIBLE, _MOST_SWEEPS // 10)
-        # At that pace, all later sweeps together would move the cells by this share of the last.
-        left = (pace := np.clip(pace, _QUICKEST_PACE, 0.5)) / (1 - pace**0.5) ** 2
-        tolerance = max(tolerance, _NEGLIGIBLE / left)
-    return settle(cells, state, tolerance, _MOST_SWEEPS)[0]
-
-
-def _leading(cells: Cells, state: State, rank: int) -> Factors:
-    """The factors that stand clearest of noise, shrunk for their doubt. The rest count as noise."""
-    # Size alone would put a noisy column's own factor before a faint one that quiet columns share.
-    turn = np.linalg.eigh(state.loadings / state.noise @ state.loadings.T)[1].T[::-1]
-    noise = state.noise + ((turn[rank:] @ state.loadings) ** 2).sum(axis=0)
-    doubt = symmetric.unpacked(state.doubt @ (cells.seen.mean(axis=0) / noise), len(turn))
-    root = np.linalg.cholesky(np.eye(rank) + turn[:rank] @ doubt @ turn[:rank].T)
-    loadings = np.linalg.solve(root, turn[:rank] @ state.loadings)
-    return Factors(state.offsets, np.ones(len(noise)), loadings, noise)
-
-
-def _some(total: int, count: int) -> slice | np.ndarray:
-    if total <= 2 * count:
-        return slice(None)
-    return np.sort(np.random.default_rng(0).choice(total, count, replace=False))
+    state = _finished(cells, sample, _grown(sample, 1 if rank is None else most, most))
+    # Loadings that are uncertain predict less.
+    rank = len(state.loadings)
+    covariance = state.covariances[rank + 1 :] @ (cells.seen.mean(axis=0) / state.noise)
+    root = np.linalg.cholesky(np.eye(rank) + symmetric.unpacked(covariance, rank))
+    loadings = np.zeros((rank, len(mean)))
+    loadings[:, varies], noise[varies] = np.linalg.solve(root, state.loadings), state.noise
+    mean[varies] += spread[varies] * state.offsets
+    return Factors(mean, spread, loadings, noise)
 
 
 def _sampled_rows(cells: Cells) -> slice | np.ndarray:
     height, width = cells.seen.shape
     count = min(max(_SAMPLE_CELLS // width, _LEAST_SAMPLE_ROWS), _MOST_SAMPLE_ROWS)
-    return _some(height, int(count * cells.seen.size / np.count_nonzero(cells.seen)))
+    count = int(count * cells.seen.size / np.count_nonzero(cells.seen))
+    if height <= 2 * count:
+        return slice(None)
+    return np.sort(np.random.default_rng(0).choice(height, count, replace=False))
 
 
-def _validated(cells: Cells, most: int) -> Factors:
-    """A rough model of the lowest rank that predicts hidden cells about as well as any."""
-    values, seen, weights, units = cells.take(_sampled_rows(cells))
-    columns = _some(len(units), _MOST_SAMPLE_COLUMNS)
-    cells = Cells(values[:, columns], seen[:, columns], weights, units[columns])
-    folds = np.random.default_rng(1).integers(_FOLDS, size=cells.seen.shape, dtype=np.uint8)
-    count = min(math.ceil(_ENOUGH_HIDDEN * _FOLDS / np.count_nonzero(cells.seen)), _FOLDS)
-    top = min(_FIRST_RANK, most)
-    while True:
-        ranks = [rank for rank in range(top + 1) if rank <= 16 or (top - rank) % 4 == 0]
-        trials = [_trial(cells, folds == fold, ranks) for fold in range(count)]
-        errors = np.sum([errors for _, errors in trials], axis=0)
-        best = trials[0][0][int(np.argmax(errors <= errors.min() * _NO_WORSE))]
-        if best.rank < 0.85 * top or top == most:
-            return best
-        top = min(2 * top, most)
+def _grown(cells: Cells, least: int, most: int) -> State:
+    """A rough fit, to which factors are added as long as its residuals show any."""
+    width, residuals = len(cells.units), cells.values
+    state = State.of(np.zeros(width), np.zeros((0, width)), np.full(width, 0.1))
+    while (rank := len(state.loadings)) < most and state.noise.max() > EXACT_NOISE:
+        if rank:
+            model = Factors(state.offsets, np.ones(width), state.loadings, state.noise)
+            expected = model.expected(np.where(cells.seen, cells.values, np.nan))
+            residuals = (cells.values - expected) * cells.seen
+        more = _further_loadings(residuals, cells.weights, rank, least - rank)
+        if not len(more) and width <= _FEW_COLUMNS:
+            more = _further_loadings(residuals, cells.weights, rank, most - rank)
+        if not len(more := more[: most - rank]):
+            break
+        state = State.of(state.offsets, np.vstack([state.loadings, more]), state.noise)
+        state = converge(cells, state, _ROUGH, _ROUGH_SWEEPS)[0]
+    return state if width <= _FEW_COLUMNS else _pruned(cells, state, least)
 
 
-def _trial(cells: Cells, hidden: np.ndarray, ranks: list[int]) -> tuple[list[Factors], list[float]]:
-    """Each rank's model and its squared error on the hidden cells, from one fit without them."""
-    hidden = cells.seen & hidden & (cells.seen & ~hidden).any()
-    kept = cells.seen & ~hidden
-    training = cells._replace(values=cells.values * kept, seen=kept)
-    state = settle(training, first_state(training, ranks[-1]), _ROUGH_TOLERANCE, _ROUGH_SWEEPS)[0]
-    models = [_leading(training, state, rank) for rank in ranks]
-    some = slice(None, None, 1 + np.count_nonzero(hidden) // _MOST_HIDDEN)
-    rows, places = np.where(kept[some], cells.values[some], np.nan), np.flatnonzero(hidden[some])
-    truth, weights = cells.values[some].take(places), cells.weights[some][places // rows.shape[1]]
+def _pruned(cells: Cells, state: State, least: int) -> State:
+    """Without factors that have turned out no stronger than those that noise alone gives."""
+    (height, width), loadings = cells.seen.shape, state.loadings
+    strengths, turn = np.linalg.eigh(
+        loadings * (cells.seen.mean(axis=0) / state.noise) @ loadings.T
+    )
+    edge = (1 + (width / height) ** 0.5) ** 2 - 1
+    count = max(np.count_nonzero(strengths > _SHRUNK * edge), least)
+    if count >= len(loadings):
+        return state
+    return State.of(state.offsets, turn.T[::-1][:count] @ loadings, state.noise)
 
-    def error(model: Factors) -> float:
-        return weights @ (model.expected(rows).take(places) - truth) ** 2
 
-    run = threads.run_in_order if rows.size > _SAMPLE_CELLS // 4 else map
-    return models, list(run(error, models))
+def _further_loadings(
+    residuals: np.ndarray, weights: np.ndarray, rank: int, least: int
+) -> np.ndarray:
+    """Of the components of what `rank` factors leave, those above the Marchenko-Pastur edge.
+
+    Rows and columns are first scaled to equal variance, so that the edge holds for uneven noise
+    and uneven missing values: biwhitening (Landa, Zhang and Kluger 2022).
+    """
+    (height, width), squares = residuals.shape, residuals * residuals + 1e-30
+    by_row = weights
+    for _ in range(3):
+        by_column = 1 / (by_row @ squares)
+        by_row = 1 / (squares @ by_column)
+    white = residuals * np.sqrt(by_column) * np.sqrt(by_row)[:, None]
+    # Subspace iteration. Its random start mixes rows, so the order of the columns plays no part.
+    count = min(max(least, _MOST_ADDED) + 4, height, width)
+    sketch = np.random.default_rng(0).standard_normal((count, height)) @ white
+    for _ in range(3):
+        basis = np.linalg.qr(white @ sketch.T)[0]
+        sketch = basis.T @ white
+    values, turn = np.linalg.eigh(sketch @ sketch.T)
+    rows, columns = max(height - 1 - rank, 1), width - rank
+    edge = height * (rows**-0.5 + columns**-0.5) ** 2
+    count = max(min(np.count_nonzero(values > max(edge, _ECHO * values[-1])), _MOST_ADDED), least)
+    scores = (basis @ turn[:, ::-1][:, :count]).T / np.sqrt(by_row)
+    return scores * weights @ residuals / np.sqrt(scores**2 @ weights * weights.sum())[:, None]
+
+
+def _finished(cells: Cells, sample: Cells, state: State) -> State:
+    """The sample does the early sweeps, and shows how quickly they converge."""
+    # Chance alone moves the cells by rank / rows of their noise, so few rows need less precision.
+    tolerance = min(max(_TOLERANCE, 0.1 * len(state.loadings) / len(cells.values)), _NEGLIGIBLE)
+    if len(sample.values) < len(cells.values):
+        state, pace = converge(sample, state, _NEGLIGIBLE, _MOST_SWEEPS // 10)
+        # At that pace, all later sweeps together would move the cells by this share of the last.
+        left = (pace := np.clip(pace, _QUICKEST_PACE, 0.5)) / (1 - pace**0.5) ** 2
+        tolerance = max(tolerance, _NEGLIGIBLE / left)
+    return converge(cells, state, tolerance, _MOST_SWEEPS)[0]

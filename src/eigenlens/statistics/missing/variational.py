@@ -1,22 +1,23 @@
-"""Fitting a factor model to the observed cells alone, by variational Bayes.
+"""A factor model of the observed cells alone, by variational Bayes (Ilin and Raiko 2010).
 
 Scores and loadings are found in turn, as in alternating least squares. Each allows for how
 uncertain the other is and has a prior, so a row or column with few cells stays near the mean.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens import progress
-from eigenlens.core.machine import threads
 from eigenlens.statistics.missing import packed_cholesky as symmetric
 from eigenlens.statistics.missing.cells import Cells
 from eigenlens.statistics.missing.factor_model import LEAST_NOISE, piece_rows
 
 _NOISE_PRIOR_ROWS = 40  # What the other columns' noise counts for in a column's own.
-_LEAST_PRIOR = 1e-6  # Of the noise. A factor that the data does not support fades to this.
+# Of a column's noise, added to the prior variance of its loadings. One prior for all columns would
+# prune a factor that only a few noisy ones share, such as a band of a spectrum. From 0.02 to 0.1
+# the errors on real spectra are alike, and up to four times lower than at 0.
+_LOCAL_PRIOR = 0.03
 
 
 class State(NamedTuple):
@@ -24,28 +25,17 @@ class State(NamedTuple):
     loadings: np.ndarray  # The strongest factor first.
     noise: np.ndarray
     prior: np.ndarray  # The variance of each factor's loadings.
-    doubt: np.ndarray  # The packed covariance of each column's loadings.
+    covariances: np.ndarray  # Posterior and packed, of each column's offset and loadings.
 
     @classmethod
     def of(cls, offsets: np.ndarray, loadings: np.ndarray, noise: np.ndarray) -> "State":
         rank, width = loadings.shape
         return cls(
-            offsets, loadings, noise, np.ones(rank), np.zeros((rank * (rank + 1) // 2, width))
+            offsets, loadings, noise, np.ones(rank), np.zeros(((rank + 1) * (rank + 2) // 2, width))
         )
 
 
-def first_state(cells: Cells, rank: int) -> State:
-    """From the leading directions of the rows, with their gaps at the mean."""
-    rows = cells.values * np.sqrt(cells.weights / cells.weights.sum())[:, None]
-    sketch = np.random.default_rng(0).standard_normal((rank + 8, rows.shape[1]))
-    for _ in range(3):
-        sketch = np.linalg.qr(rows @ sketch.T)[0].T @ rows
-    loadings = (np.linalg.eigh(sketch @ sketch.T)[1].T[::-1] @ sketch)[:rank]
-    loadings = np.pad(loadings, ((0, rank - len(loadings)), (0, 0)))
-    return State.of(np.zeros(rows.shape[1]), loadings, np.full(rows.shape[1], 0.1))
-
-
-def settle(cells: Cells, state: State, tolerance: float, most_sweeps: int) -> tuple[State, float]:
+def converge(cells: Cells, state: State, tolerance: float, most_sweeps: int) -> tuple[State, float]:
     """Sweep until the fitted cells' mean squared change is under `tolerance` of their noise.
 
     With the state comes the pace: the last change as a share of the one before, at most 1.
@@ -53,7 +43,7 @@ def settle(cells: Cells, state: State, tolerance: float, most_sweeps: int) -> tu
     squares = np.einsum("i,ij,ij->j", cells.weights, cells.values, cells.values)
     change = before = 0.0
     for _ in range(most_sweeps):
-        progress.report("filling gaps", None)
+        progress.report("imputing", None)
         before, (state, change) = change, _sweep(cells, squares, state)
         # Without noise, the error that is left is all the iteration's own.
         if change < tolerance * (1e-2 if state.noise.min() < 2 * LEAST_NOISE else 1):
@@ -65,10 +55,10 @@ def _sums(table: np.ndarray, white: np.ndarray, cells: Cells) -> tuple[np.ndarra
     """The moments of (1, z): over each column's observed rows, over all rows, and with cells."""
     rank, seen = len(white), cells.seen.astype(float)
     systems = table @ seen.T
-    systems[symmetric.diagonal(rank)] += 1
-    precisions = symmetric.Cholesky(systems[:-rank], np.ones(rank))
+    systems[rank + symmetric.diagonal(rank)] += 1
+    precisions = symmetric.Cholesky(systems[rank:], np.ones(rank))
     scores = np.ones((rank + 1, len(seen)))
-    scores[1:] = precisions.solve(white @ cells.values.T - systems[-rank:])
+    scores[1:] = precisions.solve(white @ cells.values.T - systems[:rank])
     moments = symmetric.outer(scores)
     moments[rank + 1 :] += precisions.inverse()
     moments *= cells.weights
@@ -76,20 +66,19 @@ def _sums(table: np.ndarray, white: np.ndarray, cells: Cells) -> tuple[np.ndarra
 
 
 def _sweep(cells: Cells, squares: np.ndarray, state: State) -> tuple[State, float]:
-    offsets, loadings, noise, prior, doubt = state
+    offsets, loadings, noise, prior, covariances = state
     rank, width = loadings.shape
-    table = np.vstack([symmetric.outer(loadings) + doubt, loadings * offsets]) / noise
-    # Equal pieces in pairs, so that no worker idles through most of a short sweep.
-    count = -(-len(cells.values) // piece_rows(width, rank))
-    step = -(-len(cells.values) // (count + count % 2 * (count > 1)))
-    pieces = [cells.take(slice(at, at + step)) for at in range(0, len(cells.values), step)]
-    sums = threads.run_in_order(partial(_sums, table, loadings / noise), pieces)
+    coefficients = np.vstack([offsets, loadings])
+    table = (symmetric.outer(coefficients) + covariances)[1:] / noise
+    step, white = piece_rows(width, rank), loadings / noise
+    pieces = (cells.take(slice(at, at + step)) for at in range(0, len(cells.values), step))
+    sums = (_sums(table, white, piece) for piece in pieces)
     moments, overall, products = next(sums)
     for more in sums:
         moments, overall, products = moments + more[0], overall + more[1], products + more[2]
 
     counts, diagonal = moments[0] + 1e-9, symmetric.diagonal(rank + 1)
-    ridge = np.vstack([counts * 1e-15, noise / prior[:, None]])
+    ridge = np.vstack([counts * 1e-15, noise / (prior[:, None] + _LOCAL_PRIOR * noise)])
     moments[diagonal] += ridge
     systems = symmetric.Cholesky(moments, ridge)
     solution, inverse = systems.solve(products), systems.inverse()
@@ -99,9 +88,13 @@ def _sweep(cells: Cells, squares: np.ndarray, state: State) -> tuple[State, floa
     update = _pooled((errors + freedom * noise) / counts, counts, cells.units)
 
     overall = symmetric.unpacked(overall / overall[0], rank + 1)
-    moved = solution - np.vstack([offsets, loadings])
-    change = (moved * (overall @ moved)).sum(axis=0) / update + np.log(update / noise) ** 2
-    return _rebased(solution, inverse[rank + 1 :] * noise, update, overall), float(change.mean())
+    moved = solution - coefficients
+    # A move within the loadings' span only mixes the factors, which changes no cell.
+    span = np.linalg.qr((loadings / np.sqrt(noise)).T)[0]
+    moved /= np.sqrt(update)
+    moved -= moved @ span @ span.T
+    change = (moved * (overall @ moved)).sum(axis=0) + np.log(update / noise) ** 2
+    return _rebased(solution, inverse * noise, update, overall), float(change.mean())
 
 
 def _pooled(own: np.ndarray, counts: np.ndarray, units: np.ndarray) -> np.ndarray:
@@ -118,15 +111,16 @@ def _pooled(own: np.ndarray, counts: np.ndarray, units: np.ndarray) -> np.ndarra
 
 
 def _rebased(
-    solution: np.ndarray, doubt: np.ndarray, noise: np.ndarray, moments: np.ndarray
+    solution: np.ndarray, covariances: np.ndarray, noise: np.ndarray, moments: np.ndarray
 ) -> State:
     """The same fit with standard scores and orthogonal loadings, which sweeps reach only slowly."""
     loadings, centre = solution[1:], moments[0, 1:]
     rank, width = loadings.shape
     root = np.linalg.cholesky(moments[1:, 1:] - np.outer(centre, centre) + 1e-12 * np.eye(rank))
-    doubts = symmetric.unpacked(doubt, rank)
-    sizes, axes = np.linalg.eigh(root.T @ (loadings @ loadings.T + doubts.sum(0)) @ root / width)
-    turn = (root @ axes)[:, ::-1].T
-    prior = np.maximum(sizes[::-1], _LEAST_PRIOR * np.median(noise))
-    doubt = (turn @ doubts @ turn.T).T[symmetric.triangle(rank)]
-    return State(solution[0] + centre @ loadings, turn @ loadings, noise, prior, doubt)
+    second = loadings @ loadings.T + symmetric.unpacked(covariances[rank + 1 :].sum(axis=1), rank)
+    sizes, axes = np.linalg.eigh(root.T @ second @ root / width)
+    turn = np.zeros((rank + 1, rank + 1))
+    turn[0], turn[1:, 1:] = moments[0], (root @ axes)[:, ::-1].T
+    whole, solution = turn @ symmetric.unpacked(covariances, rank + 1) @ turn.T, turn @ solution
+    covariances = whole.T[symmetric.triangle(rank + 1)]
+    return State(solution[0], solution[1:], noise, np.maximum(sizes[::-1], 0), covariances)

@@ -11,8 +11,8 @@ import scipy.sparse
 
 from eigenlens import progress
 from eigenlens.errors import InputError
+from eigenlens.files.dataset import open_dataset
 from eigenlens.io import batches
-from eigenlens.tables.dataset import open_dataset
 
 X = np.random.default_rng(0).normal(size=(100, 3))
 

@@ -10,9 +10,9 @@ import polars as pl
 
 from eigenlens.core.machine.pieces import joined
 from eigenlens.errors import InputError, quoted
-from eigenlens.io import roles
 from eigenlens.io.typed import TypedTable, own_categories
 from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.held import stacked
 
 _LONG = 200_000  # Rows that repay starting the threads.
 
@@ -104,24 +104,25 @@ def read_coded(
 ) -> tuple[pl.DataFrame, dict[str, Coded]]:
     """Whole columns in one pass: some as numbers, and others as labels."""
     kinds = {name: own_categories() for name in labels}
-    values: list[pl.DataFrame] = []
     pieces: dict[str, list[pl.Series]] = {name: [] for name in labels}
+    # Leaving a column of readings out is no remedy for a bad cell in it.
+    readings = replace(dataset.numbers(numbers), is_matched=True)
     typed = [shard for shard in dataset.shards if isinstance(shard, TypedTable)]
+    values = [readings.load()] if typed else []
     for shard in typed:
-        values.append(shard.load(numbers))
         for name, kind in kinds.items():
             pieces[name].append(shard.label(name, kind))
-    wanted = replace(
-        dataset, columns=tuple(numbers), set_aside=dict.fromkeys(labels, roles.TEXT), id_column=None
-    )
-    for batch in () if typed else wanted.batches():
+    for batch in () if typed else readings.batches(labels):
         values.append(batch.values)
         for column in () if batch.labels is None else batch.labels:
             pieces[column.name].append(column.cast(kinds[column.name]))
+    whole = stacked(values)
+    if isinstance(whole, np.ndarray):
+        whole = pl.from_numpy(whole, list(numbers), orient="row") if numbers else pl.DataFrame()
     coded = {
         name: _encode_own(_stacked(dataset, name, pieces[name]), kinds[name]) for name in labels
     }
-    return pl.concat(values, how="vertical_relaxed"), coded
+    return whole, coded
 
 
 def _stacked(dataset: Dataset, name: str, parts: list[pl.Series]) -> pl.Series:

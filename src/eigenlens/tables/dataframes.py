@@ -7,9 +7,9 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from eigenlens.core.blocks.kinds import Block, Columns
+from eigenlens.core.blocks.kinds import Block, Columns, SparseRows
 from eigenlens.core.blocks.subtraction import exceeds_float64
-from eigenlens.core.sources.arrays import objects_as_numbers, require_matrix
+from eigenlens.core.sources.arrays import objects_as_numbers, require_matrix, sparse_source
 from eigenlens.core.sources.base import is_single
 from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.errors import InputError, listed
@@ -19,7 +19,7 @@ _LEAST_ROWS_IN_PLACE = 20_000  # Shorter columns are quicker to copy into one ar
 
 
 def _numbers(column: Any) -> np.ndarray | None:
-    """A column as numbers, with NaN for its gaps, or None if it holds anything else."""
+    """A column as numbers, with NaN for its missing values, or None if it holds anything else."""
     kind = column.dtype
     if kind == nw.Decimal or kind == nw.Int128 or kind == nw.UInt128:
         column = column.cast(nw.Float64)
@@ -73,8 +73,40 @@ def _as_one_array(table: Any) -> np.ndarray | None:
     return table.to_numpy() if short or next(ends) is next(ends) else None
 
 
-def _arrays(block: Block) -> Sequence[np.ndarray]:
-    return block.arrays if isinstance(block, Columns) else list(block.T)
+def _as_sparse(table: Any) -> Block | None:
+    """A pandas table most of whose columns store only what is not 0."""
+    if not nw.dependencies.is_pandas_dataframe(table):
+        return None
+    dtypes = table.dtypes.tolist()
+    pandas = nw.dependencies.get_pandas()
+    is_sparse = [isinstance(each, pandas.SparseDtype) and each.fill_value == 0 for each in dtypes]
+    if 2 * sum(is_sparse) <= len(dtypes):
+        return None
+    from scipy.sparse import csc_array
+
+    rows, values = [], []
+    for (_, column), sparse in zip(table.items(), is_sparse, strict=True):
+        cells = column.array.sp_values if sparse else np.asarray(column)
+        if cells.dtype.kind not in "biufc" or exceeds_float64(cells):
+            return None
+        rows.append(column.array.sp_index.to_int_index().indices if sparse else cells.nonzero()[0])
+        values.append(cells if sparse else cells[rows[-1]])
+    pointers = np.cumsum([0, *map(len, rows)])
+    matrix = csc_array((np.concatenate(values), np.concatenate(rows), pointers), table.shape)
+    return sparse_source(matrix).block
+
+
+def _column(block: Any, place: int) -> np.ndarray:
+    if isinstance(block, SparseRows):
+        return block.to_scipy()[:, [place]].toarray().ravel()
+    return block.arrays[place] if isinstance(block, Columns) else block[:, place]
+
+
+def _incomplete_columns(block: Any) -> list[int]:
+    if isinstance(block, SparseRows):
+        matrix = block.to_scipy()
+        return np.unique(matrix.indices[np.isnan(matrix.data)]).tolist()
+    return [place for place in range(block.shape[1]) if np.isnan(_column(block, place)).any()]
 
 
 class TableSource(MemorySource):
@@ -86,24 +118,26 @@ class TableSource(MemorySource):
             raise InputError(f"the table repeats the columns {listed(repeated)}; rename them")
         block = _as_one_array(table)
         if block is None:
+            block = _as_sparse(table)
+        if block is None:
             block = _joined(_column_arrays(nw.from_native(table, eager_only=True)))
         super().__init__(block)
 
     def refilled(self, filled: MemorySource) -> Any:
-        """Only the columns with gaps are replaced, so the others keep their types."""
+        """Only the columns with missing values are replaced, so the others keep their types."""
         frame = nw.from_native(self._table, eager_only=True)
-        ours, theirs = _arrays(self.block), _arrays(filled.block)
-        if filled.columns is not None and filled.columns != self.columns:
-            by_name = dict(zip(filled.columns, theirs, strict=True))
-            theirs = [by_name[name] for name in self.columns or ()]
-        changed = [index for index, array in enumerate(ours) if np.isnan(array).any()]
+        places = {name: place for place, name in enumerate(filled.columns or self.columns or ())}
+        changed = {
+            index: _column(filled.block, places[(self.columns or ())[index]])
+            for index in _incomplete_columns(self.block)
+        }
         if nw.dependencies.is_pandas_like_dataframe(self._table):  # Its labels need not be text.
             table = self._table.copy()
-            for index in changed:
-                table.isetitem(index, theirs[index])
+            for index, cells in changed.items():
+                table.isetitem(index, cells)
             return table
         names, backend = frame.columns, frame.implementation
-        columns = (nw.new_series(names[i], np.array(theirs[i]), backend=backend) for i in changed)
+        columns = (nw.new_series(names[i], np.array(changed[i]), backend=backend) for i in changed)
         return frame.with_columns(*columns).to_native()
 
     def labelled(self, rows: np.ndarray, names: Callable[[], Sequence[str]]) -> Any:

@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from eigenlens import progress
 from eigenlens.core.sources.base import Source
 from eigenlens.errors import InputError, Parameter, listed, quoted
 from eigenlens.io import roles
-from eigenlens.io.ahead import read_ahead
 from eigenlens.io.batches import Batch
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.roles import Role
 from eigenlens.io.shard import Shard
-from eigenlens.tables import codes, file_source
+from eigenlens.tables.file_source import is_held
 from eigenlens.tables.groups import find_groups
-from eigenlens.tables.matrices import open_matrix
-from eigenlens.tables.matrix_shard import MatrixShard
+from eigenlens.tables.held import HeldShard
+from eigenlens.tables.measurements import Measurements
 from eigenlens.tables.selection import Choice, select
 from eigenlens.tables.shards import Spool
 
@@ -42,7 +37,8 @@ class Dataset:
         id_column: The column that names the rows, if one does.
         found: What each column seemed to be, before the user's choices.
         options: How the file was parsed.
-        codes: The numbers that mark a missing value, or None if the user has not said.
+        codes: The numbers that mark a missing value.
+        trusts_numbers: Whether the user has said that no other number does.
         table: The user's pandas, polars or Arrow table, if that is what was read.
         is_matched: Whether a model needs exactly these columns, so that none can be left out.
         model_columns: What that model calls them.
@@ -57,7 +53,8 @@ class Dataset:
     spool: Spool | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
     choice: Choice = field(default_factory=Choice)
-    codes: tuple[float, ...] | None = None
+    codes: tuple[float, ...] = ()
+    trusts_numbers: bool = False
     table: Any = None
     is_matched: bool = False
     model_columns: tuple[str, ...] | None = None
@@ -184,79 +181,66 @@ class Dataset:
             )
 
     @cached_property
+    def _measurements(self) -> Measurements:
+        # New rows in memory are checked by the model, and often one at a time.
+        is_screened = self.trusts_numbers or (self.is_matched and not self.paths)
+        return Measurements(
+            self.title, self.shards, self.columns, self.codes, is_screened, self.is_matched
+        )
+
+    @cached_property
     def source(self) -> Source:
         """The measurements, for the solvers. Those that are held are read only once."""
         self.require_measurements()
-        source = self._open()
-        if not self.is_array:
-            source.columns = self.model_columns or self.columns
+        source = self._measurements.source(self.model_columns or self.columns)
         source.paths = source.paths or tuple(self.paths)
         source.notes = _Notes(self._all_notes[len(self.remarks) :], self.shards)
         return source
-
-    def _open(self) -> Source:
-        first: Any = self.shards[0]
-        if isinstance(first, MatrixShard) and not self.codes:
-            return first.source
-        is_plain = self.table is not None and not self.codes
-        if is_plain and (given := first.as_given(self.columns)) is not None:
-            return open_matrix(given)
-        if self.table is not None or file_source.is_held(self.nbytes, self.n_columns):
-            return file_source.block_source(self.load(), self.columns)
-        return file_source.FileSource(
-            lambda: (
-                file_source.block_source(batch.values, self.model_columns or self.columns)
-                for batch in self.batches(labels=False)
-            ),
-            self.n_rows,
-            self.nbytes,
-        )
 
     def load(self) -> Any:
         """All measurements, as an array, a read-only memory map, a sparse array or a polars table.
 
         A small text file comes as an array, which spares importing polars; `columns` names it.
         """
-        if len(self.shards) > 1:
-            return _stack([batch.values for batch in self.batches(labels=False)])
-        with self._with_working_remedies():
-            return codes.masked(self.shards[0].load(self.columns or ()), self.codes or ())
+        return self._measurements.load()
 
     def batches(self, *, labels: bool = True) -> Iterator[Batch]:
         """Yield all rows in order, in bounded memory, and report the share read."""
-        return self._read(self.columns or (), self.label_names if labels else [])
+        return self._measurements.batches(self.label_names if labels else ())
 
     def label_batches(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
         """Yield these set-aside columns alone, for all rows in order."""
-        return (labels for _, labels in self._read((), names) if labels is not None)
+        nothing = Measurements(self.title, self.shards, (), is_screened=True)
+        return (labels for _, labels in nothing.batches(names) if labels is not None)
 
-    def _read(self, columns: Sequence[str], names: Sequence[str]) -> Iterator[Batch]:
-        sizes = [shard.nbytes(self.columns or ()) for shard in self.shards]
-        done, total = 0, max(1, sum(sizes))
-        for shard, size in zip(self.shards, sizes, strict=True):
-            with self._with_working_remedies():
-                for batch, share in read_ahead(shard.read(columns, names)):
-                    progress.report("reading", (done + share * size) / total)
-                    yield Batch(codes.masked(batch.values, self.codes or ()), batch.labels)
-            done += size
+    def numbers(self, names: Sequence[str]) -> Measurements:
+        """Any columns as numbers, whatever they were taken for."""
+        return Measurements(self.title, self.shards, tuple(names), self.codes, self.trusts_numbers)
 
-    @contextmanager
-    def _with_working_remedies(self) -> Iterator[None]:
-        """Leaving a column out is no remedy where a model needs it."""
-        try:
-            yield
-        except InputError as error:
-            *cause, last = error.message.parts
-            if self.is_matched and isinstance(last, Parameter) and last.name == "exclude":
-                raise InputError(*cause[:-1]) from error
-            if self.is_matched and str(error).endswith("--exclude"):
-                raise InputError(str(error).rpartition(", or leave")[0]) from error
-            raise
+    def held(self, numbers: Sequence[str] = ()) -> Dataset:
+        """The same data, parsed once for its measurements, its labels and these other `numbers`.
+
+        Data that is already in memory, or is too large to hold, stays as it is.
+        """
+        if self.is_array or not self.paths or not is_held(self.nbytes, self.n_columns):
+            return self
+        self.require_measurements()
+        labels = [name for name in self.label_names if name not in numbers]
+        if not (labels or numbers):
+            return self
+        numbers = list(dict.fromkeys([*(self.columns or ()), *numbers]))
+        return replace(self, shards=[HeldShard(shard, numbers, labels) for shard in self.shards])
 
     def parts(self) -> list[Dataset]:
         """Cut into consecutive datasets that other processes can `load`, if they see the files."""
         return [
-            Dataset(self.title, [part], self.columns, codes=self.codes)
+            Dataset(
+                self.title,
+                [part],
+                self.columns,
+                codes=self.codes,
+                trusts_numbers=self.trusts_numbers,
+            )
             for shard in self.shards
             for part in shard.split()
         ]
@@ -281,18 +265,6 @@ class _Notes(Sequence[str]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
-
-
-def _stack(blocks: list[Any]) -> Any:
-    if isinstance(blocks[0], np.ndarray):
-        return np.concatenate(blocks)
-    if hasattr(blocks[0], "tocsr"):
-        import scipy.sparse
-
-        return scipy.sparse.vstack(blocks, format="csr")
-    import polars as pl
-
-    return pl.concat(blocks, how="vertical_relaxed")
 
 
 def open_files(path: Any, hints: ReadOptions) -> Dataset:

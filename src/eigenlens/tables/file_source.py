@@ -2,18 +2,16 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from eigenlens.core.machine import memory
 from eigenlens.core.sources.in_memory import MemorySource
-from eigenlens.core.sources.streams import StreamSource
-from eigenlens.errors import InputError
-from eigenlens.tables.matrices import open_in_memory
+from eigenlens.core.sources.streams import StreamSource, first_with_rows
+from eigenlens.io.shard import Shard
 
 _LOADED_BYTES = 64 << 20  # Four batches: streaming would save little.
 _MOST_HELD_BYTES = 1 << 30
 _WIDEST_STREAMED = 2000  # Wider data takes many passes, so it is held if it fits.
-_LEAST_COMPILED_WORK = 2e10  # A file is usually fitted once, so the kernels must pay at once.
+LEAST_COMPILED_WORK = 2e10  # A file is usually fitted once, so the kernels must pay at once.
 
 
 def is_held(size: int, width: int) -> bool:
@@ -21,13 +19,9 @@ def is_held(size: int, width: int) -> bool:
     return size <= _LOADED_BYTES or (width > _WIDEST_STREAMED and memory.fits(3 * size))
 
 
-def block_source(values: Any, columns: tuple[str, ...] | None) -> MemorySource:
-    """A reader's values, whose results are plain arrays whatever the reader gave."""
-    opened = open_in_memory(values)
-    assert opened is not None
-    source = MemorySource(opened.block, least_compiled_work=_LEAST_COMPILED_WORK)
-    source.columns = columns
-    return source
+def is_mapped(shard: Shard, width: int) -> bool:
+    """Whether a file is better used in place: a wide matrix can then be turned, at no cost."""
+    return width > _WIDEST_STREAMED and shard.path is not None and shard.path.suffix == ".npy"
 
 
 class FileSource(StreamSource):
@@ -36,15 +30,13 @@ class FileSource(StreamSource):
     def __init__(
         self, read: Callable[[], Iterator[MemorySource]], rows: int | None, size: int
     ) -> None:
-        first = next((batch for batch in read() if batch.rows), None)
-        if first is None:
-            raise InputError("the data is empty; pass rows and columns of numbers")
+        first = first_with_rows(read())
         super().__init__(read, first, rows)
-        self._estimate = size * first.rows // max(first.stored * first.dtype.itemsize, 1)
+        self._estimate = size * first.rows // max(first.nbytes, 1)
 
     @property
     def compiled(self) -> bool:
-        return self.sparse or self.stored * self.width >= _LEAST_COMPILED_WORK
+        return self.sparse or self.stored * self.width >= LEAST_COMPILED_WORK
 
     def held(self) -> StreamSource:
         size = self.stored * self.dtype.itemsize

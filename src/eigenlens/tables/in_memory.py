@@ -45,6 +45,7 @@ class MemoryTable(TypedTable):
         schema = {column.name: column.dtype for column in index}
         # Columns of plain numbers are converted only as far as they are read.
         for (name, place), dtype in zip(self.places.items(), table.dtypes.tolist(), strict=True):
+            dtype = dtype.subtype if hasattr(dtype, "fill_value") else dtype  # Sparse.
             if not is_plain(dtype):
                 self._columns[name] = converted(name, table.iloc[:, place])
             schema[name] = self._columns[name].dtype if name in self._columns else _kind(dtype)

@@ -41,7 +41,7 @@ def holds_numbers(dataset: Dataset, name: str) -> bool:
 def read_numbers(dataset: Dataset, names: Sequence[str]) -> dict[str, np.ndarray]:
     if not names:
         return {}
-    values = np.asarray(dataset.choose(columns=names).load(), float)
+    values = np.asarray(dataset.numbers(names).load(), float)
     return dict(zip(names, values.T, strict=True))
 
 

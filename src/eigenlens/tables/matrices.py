@@ -1,7 +1,8 @@
 """Turning data that is taken as it is, and is no file, into a source."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,11 @@ from eigenlens.core.machine import devices
 from eigenlens.core.sources import arrays
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.in_memory import MemorySource
+from eigenlens.core.sources.streams import open_blocks
 from eigenlens.errors import InputError
+from eigenlens.tables import foreign_rows
+from eigenlens.tables.file_source import LEAST_COMPILED_WORK
+from eigenlens.tables.missing_codes import masked
 from eigenlens.tables.names import is_table
 
 
@@ -53,19 +58,40 @@ def open_in_memory(data: Any) -> MemorySource | None:
     return arrays.array_source(data) if hasattr(data, "__array__") else None
 
 
-def open_matrix(data: Any) -> Source:
-    """A source for an array, a table of numbers, a Dask collection or an iterable of row blocks."""
-    source = data if isinstance(data, Source) else open_in_memory(data)
-    if source is not None:
-        return source
-    if "dask" in _library(data):
+def block_source(values: Any, columns: tuple[str, ...] | None) -> MemorySource:
+    """A reader's values, whose results are plain arrays whatever the reader gave."""
+    opened = open_in_memory(values)
+    assert opened is not None
+    source = MemorySource(opened.block, least_compiled_work=LEAST_COMPILED_WORK)
+    source.columns = columns
+    return source
+
+
+def _open_masked(data: Any, codes: Sequence[float]) -> MemorySource | None:
+    source = data if isinstance(data, MemorySource) else open_in_memory(data)
+    return source and source.holding(masked(source.block, codes))
+
+
+def open_matrix(data: Any, codes: Sequence[float] = ()) -> Source:
+    """A source for an array, a table of numbers, a Dask collection or an iterable of row blocks.
+
+    Cells that hold one of the `codes` are missing.
+    """
+    if isinstance(data, Source) and not codes:
+        return data
+    opener = partial(_open_masked, codes=codes) if codes else open_in_memory
+    if not isinstance(data, np.ndarray) and "dask" in _library(data):
         from eigenlens.core.sources.cluster import ClusterSource
 
-        return ClusterSource(data, open_in_memory)
+        return ClusterSource(data, opener)
+    if foreign_rows.is_sliceable(data):
+        return foreign_rows.open_sliceable(data, opener)
+    if (source := opener(data)) is not None:
+        return source
+    if foreign_rows.is_loader(data):
+        return open_blocks(foreign_rows.loader_blocks(data), opener)
     if isinstance(data, Iterable) and not isinstance(data, bytes | dict | set):
-        from eigenlens.core.sources.streams import open_blocks
-
-        return open_blocks(data, open_in_memory)
+        return open_blocks(data, opener)
     raise InputError(
         f"cannot use {type(data).__name__} as a matrix; "
         "pass an array, a table, a path or an iterable of row blocks"

@@ -16,8 +16,8 @@ class MatrixShard:
 
     path, names, title, samples = None, None, "the data", ()
 
-    def __init__(self, data: Any, transpose: bool) -> None:
-        source = open_matrix(data)
+    def __init__(self, data: Any, transpose: bool, codes: Sequence[float]) -> None:
+        source = open_matrix(data, codes)
         if transpose and not source.transposable:
             raise InputError("only files and whole arrays can be transposed; turn it beforehand")
         self.source = source.transposed() if transpose else source

@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import re
 from collections.abc import Container, Hashable, Iterable, Sequence
 from typing import Any
 
@@ -123,6 +124,11 @@ def as_names(option: str, value: Any) -> tuple[str, ...]:
     if not all(isinstance(label, Hashable) for label in labels):
         raise InputError(f"{option} must be a column's name or a list of names")
     return tuple(label if isinstance(label, str) else column_name(label) for label in labels)
+
+
+def gist_of_label(name: str) -> str:
+    """What R keeps of a label in making a column's name of it: "1st try" becomes "X1st.try"."""
+    return re.sub(r"[\W_]", "", name).removeprefix("X").casefold()
 
 
 def closest(wanted: str, names: Sequence[str]) -> str | None:

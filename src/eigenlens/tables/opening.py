@@ -23,3 +23,19 @@ def open_source(data: Any) -> Source:
     from eigenlens.tables.reading import read
 
     return read(data).source
+
+
+def open_observations(data: Any) -> Source:
+    """As `open_source`, for a fit that must not take a matrix of correlations for observations."""
+    if not (is_read(data) or hasattr(data, "iloc")):
+        return open_matrix(data)
+    from eigenlens.tables import layout_checks
+    from eigenlens.tables.reading import read
+
+    if is_read(data):
+        layout_checks.require_observations(dataset := read(data))
+        return dataset.source
+    source = open_matrix(data)
+    if source.in_memory and source.dtype.kind != "c" and not source.sparse:
+        layout_checks.require_observed_table(data)
+    return source

@@ -16,6 +16,7 @@ from eigenlens.tables.names import as_names, split_lists
 from eigenlens.tables.shards import find_roles, open_shards
 
 Names = Hashable | Iterable[Hashable]
+NO_CODE = "none"  # Among the markers, it says that no further number is one.
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -47,8 +48,9 @@ def read(
         header: Whether a row names the columns.
         skip_rows: The lines of a text file, or the rows of a sheet, to leave out. They count from
             1, as in an editor and in messages.
-        na: Further markers of a missing value, as text or numbers. `[]` says that no number is
-            one, though it may look like a code.
+        na: Further markers of a missing value, as text or numbers. A number that repeats far
+            outside the rest, as -999 does, is an error unless it is listed here, or the list is
+            empty or includes "none".
         sheet: A workbook's sheet, by name or by number from 1.
         key: The array in a file that holds several, or a table's column of lists.
         transpose: The samples are in columns.
@@ -83,8 +85,8 @@ def read(
     )
     if isinstance(path_or_table, Dataset):
         dataset = path_or_table
-        _refuse(options, (), "applies as the data is opened; give it to the first el.read")
-        if na is None and id is None and chosen is None and not excluded:
+        _refuse(options, (), "applies as the data is opened; give it to the first el.read", na)
+        if id is None and chosen is None and not excluded:
             return dataset
     elif isinstance(path_or_table, str | os.PathLike):
         if transpose:  # The reader takes those that name samples.
@@ -94,7 +96,7 @@ def read(
             options = replace(options, columns=wanted, exclude=unwanted)
         dataset = open_path(path_or_table, options)
     else:
-        dataset = _in_memory(path_or_table, options)
+        dataset = _in_memory(path_or_table, options, codes)
     if chosen or excluded:
         samples = {name for shard in dataset.shards for name in getattr(shard, "samples", ())}
         known, taken = (
@@ -105,7 +107,8 @@ def read(
         if chosen:
             chosen = tuple(name for name in split_lists(chosen, known) if name not in taken) or None
     if na is not None:
-        dataset = replace(dataset, codes=(*(dataset.codes or ()), *codes))
+        has_no_other = not (markers or codes) or NO_CODE in map(str.casefold, markers)
+        dataset = replace(dataset, codes=codes, trusts_numbers=has_no_other)
     return dataset.assign(
         id=None if id is None else column_name(id), columns=chosen, exclude=excluded
     )
@@ -116,10 +119,10 @@ def open_path(path: str | os.PathLike[str], options: ReadOptions) -> Dataset:
     return Dataset(title, shards, found=find_roles(shards), spool=spool, options=options)
 
 
-def _in_memory(data: Any, options: ReadOptions) -> Dataset:
+def _in_memory(data: Any, options: ReadOptions, codes: Sequence[float]) -> Dataset:
     if (table := as_table(data)) is None:
         _refuse(options, ("transpose", "na"), "applies to files; leave it out for data in memory")
-        matrix = MatrixShard(data, options.transpose)
+        matrix = MatrixShard(data, options.transpose, codes)
         return Dataset(matrix.title, [matrix], matrix.source.columns, options=options)
     _refuse(options, ("na", "key"), "applies to files; leave it out for a table in memory")
     return _of_table(Dataset("the table", [], options=options, table=table))
@@ -137,9 +140,10 @@ def index_as_columns(dataset: Dataset, names: Sequence[str | None]) -> Dataset:
     return _of_table(dataset, names).assign()
 
 
-def _refuse(options: ReadOptions, allowed: tuple[str, ...], reason: str) -> None:
-    for name, value in vars(options).items():
-        if value != getattr(ReadOptions, name) and name not in allowed:
+def _refuse(options: ReadOptions, allowed: tuple[str, ...], reason: str, na: Any = None) -> None:
+    given = [name for name, value in vars(options).items() if value != getattr(ReadOptions, name)]
+    for name in given + ["na"] * (na is not None):
+        if name not in allowed:
             raise InputError(Parameter(name), f" {reason}")
 
 

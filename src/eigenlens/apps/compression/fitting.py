@@ -18,7 +18,7 @@ from eigenlens.io import images
 from eigenlens.io.images import Picture
 from eigenlens.tables.cell_errors import naming_cells
 from eigenlens.tables.dataset import Dataset
-from eigenlens.tables.file_source import block_source
+from eigenlens.tables.matrices import block_source
 from eigenlens.tables.reading import read
 
 

@@ -33,6 +33,8 @@ def _flag(parameter: Parameter) -> str:
         return flag
     if value is False:
         return f"--no-{name}"
+    if isinstance(value, range):
+        return f"{flag} {value[0]}-{value[-1]}"
     values = [str(each) for each in (value if isinstance(value, list | tuple) else [value])]
     if name != "na" and not any("," in each for each in values):
         values = [",".join(values)]

@@ -15,10 +15,12 @@ from eigenlens.io.batches import Batch
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.roles import Role
 from eigenlens.io.shard import Shard
+from eigenlens.tables.extremes import Extremes
 from eigenlens.tables.file_source import is_held
 from eigenlens.tables.groups import find_groups
 from eigenlens.tables.held import HeldShard
 from eigenlens.tables.measurements import Measurements
+from eigenlens.tables.missing_codes import refuse_codes
 from eigenlens.tables.selection import Choice, select
 from eigenlens.tables.shards import Spool
 
@@ -212,6 +214,11 @@ class Dataset:
         """Yield these set-aside columns alone, for all rows in order."""
         nothing = Measurements(self.title, self.shards, (), is_screened=True)
         return (labels for _, labels in nothing.batches(names) if labels is not None)
+
+    def refuse_codes(self, values: np.ndarray, names: Sequence[str] | None) -> None:
+        """Search the measurements again in another arrangement, as with a column for each place."""
+        if not self.trusts_numbers:
+            refuse_codes(Extremes.of(values), self.title, names, self.codes)
 
     def numbers(self, names: Sequence[str]) -> Measurements:
         """Any columns as numbers, whatever they were taken for."""

@@ -1,6 +1,7 @@
 """An array, a stream or a Dask collection as a shard, so that `read` takes whatever `pca` does."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from eigenlens.core.sources.in_memory import MemorySource
@@ -14,7 +15,10 @@ from eigenlens.tables.matrices import open_matrix
 class MatrixShard:
     """Measurements alone: it has no columns to choose among."""
 
-    path, names, title, samples = None, None, "the data", ()
+    path: Path | None = None
+    names: tuple[str, ...] | None = None
+    title, kind = "the data", "memory"
+    samples: tuple[str, ...] = ()
 
     def __init__(self, data: Any, transpose: bool, codes: Sequence[float]) -> None:
         source = open_matrix(data, codes)

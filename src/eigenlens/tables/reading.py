@@ -10,6 +10,8 @@ from eigenlens.errors import InputError, Parameter
 from eigenlens.io.column_names import column_name
 from eigenlens.io.options import ReadOptions
 from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.field_opening import FieldShard, is_netcdf
+from eigenlens.tables.fields import is_field
 from eigenlens.tables.matrices import as_table
 from eigenlens.tables.matrix_shard import MatrixShard
 from eigenlens.tables.names import as_names, split_lists
@@ -88,6 +90,11 @@ def read(
         _refuse(options, (), "applies as the data is opened; give it to the first el.read", na)
         if id is None and chosen is None and not excluded:
             return dataset
+    elif is_netcdf(path_or_table) or is_field(path_or_table):
+        _refuse(options, ("key", "na"), "does not apply to a field; leave it out")
+        shard = FieldShard(path_or_table, key, codes)
+        names = shard.field.labels if shard.field.has_labels else None
+        dataset = Dataset(shard.title, [shard], names, options=options)
     elif isinstance(path_or_table, str | os.PathLike):
         if transpose:  # The reader takes those that name samples.
             wanted, unwanted = (

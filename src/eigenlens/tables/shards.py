@@ -48,7 +48,8 @@ def open_shards(
     title = "standard input" if typed == "-" else typed
     with reading(title, "a table"):
         files = [] if typed == "-" else find_files(typed, READERS)
-        spool = None if files and files[0].is_file() else Spool(files[0] if files else None)
+        is_stored = files and (files[0].is_file() or files[0].is_dir())  # zarr keeps a folder.
+        spool = None if is_stored else Spool(files[0] if files else None)
         if spool is None:
             shards = [open_shard(file.absolute(), str(file), options) for file in files]
         else:
@@ -68,7 +69,7 @@ def open_shards(
 
 def _difference(first: Shard, other: Shard) -> str | None:
     ours, theirs = dict.fromkeys(first.names or ()), dict.fromkeys(other.names or ())
-    if type(other) is not type(first):
+    if getattr(other, "kind", type(other)) != getattr(first, "kind", type(first)):
         return "is in another format"
     if lacking := [name for name in ours if name not in theirs]:
         return f"lacks {listed(lacking)}"

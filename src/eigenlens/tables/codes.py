@@ -1,0 +1,1 @@
+from eigenlens.tables.missing_codes import masked  # noqa: F401

@@ -25,6 +25,7 @@ from eigenlens.tables.selection import Choice, select
 from eigenlens.tables.shards import Spool
 
 if TYPE_CHECKING:
+    import numpy as np
     import polars as pl
 
 

@@ -14,6 +14,7 @@ from eigenlens.core.machine.devices import is_foreign, to_host
 # primes, which no round period of rows keeps in one class.
 _CLASSES, _CLASSES_IF_WIDE, _WIDE = 61, 7, 4096
 _SAMPLE_ROWS_A_CLASS = 2
+_RUN = 2048
 _PANEL_CELLS = 1 << 16  # Fits the cache.
 
 
@@ -57,11 +58,7 @@ class Extremes:
         rows, width = cells.shape
         if rows <= (2 + _SAMPLE_ROWS_A_CLASS) * classes:
             return cls(cells, cells, cells[:0])
-        whole = rows - rows % classes
-        dealt, rest = cells[:whole].reshape(-1, classes, width), cells[whole:]
-        low, high = np.fmin.reduce(dealt), np.fmax.reduce(dealt)
-        np.fmin(low[: len(rest)], rest, out=low[: len(rest)])
-        np.fmax(high[: len(rest)], rest, out=high[: len(rest)])
+        low, high = (_dealt(pick, cells, classes) for pick in (np.fmin, np.fmax))
         return cls(low, high, _thinned(cells, _SAMPLE_ROWS_A_CLASS * classes))
 
     @staticmethod
@@ -112,5 +109,18 @@ def _classes(width: int) -> int:
     return _CLASSES if width <= _WIDE else _CLASSES_IF_WIDE
 
 
+def _dealt(pick: np.ufunc, cells: np.ndarray, classes: int) -> np.ndarray:
+    """The least or greatest cells of each class of rows."""
+    rows, width = cells.shape
+    # NumPy is quick only on long runs of cells, so narrow rows are first dealt to more classes.
+    many = classes * (_RUN // (classes * (width if cells.flags.c_contiguous else 1)))
+    if classes < many < rows:
+        cells, rows = _dealt(pick, cells, many), many
+    whole = rows - rows % classes
+    best = pick.reduce(cells[:whole].reshape(-1, classes, width))
+    pick(best[: rows - whole], cells[whole:], out=best[: rows - whole])
+    return best
+
+
 def _thinned(cells: np.ndarray, count: int) -> np.ndarray:
-    return cells[np.linspace(0, len(cells) - 1, min(count, len(cells))).astype(int)]
+    return cells if len(cells) <= count else cells[np.arange(count) * len(cells) // count]

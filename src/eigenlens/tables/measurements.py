@@ -91,6 +91,8 @@ class Measurements:
         with self._with_working_remedies():
             for batch, share in shard.read(self.columns or (), labels):
                 values = masked(batch.values, self.codes)
+                if hasattr(values, "rechunk"):  # Once here, and not for each use as an array.
+                    values = values.rechunk()
                 extremes = None if self.is_screened else Extremes.of(values)
                 yield Batch(values, batch.labels), share, extremes
 

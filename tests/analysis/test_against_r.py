@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -62,3 +64,33 @@ def test_usarrests_rotations_match_r(method, case):
     close(a.rotated_correlations * np.outer(signs, signs), expected, 1e-7)
     close(np.cov(a.rotated_scores.T), a.rotated_correlations)
     close(np.abs(a.scores), np.abs(answers["prcomp_scaled"]["scores"])[:, :2])
+
+
+def classic(name):
+    return reference("iris")[0].parent / "classic" / f"{name}.csv"
+
+
+def test_bfi_matches_psych():
+    items = pd.read_csv(classic("bfi"), index_col=0).iloc[:, :25].dropna()
+    a = el.analyze(items, 5, scale=True, rotate="varimax")
+    close([a.kmo, *a.communalities["communality"][:2]], [0.8486452, 0.4667863, 0.5818399], 1e-7)
+    close(a.bartlett[:2], [18146.07, 300], 0.01)
+    # R's varimax stops sooner.
+    close(a.rotated_variances["percent"], [12.73872, 12.41082, 10.47665, 9.50134, 8.590034], 0.02)
+    assert "".join(name[0] for name in a.sorted_loadings.index[::5]) == "NECAO"
+
+
+def test_matrices_match_eigen_and_cmdscale():
+    a = el.analyze(classic("harman74"), 4, matrix="covariance", n=145)
+    close(a.model.variances, [8.135444, 2.096041, 1.692605, 1.501834], 1e-6)
+    a = el.analyze(classic("eurodist"), matrix="distance")
+    assert_allclose(a.eigenvalues["eigenvalue"][[0, 1, -1]], [19538377, 11856555, -2251844], 1e-6)
+    close(np.abs(a.scores[0]), [2290.27468, 1798.80293], 1e-5)
+
+
+def test_the_known_groups_of_wines_and_crabs_are_found():
+    said = " ".join(el.analyze(classic("wine"), scale=True).findings)
+    assert "Soil make up 80.9% of the variance along PC2" in said
+    said = " ".join(el.analyze(classic("crabs"), scale=True, exclude="index").findings)
+    assert re.search(r"by sex [^(]* along PC2", said)
+    assert re.search(r"by sp [^(]* along PC3", said)

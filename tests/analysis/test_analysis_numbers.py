@@ -125,3 +125,16 @@ def test_varimax_leaves_the_saddle_on_which_two_scaled_columns_start():
     a = el.analyze(X[:, :2], scale=True, rotate="varimax")
     assert np.abs(a.rotated_loadings).max(axis=1).min() > np.abs(a.correlations).max() - 1e-9
     close(a.rotation_matrix.T @ a.rotation_matrix, np.eye(2))
+
+
+def test_the_measures_of_a_rotation_follow_their_definitions():
+    a = el.analyze(X, 3, rotate="promax")
+    R, pattern, phi = np.corrcoef(X.T), a.rotated_loadings, a.rotated_correlations
+    inverse = np.linalg.inv(R)
+    partial = np.triu(inverse / np.sqrt(np.outer(inverse.diagonal(), inverse.diagonal())), 1)
+    close(a.kmo, 1 / (1 + np.sum(partial**2) / np.sum(np.triu(R, 1) ** 2)))
+    close(a.bartlett.chi_squared, -(299 - 19 / 6) * np.log(np.linalg.det(R)))
+    close(a.communalities["communality"], np.diag(pattern @ phi @ pattern.T) / X.var(0, ddof=1))
+    close(a.rotated_variances["variance"], np.diag(phi @ pattern.T @ pattern))
+    assert (np.diff(np.abs(a.sorted_loadings).argmax(axis=1)) >= 0).all()
+    assert el.analyze(np.c_[X, X.sum(axis=1)], rotate="varimax").kmo is None

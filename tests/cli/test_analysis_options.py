@@ -97,3 +97,34 @@ def test_every_verb_reads_a_chosen_sheet_with_samples_in_columns(command, verb):
 def test_what_cannot_work_is_refused_before_the_fit(command, monkeypatch, options, cause):
     monkeypatch.delattr(fitting, "study")
     assert cause in command.refusal(f"pca iris.csv {options}")
+
+
+def test_rotated_scores_follow_the_others(command):
+    command.text("pca iris.csv --scale -k 3 --rotate varimax --scores s.csv")
+    a, written = (
+        eigenlens.analyze("iris.csv", 3, scale=True, rotate="varimax"),
+        pl.read_csv("s.csv"),
+    )
+    assert written.columns == ["Species", "PC1", "PC2", "PC3", "RC1", "RC2", "RC3"]
+    assert_allclose(written[:, 1:], np.hstack([a.scores, a.rotated_scores]))
+
+
+def test_matrices_and_intervals(command):
+    table = pl.read_csv("usarrests.csv").drop("label")
+    table.corr().write_csv("r.csv")
+    result = command.json("pca r.csv --matrix covariance --n 50 -k 2 --bootstrap 100")
+    assert_allclose(result["variances"], [2.4802416, 0.9897652], rtol=1e-7)
+    assert (result["n_rows"], np.shape(result["loading_intervals"])) == (50, (2, 4, 2))
+    assert "--scores does not" in command.refusal("pca r.csv --matrix covariance --scores s.csv")
+
+    cells = table.to_numpy()
+    np.save("d.npy", np.linalg.norm(cells[:, None] - cells, axis=2))
+    assert "Principal coordinates" in command.text("pca d.npy --matrix distance --scores s.npy")
+    assert_allclose(np.abs(np.load("s.npy")), np.abs(eigenlens.analyze(cells).scores), atol=1e-8)
+
+
+def test_the_summary_shows_every_column_or_both_ends(command):
+    for width, shown in ((40, "q20, "), (400, "q397, q398, q399 (400 in all)")):
+        cells = np.random.default_rng(0).normal(size=(30, width))
+        pl.DataFrame(cells, schema=[f"q{i}" for i in range(width)]).write_csv("t.csv")
+        assert shown in command.text("pca t.csv").partition("\n\n")[0].replace("\n ", "")

@@ -109,6 +109,7 @@ class Outcome(NamedTuple):
 
 def decompose(dataset: Dataset, rows: Source, parts: Parts, settings: Settings) -> Outcome:
     k, scale, tol, robust = settings.k, settings.scale, settings.tol, settings.robust
+    fitting.require_layout(dataset, settings)
     weights = read_weights(dataset, parts.weights)
     fit = fit_pca(rows, k, scale=scale, weights=weights, robust=robust, tol=tol)
     model, flags, lines = fit.model, None, []

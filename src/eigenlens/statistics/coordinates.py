@@ -41,7 +41,7 @@ def principal_coordinates(distances: np.ndarray) -> Coordinates:
 
 
 def count_axes(found: Coordinates) -> tuple[Recommendation, dict[str, int | None]]:
-    """The recommended number of axes, and what each rule keeps.
+    """The recommended number of axes, and what other rules keep.
 
     Distances have no columns whose noise could be measured. The broken stick (Frontier 1976) is
     the usual rule, and an axis no larger than a negative one is only distortion (Sibson 1979).
@@ -58,7 +58,6 @@ def count_axes(found: Coordinates) -> tuple[Recommendation, dict[str, int | None
         + ". Weaker ones may still be real."
     )
     rules: dict[str, int | None] = {
-        "broken stick": above,
         "Kaiser": int(np.count_nonzero(shares * pieces > 1 - 1e-9)),
         BY_SHARE: int(np.searchsorted(np.cumsum(shares), 0.9)) + 1,
     }

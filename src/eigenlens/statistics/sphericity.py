@@ -6,7 +6,9 @@ import numpy as np
 
 from eigenlens.statistics.supplementary import ratio
 
-_CHI_SQUARED_2 = 5.991  # The 95th percentile with two degrees of freedom.
+# The 97.5th percentile with two degrees of freedom. Two normal components reach it about where
+# their variances' 95% intervals stop overlapping, so the two seldom seem to disagree.
+_CHI_SQUARED_2 = 7.378
 
 
 class Bartlett(NamedTuple):
@@ -47,12 +49,12 @@ def tied_with_next(
 ) -> np.ndarray:
     """Whether sampling error could explain the step from each component's variance to the next.
 
-    This is Anderson's (1963) likelihood-ratio test at 5%. Given the standard `scores`, it is
-    corrected for their kurtosis (Muirhead and Waternaux 1980).
+    This is Anderson's (1963) likelihood-ratio test. Given the standard `scores`, it is
+    corrected for each pair's kurtosis (Muirhead and Waternaux 1980).
     """
     steps = deviations[1:] / deviations[:-1]
     statistic, kurtosis = 2 * (rows - 1) * np.log((steps + 1 / steps) / 2), 1.0
     if scores is not None:
         squares = ratio(scores**2, np.average(scores**2, axis=0, weights=weights))
-        kurtosis = np.average(squares[:, 1:] * squares[:, :-1], axis=0, weights=weights)
+        kurtosis = np.average((squares[:, 1:] + squares[:, :-1]) ** 2, axis=0, weights=weights) / 8
     return statistic <= _CHI_SQUARED_2 * kurtosis

@@ -10,7 +10,7 @@ from eigenlens.apps.analysis.study import Study
 from eigenlens.io.text.footer import SUSPICION
 from eigenlens.model.result import PCAModel
 from eigenlens.report.units import swamping_cautions
-from eigenlens.wording import counted, gist, joined, percent, shortened
+from eigenlens.wording import counted, gist, joined, percent, shortened, signed
 
 
 def cautions(study: Study) -> list[str]:
@@ -42,9 +42,12 @@ def _negative(study: Study) -> Iterator[str]:
         f"in all {percent(-study.negative.sum())} of the sum of the positive ones"
     )
     if study.matrix == "distance":
+        with np.errstate(over="ignore"):
+            lowest = study.negative[-1] * np.sum(study.spectrum.singular_values**2)
         yield (
-            f"The distances are not Euclidean: they have {found}. No map shows that part of them, "
-            "and the shares leave it out."
+            f"The distances are not Euclidean: they have {found} (the lowest is "
+            f"{signed(lowest, '.7g')}). No map shows that part of them, and the shares leave "
+            "it out."
         )
     else:
         yield (

@@ -61,40 +61,43 @@ def relations(study: Study) -> list[str]:
 
 
 def advice(recommended: Recommendation, rules: Mapping[str, int | None]) -> str:
-    return f"{recommended.reason} {agreement(recommended.k, rules)}".rstrip()
+    return f"{recommended.reason} {agreement(recommended.k, rules)}"
 
 
 def agreement(k: int, rules: Mapping[str, int | None]) -> str:
     """How sure a recommendation of `k` is, by what the other rules keep."""
     counts = {rule: count for rule, count in rules.items() if count is not None}
+    share = f" {BY_SHARE} takes {counts.pop(BY_SHARE)}." if BY_SHARE in counts else ""
     listed = ", ".join(f"{rule} {count}" for rule, count in counts.items())
     least, most = min([k, *counts.values()]), max([k, *counts.values()])
-    agreeing = [count == k for rule, count in counts.items() if rule != BY_SHARE]
-    if least == most:
-        return f"The rules agree: {listed}." if counts else ""
-    if len(agreeing) > 1 and all(agreeing):
-        return f"The number is fairly sure, as the rules for noise agree: {listed}."
-    return f"The number is uncertain, as the rules give from {least} to {most}: {listed}."
+    if least < most:
+        verdict = f"The number is uncertain, as the rules give from {least} to {most} ({listed})."
+    elif len(counts) > 1:
+        verdict = f"The number is fairly sure, as the rules agree ({listed})."
+    else:
+        verdict = "The number is uncertain, as too few other rules apply to check it."
+    return verdict + share
 
 
 def ties(study: Study) -> list[str]:
-    """A sentence for each run of components whose order and directions are left to chance."""
-    found = []
-    for run in np.split(study.ties, np.flatnonzero(np.diff(study.ties) > 1) + 1):
-        # Rotated components depend only on which were kept.
-        if len(run) and (study.rotation_method is None or run[-1] + 1 == study.k):
-            first, last = f"PC{run[0] + 1}", f"PC{run[-1] + 2}"
-            which = f"{first} and {last}" if len(run) == 1 else f"Neighbours from {first} to {last}"
-            found.append(
-                f"{which} cannot be told apart: their variances differ by no more than sampling "
-                "error, so another sample could swap or mix them."
-            )
-    return found
+    """A sentence on neighbours whose order and directions are left to chance."""
+    # Rotated components depend only on which were kept.
+    tied = study.ties[study.ties + 1 == study.k] if study.rotation_method else study.ties
+    if not len(tied):
+        return []
+    first, *others = (f"PC{index + 1} and PC{index + 2}" for index in tied)
+    if len(others) > _DESCRIBED_COMPONENTS:
+        others[_DESCRIBED_COMPONENTS - 1 :] = [f"{len(tied) - _DESCRIBED_COMPONENTS} later pairs"]
+    more = f", nor can {', or '.join(others)}" if others else ""
+    return [
+        f"{first} cannot be told apart with confidence{more}: their variances are so close that "
+        "another sample could mix or swap them."
+    ]
 
 
 def _overview(study: Study) -> str:
     start = "One component holds" if study.k == 1 else f"The first {study.k} components hold"
-    return f"{start} {percent(study.kept_share)} of the variance in {subject(study)}."
+    return f"{start} {percent(study.kept_share)} of the variance in {subject(study, named=True)}."
 
 
 def robust(study: Study) -> list[str]:
@@ -113,7 +116,7 @@ def _meaning(study: Study, loadings: np.ndarray) -> str:
     def phrase(indices: np.ndarray) -> str:
         names = [study.variables[index] for index in indices]
         is_region = study.spectral_axis is not None
-        return f"the region around {shortened(names[0])}" if is_region else joined(names)
+        return f"the region around {shortened(names[0])}" if is_region else joined(names, 5)
 
     high, low = order[loadings[order] > 0], order[loadings[order] < 0]
     return f"rises with {phrase(high)}" + (f", and falls with {phrase(low)}" if len(low) else "")

@@ -9,6 +9,7 @@ from eigenlens.apps.analysis.study import Study
 from eigenlens.core.sources.base import Source
 from eigenlens.errors import InputError
 from eigenlens.model.fitting import fit_pca
+from eigenlens.tables import layout_checks
 from eigenlens.tables.dataset import Dataset
 
 
@@ -17,6 +18,7 @@ def study(
 ) -> Study:
     """Of a dataset whose `parts` are assigned. `source` stands in for its own, if given."""
     settings.require_applicable(**settings._asdict(), **parts._asdict())
+    require_layout(dataset, settings)
     data = observe(dataset, parts, dataset.source if source is None else source)
     if settings.matrix == "distance":
         return matrices.of_distances(data, settings)
@@ -25,6 +27,14 @@ def study(
     if settings.bootstrap:
         found.require_resampling()
     return found
+
+
+def require_layout(dataset: Dataset, settings: Settings) -> None:
+    """Refuse a table that is no rows of measurements, unless the user has said what it is."""
+    if settings.matrix is None:
+        layout_checks.require_observations(dataset)
+    elif settings.matrix == "data":
+        layout_checks.require_enough_numbers(dataset)
 
 
 def _of_rows(data: Observations, settings: Settings) -> Study:

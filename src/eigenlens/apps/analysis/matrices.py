@@ -22,11 +22,12 @@ from eigenlens.statistics.coordinates import count_axes, principal_coordinates
 from eigenlens.statistics.selection import compare_rules, recommend
 from eigenlens.statistics.selection.classic import FREE_OF_SAMPLE_SIZE
 from eigenlens.statistics.supplementary import ratio
+from eigenlens.tables.layout_checks import matrix_kind, symmetric
 from eigenlens.wording import counted
 
 FEWEST_KEPT = 2  # A map needs two axes.
 FURTHER = 16  # Components shown beyond those kept, where all would cost too much.
-_ROUNDED = 1e-6  # Of a cell: what single precision or printing leaves between two mirror cells.
+_ROUNDED = 1e-6  # Of the largest distance: what the square root of a rounding error may leave.
 # Rounding, or correlations from different rows, leave a few percent of the trace negative.
 _MOST_NEGATIVE = 0.1
 _EPSILON = float(np.finfo(float).eps)
@@ -51,7 +52,7 @@ def of_covariances(data: Observations, settings: Settings) -> Study:
     centre = Centre(np.zeros(width), np.zeros(width))
     summary = Summary(factor, centre, rows, rows, rows, 0.0, False, _EPSILON, data.source.columns)
     scatter = Scatter(summary, Weights(None, rows - 1.0, rows))
-    is_correlation = bool(np.allclose(spread, 1, rtol=0, atol=_ROUNDED))
+    is_correlation = matrix_kind(cells) == "correlation"
     settings = settings._replace(scale=is_correlation or settings.scale)
 
     spectrum = scatter.components(None, settings.scale, settings.tol)
@@ -75,7 +76,7 @@ def of_covariances(data: Observations, settings: Settings) -> Study:
 def of_distances(data: Observations, settings: Settings) -> Study:
     """The PCA of the principal coordinates, whose components are their own axes."""
     cells = _symmetric(data, _cells(data), diagonal=0)
-    if (cells < 0).any() or cells.diagonal().max() > _ROUNDED * cells.max() or not cells.any():
+    if not max(-cells.min(), cells.diagonal().max()) < _ROUNDED * cells.max():
         raise InputError(
             f"{data.title} is not a distance matrix, which has zeros on its diagonal and positive "
             "values off it; for covariances or correlations, pass ",
@@ -164,17 +165,15 @@ def _symmetric(data: Observations, cells: np.ndarray, diagonal: float = np.nan) 
             "but such a matrix is square; for rows of measurements, leave out ",
             Parameter("matrix"),
         )
-    cells = np.where(np.isnan(cells), cells.T, cells)
     np.fill_diagonal(cells, np.where(np.isnan(cells.diagonal()), diagonal, cells.diagonal()))
-    roots = np.sqrt(np.abs(cells.diagonal()))
-    sizes = np.maximum(np.abs(cells), np.outer(roots, roots))
-    if (bad := ~(np.abs(cells - cells.T) <= _ROUNDED * sizes)).any():
-        row, column = np.unravel_index(bad.argmax(), bad.shape)
-        names = data.source.columns or list(map(placeholder, range(width)))
-        here, mirror = cells[row, column], cells[column, row]
-        problem = "empty" if np.isnan(here) else f"{here:.8g}, and its mirror image {mirror:.8g}"
-        raise InputError(
-            f"{data.title}, data row {row + 1:,}, column {quoted(names[column])}: the cell is "
-            f"{problem}; the matrix must be symmetric, with a value for each pair"
-        )
-    return cells / 2 + cells.T / 2
+    if (whole := symmetric(cells)) is not None and not np.isnan(whole).any():
+        return whole
+    worst = np.nanargmax(np.abs(cells - cells.T)) if whole is None else np.isnan(whole).argmax()
+    row, column = divmod(int(worst), width)
+    names = data.source.columns or list(map(placeholder, range(width)))
+    problem = f"{cells[row, column]:.8g}, and its mirror image {cells[column, row]:.8g}"
+    raise InputError(
+        f"{data.title}, data row {row + 1:,}, column {quoted(names[column])}: the cell is "
+        f"{problem if whole is None else 'empty'}; the matrix must be symmetric, with a value for "
+        "each pair"
+    )

@@ -66,6 +66,11 @@ class Parts(NamedTuple):
                 aside[name] = part
         return dataset.assign(id=_name(self.id), aside=aside)
 
+    def hold(self, dataset: Dataset) -> Dataset:
+        """That dataset, parsed once for its measurements and all of these."""
+        numbers = [name for name in self.supplementary_names if holds_numbers(dataset, name)]
+        return dataset.held([*numbers, *filter(None, [_name(self.weights)])])
+
 
 def observe(dataset: Dataset, parts: Parts, source: Source) -> Observations:
     """From a dataset whose `parts` are assigned, and the source of its measurements."""

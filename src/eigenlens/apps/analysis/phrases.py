@@ -31,12 +31,12 @@ def treatment(settings: Settings) -> str:
     return ", ".join(steps(settings))
 
 
-def subject(study: Study) -> str:
+def subject(study: Study, named: bool = False) -> str:
     """What was analysed."""
     model, width = study.model, len(study.variables)
     if study.matrix == "distance":
         return f"the distances between {counted(model.n_rows, 'object')}"
-    names = f" ({both_ends(study.variables)})" if model.columns else ""
+    names = f" ({both_ends(study.variables)})" if named and model.columns else ""
     if study.matrix != "data":
         rows = f" from {counted(study.settings.n, 'row')}" if study.settings.n else ""
         return f"the {study.matrix} matrix of {counted(width, 'variable')}{names}{rows}"

@@ -286,7 +286,7 @@ def analyze(
         header=header,
         decimal=decimal,
     )
-    dataset = parts.assign(dataset)
+    dataset = parts.hold(parts.assign(dataset))
     with naming_cells(dataset):
         study = fitting.study(dataset, parts, settings)
     return Analysis(study, Framing.of(dataset, parts.has_own_ids), tuple(dataset.notes))

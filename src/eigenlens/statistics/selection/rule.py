@@ -29,21 +29,29 @@ def judge(evidence: Evidence) -> Recommendation:
         return Recommendation(1, "Two rows differ in one direction, and give no measure of noise.")
     if not evidence.is_complete:
         return _judge_leading(evidence)
-    factor, shares, fitted = evidence.correlation_factor, evidence.column_shares, evidence.fitted
+    factor, shares = evidence.correlation_factor, evidence.column_shares
     rank, freedom, width = len(factor), evidence.rows - 1, evidence.width
     if _is_noiseless(rank, min(freedom, width)):
         return _exact(rank)
-    if rank < width <= freedom:
-        free = _independent_columns(factor)
-        factor, shares = factor[:, free], shares[free]
-    is_equal = shares.min() > (1 - 1e-9) * shares.max()
-    is_orthogonal = is_equal and len(shares) == width
-    shared, noise = separate(factor, freedom, _row_noise(evidence), is_orthogonal)
+    if not rank < width <= freedom:
+        return _judge_all(evidence, factor, shares)
+    free = _independent_columns(factor)
+    found = _judge_all(evidence, factor[:, free], shares[free])
+    left_out = "one column that is" if width - rank == 1 else f"{width - rank} columns that are"
+    return Recommendation(
+        found.k, f"{found.reason} This leaves aside {left_out} determined by the others."
+    )
+
+
+def _judge_all(evidence: Evidence, factor: np.ndarray, shares: np.ndarray) -> Recommendation:
+    fitted, is_equal = evidence.fitted, shares.min() > (1 - 1e-9) * shares.max()
+    is_orthogonal = is_equal and len(shares) == evidence.width
+    shared, noise = separate(factor, evidence.rows - 1, _row_noise(evidence), is_orthogonal)
     # Unscaled, the noise of a column in large units can outrank what small ones have in common.
     loudest = 0 if is_equal else (noise * shares).max() * (1 - 1e-9)
     visible = int(np.count_nonzero(fitted.variance_ratios[: shared.k] > loudest))
-    if visible == shared.k:
-        return _standing_out(evidence, shared)
+    if (found := _standing_out(evidence, shared)).k <= visible:
+        return found
     # The points of a spectrum are in one unit, and scaling would only magnify its baseline.
     if 2 * visible > shared.k or find_axis(fitted.column_std, fitted.columns):
         return _standing_out(evidence, Count(visible, next_is_near=True))
@@ -124,7 +132,7 @@ def _standing_out(evidence: Evidence, count: Count) -> Recommendation:
         if 2 * enough <= k:
             return Recommendation(
                 enough,
-                f"{_components(enough, 'hold')} {_ENOUGH:.0%} of the variance. The next "
+                f"{_components(enough, 'hold')} over {_ENOUGH:.0%} of the variance. The next "
                 f"{k - enough} fade into the noise with no clear end, as in smooth spectra, and "
                 "may still be real.",
             )

@@ -69,3 +69,17 @@ def test_options_settle_an_untidy_file(command):
 )
 def test_refusals(command, traffic, options, remedy):
     assert remedy in command.refusal(f"modes traffic.csv {options}")
+
+
+def test_a_netcdf_field_with_land(command):
+    xr = pytest.importorskip("xarray")
+    values = np.random.default_rng(0).standard_normal((20, 3, 4))
+    values[:, 0, 0] = np.nan
+    field = xr.DataArray(values, {"time": range(20), "lat": [0, 30, 60], "lon": range(4)})
+    field.to_netcdf("f.nc", engine="scipy")
+    found = command.json("modes f.nc -k 2 --center --coslat --place-profiles p.csv")
+    ocean = (field * np.cos(np.radians(field.lat)) ** 0.5).data.reshape(20, -1)[:, 1:]
+    np.testing.assert_allclose(found["strengths"], np.linalg.svd(ocean - ocean.mean(0))[1][:2])
+    assert (found["places"][0], found["place_profiles"][0]) == ("lat=0, lon=0", [None, None])
+    assert pl.read_csv("p.csv").columns == ["lat", "lon", "mode1", "mode2"]
+    assert "--every" in command.refusal("modes f.nc --every 1d")

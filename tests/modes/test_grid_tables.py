@@ -198,14 +198,14 @@ def test_what_is_left_out_is_counted():
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (LONG.assign(speed=1.5), {}, "among 'flow', 'speed'.*with value"),
-        (LONG.drop(columns="time"), {}, "with time"),
-        (LONG.assign(end=LONG.time).rename(columns={"time": "start"}), {}, "with time"),
-        (LONG.rename(columns={"sensor": "a"}).assign(b="x"), {}, "among 'a', 'b'.*with place"),
+        (LONG.assign(speed=1.5), {}, "among 'flow', 'speed'.*option value"),
+        (LONG.drop(columns="time"), {}, "option time"),
+        (LONG.assign(end=LONG.time).rename(columns={"time": "start"}), {}, "option time"),
+        (LONG.rename(columns={"sensor": "a"}).assign(b="x"), {}, "among 'a', 'b'.*option place"),
         (
             LONG.assign(sensor=LONG.sensor.factorize()[0]).set_axis(list("tab"), axis=1),
             {},
-            "with place",
+            "options? place",
         ),
         (pd.concat([LONG.assign(what="flow"), LONG.assign(what="speed")]), {}, "differ in 'what'"),
         (LONG, {"place": "sensr"}, "is it 'sensor'"),
@@ -265,3 +265,34 @@ def test_counts_of_events_are_zero_where_they_have_no_row():
 def test_small_whole_numbers_may_be_ratings():
     with pytest.raises(InputError, match=r"absent=.zero"):
         read_grid(_events([0.5, 1, 1, 1.5])[1])
+
+
+@pytest.mark.parametrize("shape", ["long", "wide", "matrix", "field"])
+def test_a_code_for_missing_values_is_asked_about(shape):
+    wide = (WIDE + 10).mask(np.arange(90).reshape(30, 3) % 10 == 3)
+    coded = wide.fillna(-999)
+    given = {
+        "long": coded.reset_index().melt("time", var_name="sensor"),
+        "wide": coded,
+        "matrix": coded.to_numpy(),
+        "field": coded.to_numpy()[:, None],
+    }[shape]
+    with pytest.raises(InputError, match=r"-999 repeats.*na="):
+        read_grid(given)
+    np.testing.assert_array_equal(read_grid(given, na=-999).values, wide)
+    np.testing.assert_array_equal(read_grid(given, na=[]).values, coded)
+
+
+def test_excluded_columns_play_no_part():
+    assert_is_wide(read_grid(LONG.assign(speed=1.5), exclude="speed"))
+    assert_is_wide(read_grid(WIDE.assign(total=1.5), columns=list(WIDE.columns)))
+
+
+def test_month_names_and_a_typo_in_a_long_file(tmp_path):
+    table = LONG.dropna().astype({"flow": object})
+    table.to_csv(tmp_path / "t.csv", index=False, date_format="%d %b %Y %H:%M")
+    assert_is_wide(read_grid(tmp_path / "t.csv"))
+    table.iloc[0, 2] = "about 60"
+    table.to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(InputError, match="about 60"):
+        read_grid(tmp_path / "t.csv")

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from eigenlens.apps.modes.intake import dates
 from eigenlens.apps.modes.outputs import times_of
 from eigenlens.apps.modes.reading import read_grid
 from eigenlens.errors import InputError
@@ -50,6 +51,29 @@ def test_spellings_give_the_same_grid(form):
     grid = read_grid(table_at([datetime.strftime(time, form) for time in HALF_DAYS]))
     assert np.array_equal(grid.timeline.times, HALF_DAYS)
     assert grid.values.tolist() == [[i, 1000 + i] for i in range(8)]
+
+
+@pytest.mark.parametrize(
+    ("cell", "meant"),
+    [
+        ("1/31/69", "1969-01-31"),
+        ("January 31st, 2024", "2024-01-31"),
+        ("31. März 2024 8h30", "2024-03-31T08:30"),
+        ("31 de enero de 2024", "2024-01-31"),
+        ("31 déc. 2024 8 pm", "2024-12-31T20:00"),
+        ("2024-01-31 24:00", "2024-02-01"),
+        ("31.01.2024 8:30:15,5", "2024-01-31T08:30:15.5"),
+        ("Q3 2024", "2024-07-01"),
+        ("03/2024", "2024-03-01"),
+    ],
+)
+def test_rarer_spellings(cell, meant):
+    (read,) = dates.parse(pl.Series([cell]), None).clock
+    assert read.astype("M8[us]") == np.datetime64(meant)
+
+
+def test_names_of_places_are_no_dates():
+    assert dates.kinds(pl.Series(["1.2.3", "Jan 24", "1234-15", "A-12", "25:00"])) == [None] * 5
 
 
 @pytest.mark.parametrize("per_second", [1, 10**3, 10**9])

@@ -109,3 +109,47 @@ def test_any_grid_keeps_its_readings(times, places, share, size, center, robust)
     np.testing.assert_array_equal(md.filled[~gaps], matrix[~gaps])
     assert np.abs(md.filled).max() <= 1.5 * np.abs(matrix).max()
     assert "nan" not in str(md)
+
+
+@pytest.mark.parametrize("robust", [False, True])
+def test_neither_k_nor_the_places_order_or_names_matter(robust):
+    table = counts(0, traffic(0, days=14, places=12)).mask(scattered(1, (336, 12), 0.2))
+    order = np.random.default_rng(0).permutation(12)
+    md = el.modes(table, 2, robust=robust)
+    other = el.modes(table.iloc[:, order].set_axis(list("abcdefghijkl"), axis=1), 5, robust=robust)
+    np.testing.assert_allclose(other.strengths[:2], md.strengths, rtol=1e-6)
+    np.testing.assert_allclose(other.filled, md.filled.iloc[:, order], rtol=1e-4, atol=1e-2)
+
+
+def test_scale_undoes_the_units_that_swamp_the_rest():
+    matrix = counts(0, traffic(0, days=7)).to_numpy()[:, 15:]
+    units = matrix * [1, 1e4, 1, 1, 1]
+    assert "1 alone holds" in str(el.modes(units))
+    md = el.modes(units, 5, center=True, scale=True)
+    assert "alone holds" not in str(md) + str(el.modes(matrix / matrix.mean(axis=0)))
+    correlations = np.linalg.eigvalsh(np.corrcoef(matrix.T))[::-1]
+    np.testing.assert_allclose(md.strengths**2 / (len(matrix) - 1), correlations)
+    np.testing.assert_allclose(md.reconstruct(), units)
+
+
+@pytest.mark.parametrize("shape", ["matrix", "wide", "long", "file"])
+def test_a_place_without_readings_comes_back_as_nan(shape, tmp_path):
+    wide = counts(0, traffic(0, days=3, places=4)).assign(**{"site 1": np.nan})
+    wide.to_csv(tmp_path / "t.csv")
+    long = wide.rename_axis("time").reset_index().melt("time", var_name="site")
+    given = {"matrix": wide.to_numpy(), "wide": wide, "long": long, "file": tmp_path / "t.csv"}
+    md = el.modes(given[shape], 2, center=True)
+    np.testing.assert_array_equal(md.filled, wide)
+    np.testing.assert_allclose(
+        md.strengths, el.modes(wide.dropna(axis=1), 2, center=True).strengths
+    )
+    for each in (np.asarray(md.place_profiles)[:, 0], np.asarray(md.reconstruct())[0], md.mean):
+        assert np.isnan(each).tolist() == [False, True, False, False]
+    assert (len(md.places), md.n_missing) == (4, 0)
+
+
+def test_new_readings_are_matched_by_name():
+    wide = counts(0, traffic(0, days=3, places=4))
+    md = el.modes(wide, 2, center=True)
+    new = md.transform(wide.iloc[10:20, ::-1])
+    pd.testing.assert_frame_equal(new, md.time_profiles.iloc[10:20])

@@ -16,7 +16,6 @@ from eigenlens.core.sources.base import Source
 from eigenlens.errors import InputError
 from eigenlens.io.batches import BATCH_BYTES, Batch, row_slices
 from eigenlens.io.damage import reading
-from eigenlens.tables.codes import masked
 from eigenlens.tables.field_sources import FieldCells
 from eigenlens.tables.fields import (
     EXTRA,
@@ -28,6 +27,7 @@ from eigenlens.tables.fields import (
     variable,
 )
 from eigenlens.tables.matrix_shard import MatrixShard
+from eigenlens.tables.missing_codes import masked
 
 _SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf")
 _CLASSIC = (b"CDF\x01", b"CDF\x02")

@@ -197,7 +197,7 @@ def variable(data: Any, key: str | None, title: str) -> Any:
         choices = found if key is None else list(ranks)
         raise InputError(
             f"{title} {problem}; choose among {listed(choices, 8)} with ",
-            Parameter("key", of_read=True),
+            Parameter("key", choices[0], of_read=True),
         )
     return data[found[0]]
 

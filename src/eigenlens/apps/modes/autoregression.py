@@ -8,7 +8,7 @@ from eigenlens.core.machine.pieces import in_pieces
 _ORDER = 2
 _PRIOR_CELLS = 30  # What all series share counts for this many cells of each one.
 _ENOUGH_ROWS, _MOST_CELLS = 20, 1 << 19
-# Twice the log-likelihood that memory must gain in some series, which chance does not reach.
+# Twice the log-likelihood that the model must gain in some series, which chance does not reach.
 _LEAST_EVIDENCE = 40
 _LEAST_VARIANCE = 1e-8  # Of series of about unit size, in float32.
 
@@ -20,11 +20,11 @@ class Autoregression:
     only for as much as it is measured to.
     """
 
-    def __init__(self, series: np.ndarray, seen: np.ndarray, rhythm: SeasonalMean) -> None:
-        period, rows = rhythm.period, len(series)
+    def __init__(self, series: np.ndarray, seen: np.ndarray, season: SeasonalMean) -> None:
+        period, rows = season.period, len(series)
         seasonal = [period, period + 1] if _ORDER < period < rows // 3 else []
         self.lags = np.array([*range(1, _ORDER + 1), *seasonal])
-        self._stage = np.minimum(rhythm.depth, _ORDER)
+        self._stage = np.minimum(season.depth, _ORDER)
         self._variances = _mean_squares(series, seen)
         stages = [self._fit(series, seen, stage) for stage in range(_ORDER + 1)]
         slopes, errors, counts = (np.array(each) for each in zip(*stages, strict=True))

@@ -12,12 +12,13 @@ from eigenlens.statistics.missing import fit_factors
 from eigenlens.statistics.missing.factor_model import Factors
 
 _MOST_ROUNDS = 3
-_ALWAYS_TRIED = 8  # Factors.
+_ALWAYS_TRIED = 8  # Factors, which cost little and may suit a small grid.
 _OVERSHOOT = 0.25  # Of the range of the readings.
 _GLITCH = 0.01  # Of the greatest reading: how far below zero a faulty counter goes.
 _AMPLE = 50  # With this many readings for each factor, a row's own are within 1% of the best.
 # More readings of a place would lower its error by under 1%, unless there are over 50 factors.
 _ENOUGH_READINGS, _ALWAYS_USED = 2500, 1 << 21
+# 400 pairs of rows measure a correlation to 0.05. Chance passes 4.5 deviations once in 300,000.
 _SAMPLED_PAIRS, _BEYOND_CHANCE, _WORTHWHILE = 400, 4.5, 0.05
 
 
@@ -34,7 +35,7 @@ def impute(values: np.ndarray, timeline: Timeline) -> Imputation:
     low, high = _limits(np.fmin.reduce(lows), np.fmax.reduce(highs), counts.sum(axis=0))
     factors = fit_factors(_enough(values, counts.sum(axis=0).min()), most=most)
     ample = fewest.min() >= _AMPLE * max(factors.rank, 1)
-    if not ample or _remembers(values, timeline, factors):
+    if not ample or _is_autocorrelated(values, timeline, factors):
         filled = refined(values, timeline, factors, 1 if ample else _MOST_ROUNDS).filled
         return Imputation(np.clip(filled, low, high, out=filled), factors, False)
     filled = np.empty(values.shape)
@@ -63,14 +64,14 @@ def _survey(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
 
 
 def _limits(low: np.ndarray, high: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]:
-    """How far each place's gaps may go: a little past its readings, and more if they are few."""
+    """The bounds of each place's estimates: a little past its readings, more if they are few."""
     margin = (high - low) * np.minimum(_OVERSHOOT + 25 / counts, 1)
     margin = np.minimum(margin, _OVERSHOOT * (high.max() - low.min()))
     like_counts = low.min() >= -_GLITCH * high.max()
     return np.maximum(low - margin, np.minimum(low, 0) if like_counts else -np.inf), high + margin
 
 
-def _remembers(values: np.ndarray, timeline: Timeline, factors: Factors) -> bool:
+def _is_autocorrelated(values: np.ndarray, timeline: Timeline, factors: Factors) -> bool:
     """Whether what the factors leave recurs a row or a day later, at any place or over all."""
     day = 1 if timeline.calendar is None else len(timeline.calendar.slots)
     lags = sorted({0, 1, min(day, len(values) // 2)})

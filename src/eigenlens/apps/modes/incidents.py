@@ -57,50 +57,52 @@ def find_incidents(values: np.ndarray, timeline: Timeline) -> tuple[Incidents, n
     # Pursuit cannot be led astray by incidents, so it gives a safe start.
     expected = split_roughly(values / spread, _ROUGH).low_rank * spread
     flagged = np.abs(standardised(values, expected, spread)) > _SUSPECT
-    # Faint factors help to fill gaps, but one may be little more than a place's own noise.
+    # Faint factors help to impute, but one may be little more than a place's own noise.
     cleaned = np.where(seen & ~flagged, values, expected) / spread
     rank = standing_out(cleaned, min(len(values) - 1, values.shape[1])).modes
-    rhythm = SeasonalMean(timeline, cleaned.mean(axis=1))
+    season = SeasonalMean(timeline, cleaned.mean(axis=1))
     for round_ in range(_MOST_ROUNDS):
         progress.report("looking for incidents", round_ / _MOST_ROUNDS)
         # Left out of the fit, a rush hour that only one place has would never come to look regular.
-        flagged &= ~rhythm.habitual(flagged, seen) & (seen & ~flagged).any(axis=0)
+        flagged &= ~season.habitual(flagged, seen) & (seen & ~flagged).any(axis=0)
         kept = np.where(flagged, np.nan, values)
         series = refined(kept, timeline, fit_factors(kept, rank), rounds=1)
         expected, scores = _judged(values, series, departures)
         runs = _runs(scores, seen, _allowance(values, expected, scores))
-        flagged, before = runs > 0, flagged
+        # Back in the fit, a suspect far outside its place's spread would hide in its own factor.
+        is_gross = (np.abs(scores) > _SUSPECT) & (np.abs(values - expected) > _SUSPECT * spread)
+        flagged, before = (runs > 0) | is_gross, flagged
         if np.count_nonzero(flagged != before) <= np.count_nonzero(flagged) // 50:
             break
-    return _listed(runs, values, expected, scores), flagged
+    return _listed(runs, values, expected, scores), runs > 0
 
 
 def _judged(
     values: np.ndarray, series: Series, departures: Departures
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The expected values and the scores, from the factors and the rhythm of the other cells.
+    """The expected values and the scores, from the other cells' factors and seasonal means.
 
-    A place's memory has no part in them, since it would follow an incident.
+    A place's own past has no part in them, since it would follow an incident.
     """
     shared, rest = series.unusual()
-    sudden = shared - _level(shared, _SEASON * series.rhythm.period or len(shared))
+    sudden = shared - _level(shared, _SEASON * series.season.period or len(shared))
     usual = series.filled - (rest + sudden @ series.axes.T) * series.unit
     # A reading draws the factors towards itself, which must not make it look more regular.
     rest[series.live] /= series.outside
     expected = series.filled - series.departures(shared, rest) * series.unit
     scores = departures.scores(expected)
-    if series.rhythm.period or not series.live.all():
-        # What strikes most places at once passes for a factor, so only the rhythm can show it.
-        by_rhythm = departures.scores(usual)
+    if series.season.period or not series.live.all():
+        # What strikes most places at once passes for a factor, so only the season can show it.
+        by_season = departures.scores(usual)
         sizes = np.nan_to_num(
-            quantiles(np.where(np.isnan(values), np.nan, np.abs(by_rhythm)).T, 0.7)
+            quantiles(np.where(np.isnan(values), np.nan, np.abs(by_season)).T, 0.7)
         )
         # It also shifts what is usual for its time of the week, so take the worst of each first.
-        group, worst = series.rhythm.group, np.zeros(len(sizes))
+        group, worst = series.season.group, np.zeros(len(sizes))
         np.maximum.at(worst, group, sizes * series.live)
-        struck = (sizes > _SUSPECT) & (sizes >= worst[group]) & bool(series.rhythm.period)
+        struck = (sizes > _SUSPECT) & (sizes >= worst[group]) & bool(series.season.period)
         struck |= ~series.live  # No other place is left to judge these by.
-        expected[struck], scores[struck] = usual[struck], by_rhythm[struck]
+        expected[struck], scores[struck] = usual[struck], by_season[struck]
     return expected, scores
 
 
@@ -137,7 +139,7 @@ def _runs(scores: np.ndarray, seen: np.ndarray, evidence: np.ndarray) -> np.ndar
     )
     alarming = ((np.abs(evidence) > limit) | (np.abs(sums) > limit * usual)).T[seen.T]
 
-    # Each place's readings in turn, so that a gap does not cut an incident in two.
+    # Each place's readings in turn, so that a missing one does not cut an incident in two.
     places, readings = np.nonzero(seen.T)[0], scores.T[seen.T]
     side = np.sign(readings) * (np.abs(readings) > _EDGE)
     lull = (side[:-2] == side[2:]) & (places[:-2] == places[2:]) & (side[:-2] * readings[1:-1] > 0)

@@ -70,13 +70,19 @@ def _of_array(
     for name, choice in options.items():
         if choice is not None and not (name == "time" and isinstance(shard, FieldShard)):
             raise InputError(
-                "a matrix or a field is taken as it stands, and its rows are the times; leave out ",
+                "a matrix or a field is taken as it stands, and its rows are the times; "
+                "leave out the option ",
                 Parameter(name),
                 *([", or choose a variable with ", Parameter("key")] * (name == "value")),
             )
     if not isinstance(shard, FieldShard):
         return arrays.of_matrix(dataset)
-    return arrays.of_field(dataset.title, *shard.along(next(iter(given.time), None), like))
+    matrix, field = shard.along(next(iter(given.time), None), like)
+    grid = arrays.of_field(dataset.title, matrix, field)
+    # A fill value marks land or ice at every time, so a lazy field's first chunk shows it.
+    rows = getattr(grid.values, "chunks", [[None]])[0][0]
+    dataset.refuse_codes(np.asarray(grid.values[:rows]), grid.places.labels)
+    return grid
 
 
 def _of_table(
@@ -103,12 +109,18 @@ def _of_table(
     values, n_merged = pivot.scatter(readings.values, index, columns, aggregate, stamps.values)
     if n_merged and not (given.place or (given.value and layout.headers == "place")):
         require_told_apart(dataset, layout, readings)
+    if layout.headers != "place":  # A code may lie within the range of all places together.
+        dataset.refuse_codes(values, found.labels)
     notes = [*_layout_notes(dataset, layout, given), *readings.notes]
     notes += [*stamps.notes, *rows.notes, *remarks]
     if n_merged:
         merged = f"merged {counted(n_merged, 'duplicate reading')} into others of the same time"
         notes.append(
-            Message(merged, f" and place, taking the {aggregate}; see ", Parameter("aggregate"))
+            Message(
+                merged,
+                f" and place, taking the {aggregate}; see the option ",
+                Parameter("aggregate"),
+            )
         )
     name = layout.value[0] if len(layout.value) == 1 else "value"
     is_empty = np.isnan(values[::_GLANCE]).all(axis=0)
@@ -148,7 +160,7 @@ def _usage(title: str, readings: Readings, columns: Index, is_wide: bool) -> Usa
             has_reading[times[some][~np.isnan(readings.values[some])]] = True
     if not has_reading.any():
         raise InputError(
-            f"{title} has no readings: every value is missing; check ",
+            f"{title} has no readings: every value is missing; check the option ",
             Parameter("value"),
         )
 
@@ -178,7 +190,7 @@ def _places(
 def _layout_notes(dataset: Dataset, layout: ColumnParts, given: ColumnParts) -> list[str]:
     notes = []
     if not layout.time and layout.headers == "place":
-        remark = "found no column of times, and took the rows in order; see "
+        remark = "found no column of times, and took the rows in order; see the option "
         notes.append(Message(remark, Parameter("time")))
     others = [] if given.value else unused(dataset, layout)
     if empty := [name for name in others if dataset.found[name].taken_for == roles.EMPTY]:

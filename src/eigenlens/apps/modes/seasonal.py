@@ -5,7 +5,8 @@ import numpy as np
 from eigenlens.apps.modes.grid import Timeline
 
 _SATURDAY, _WEEK = 5, 7
-_HABIT = 3  # Times.
+_HABIT = 3  # Times. Twice may be one event and a coincidence.
+# A cycle counts if it comes so often, and with so much autocorrelation of the changes.
 _FEWEST_CYCLES, _LEAST_ECHO = 4, 0.3
 
 
@@ -13,7 +14,7 @@ class SeasonalMean:
     """Rows in nested groups: all, then by time of day, by kind of day, and by weekday.
 
     Each group's mean is drawn towards that of the group around it, by as much as chance explains
-    the differences. A series with no rhythm therefore keeps its plain mean.
+    the differences. A series with no season therefore keeps its plain mean.
 
     Without a calendar, a cycle that is found in the series `leading` stands in for the day.
 

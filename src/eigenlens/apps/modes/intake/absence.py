@@ -1,4 +1,4 @@
-"""What a cell without a reading means: a gap, a closed place, or a count of zero."""
+"""What a cell without a reading means: a missing value, a closed place, or a count of zero."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ _GLANCED_CELLS = 1 << 18
 
 
 def explained(grid: Grid, absent: str | None, may_omit_zeros: bool) -> Grid:
-    """`may_omit_zeros` if the table was long and marked no gap of its own."""
+    """`may_omit_zeros` if the table was long and marked no missing value of its own."""
     is_seen, calendar = grid.values == grid.values, grid.timeline.calendar
     if is_seen.all():
         return replace(grid, is_complete=True)
@@ -38,9 +38,9 @@ def _lacks_zeros(grid: Grid) -> bool:
     if (ones := np.count_nonzero(some == 1)) < _MANY_ONES or np.nanmin(grid.values) < 1:
         return False
     some = some[some == some]
-    # Rows that were cut off at 1 leave many ones, or else ones beside the gaps.
+    # Rows that were cut off at 1 leave many ones, or else ones beside the absent rows.
     is_common = ones >= min(2 / some.max(), 0.9) * len(some)
-    if (some % 1).any() or not (is_common or _ones_border_gaps(grid.values)):
+    if (some % 1).any() or not (is_common or _ones_border_absences(grid.values)):
         return False
     if some.max() <= _LONGEST_SCALE:
         raise InputError(
@@ -51,10 +51,10 @@ def _lacks_zeros(grid: Grid) -> bool:
     return True
 
 
-def _ones_border_gaps(values: np.ndarray) -> bool:
-    ones, gaps = values == 1, np.isnan(values)
-    meetings = np.count_nonzero(ones[1:] & gaps[:-1]) + np.count_nonzero(ones[:-1] & gaps[1:])
-    by_chance = 2 * np.count_nonzero(ones) * gaps.mean()
+def _ones_border_absences(values: np.ndarray) -> bool:
+    ones, absent = values == 1, np.isnan(values)
+    meetings = np.count_nonzero(ones[1:] & absent[:-1]) + np.count_nonzero(ones[:-1] & absent[1:])
+    by_chance = 2 * np.count_nonzero(ones) * absent.mean()
     return bool(meetings > 2 * by_chance + _MANY_ONES)
 
 

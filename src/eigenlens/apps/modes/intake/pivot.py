@@ -28,9 +28,9 @@ def require_room(n_times: int, n_places: int, n_readings: int) -> None:
     """Refuse a grid that would be too empty or too large."""
     grid = f"a grid of {n_times:,} times by {n_places:,} places"
     remedy = Message(
-        "take a longer step with ",
-        Parameter("every"),
-        ", or fewer places with ",
+        "take a longer step, as with ",
+        Parameter("every", "1d"),
+        ", or fewer places with the option ",
         Parameter("place"),
     )
     if n_readings < LEAST_FILLED * n_times * n_places:

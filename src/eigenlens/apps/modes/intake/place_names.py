@@ -65,7 +65,7 @@ def located(
     if np.isinf([low, high]).any() or np.isnan(middle).any(axis=1).all():
         if is_named:
             raise InputError(
-                f"{listed(names)} locate no place, or are infinite; check ",
+                f"{listed(names)} locate no place, or are infinite; check the option ",
                 Parameter("coordinates"),
             )
         return places, []

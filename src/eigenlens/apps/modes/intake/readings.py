@@ -74,7 +74,8 @@ def require_told_apart(dataset: Dataset, layout: ColumnParts, readings: Readings
     if layout.headers == "place":
         if len(keys.levels) <= len(keys.codes) / 3 or unused(dataset, layout):
             raise InputError(
-                f"{dataset.title} repeats its times, as a long table does; name its columns with ",
+                f"{dataset.title} repeats its times, as a long table does; name its columns with "
+                "the options ",
                 Parameter("place"),
                 " and ",
                 Parameter("value"),
@@ -88,7 +89,7 @@ def require_told_apart(dataset: Dataset, layout: ColumnParts, readings: Readings
         if len(combine([known, coded[name]]).levels) * (1 - _MOST_REPEATED) > len(known.levels):
             raise InputError(
                 f"{dataset.title} has readings of one time and place that differ in "
-                f"{quoted(name)}; say with ",
+                f"{quoted(name)}; say with the option ",
                 Parameter("place"),
                 f" whether it is part of the place, beside {listed(layout.place)}",
             )

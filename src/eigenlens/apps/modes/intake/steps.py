@@ -138,12 +138,12 @@ def rounded(times: np.ndarray, step: Step, interval: float, shift: int | None) -
 
 def monthly(times: np.ndarray) -> Lattice | None:
     """The lattice of distinct sorted dates that are whole months apart, give or take."""
-    gaps = np.diff(times)
-    if gaps.min() < 25 * DAY:
+    spacings = np.diff(times)
+    if spacings.min() < 25 * DAY:
         return None
     months = _months(times)
     into = times - _starts(months)
-    if not np.diff(months).all() or (np.ptp(into) and not (gaps % WEEK).any()):
+    if not np.diff(months).all() or (np.ptp(into) and not (spacings % WEEK).any()):
         return None
     size, is_late = int(np.gcd.reduce(np.diff(months))), into.min() > 24 * DAY
     if np.ptp(into) > 6 * DAY:
@@ -160,16 +160,16 @@ def monthly(times: np.ndarray) -> Lattice | None:
 
 def even(times: np.ndarray, local: np.ndarray | None = None) -> Lattice | None:
     """The lattice of distinct sorted times, if they keep a step or the same hours each day."""
-    gaps = np.diff(times)
+    spacings = np.diff(times)
     if times.dtype.kind == "f":
-        counts = np.round(gaps / gaps.min())
+        counts = np.round(spacings / spacings.min())
         size = (times[-1] - times[0]) / counts.sum()
         ticks = np.r_[0, np.cumsum(counts)]
         # Decimal years and the like are written with few digits.
         if np.abs(times[0] + ticks * size - times).max() > 0.1 * size:
             return None
     else:
-        size = int(np.gcd.reduce(gaps))
+        size = int(np.gcd.reduce(spacings))
         ticks = (times - times[0]) // size
     is_even = np.mean(np.diff(ticks) == 1) >= 1 / 3
     if not is_even and local is not None and size < DAY:

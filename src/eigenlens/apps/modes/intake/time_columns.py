@@ -20,7 +20,9 @@ _TIME_WORDS |= {"period", "epoch", "frame", "tick", "zeit", "datum", "jahr", "æ—
 def question(title: str, doubt: str, name: str, choices: Sequence[str]) -> InputError:
     """A doubt about the columns, and the parameter that settles it."""
     among = f" among {listed(list(dict.fromkeys(choices)), 8)}" if choices else ""
-    return InputError(f"{title}: cannot tell {doubt}{among}; say it with ", Parameter(name))
+    return InputError(
+        f"{title}: cannot tell {doubt}{among}; say it with the option ", Parameter(name)
+    )
 
 
 def time_headers(names: Sequence[str]) -> list[str]:

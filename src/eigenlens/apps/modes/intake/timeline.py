@@ -24,7 +24,7 @@ class Usage(NamedTuple):
     """How the readings use the levels of the time columns."""
 
     codes: np.ndarray  # Of each reading.
-    has_reading: np.ndarray  # For each level: whether any value there is no gap.
+    has_reading: np.ndarray  # For each level: whether any value there is not missing.
     is_in_order: bool  # Whether the table's order is that of time, as in a wide one.
     per_place: float  # Readings.
     of_busiest: Callable[[], np.ndarray]  # The codes of the place with most readings.
@@ -58,7 +58,7 @@ def lay_out(stamps: Stamps, usage: Usage, every: Any) -> Rows:
 def _labelled(stamps: Stamps, usage: Usage, every: Any) -> Rows:
     if every is not None:
         raise InputError(
-            f"{quoted(stamps.name)} holds no dates or numbers; drop ", Parameter("every")
+            f"{quoted(stamps.name)} holds no dates or numbers; drop the option ", Parameter("every")
         )
     labels = Categories.of(stamps.name, stamps.values.tolist())
     starts = [label[:3].lower() for label in labels.levels]
@@ -84,8 +84,8 @@ class _Axis:
         self._is_local = False
 
     def intervals(self, usage: Usage) -> np.ndarray:
-        gaps = np.diff(np.unique(self._stamps.values[usage.of_busiest()]))
-        return gaps if len(gaps) else np.diff(self._times)
+        spacings = np.diff(np.unique(self._stamps.values[usage.of_busiest()]))
+        return spacings if len(spacings) else np.diff(self._times)
 
     def rounded(self, every: Any, intervals: np.ndarray) -> Lattice:
         step = steps.parse_step(every, self._has_unit)
@@ -108,31 +108,35 @@ class _Axis:
     def found(self) -> Lattice | None:
         if self._stamps.kind != "dates":
             return steps.even(self._times)
-        gaps = np.diff(self._local)
+        spacings = np.diff(self._local)
         lattice = steps.monthly(self._local)
         self._is_local = lattice is not None or (
-            gaps.min() > 0 and np.gcd.reduce(gaps) > np.gcd.reduce(np.diff(self._times))
+            spacings.min() > 0 and np.gcd.reduce(spacings) > np.gcd.reduce(np.diff(self._times))
         )
         return lattice or steps.even(self._local if self._is_local else self._times, self._local)
 
     def uneven(self, of_level: np.ndarray) -> Rows:
-        gaps = np.diff(self._times)
-        sizes, counts = np.unique_counts(gaps)
-        if self._stamps.kind == "dates" and counts.max() > 0.6 * len(gaps):
+        spacings = np.diff(self._times)
+        sizes, counts = np.unique_counts(spacings)
+        if self._stamps.kind == "dates" and counts.max() > 0.6 * len(spacings):
             usual = sizes[counts.argmax()]
             raise InputError(
                 f"most times are {steps.Step(int(usual)).in_words()} apart, but not "
-                f"{self._shown(np.argmax(gaps % usual != 0))} and the next; round them with ",
-                self._advice(gaps),
+                f"{self._shown(np.argmax(spacings % usual != 0))} and the next; round them with ",
+                self._advice(spacings),
             )
-        note = Message("the times are uneven, and none counts as missing; see ", self._advice(gaps))
-        positions = (self._times - self._times[0]) / np.median(gaps)
+        note = Message(
+            "the times are uneven, and none counts as missing; see ", self._advice(spacings)
+        )
+        positions = (self._times - self._times[0]) / np.median(spacings)
         return Rows(self._timeline(self._local, self._times, positions), of_level, [note])
 
     def require_compact(self, lattice: Lattice) -> None:
         """Refuse, before making them, rows that nearly all would be empty."""
         if not lattice.ticks.any():
-            raise InputError("all the times fall in one step; shorten ", Parameter("every"))
+            raise InputError(
+                "all the times fall in one step; shorten the option ", Parameter("every")
+            )
         span, count = lattice.ticks.max() + 1, len(self._times)
         jumps = np.diff(lattice.ticks)
         at = int(jumps.argmax())

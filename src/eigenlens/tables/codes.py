@@ -1,1 +1,0 @@
-from eigenlens.tables.missing_codes import masked  # noqa: F401

@@ -11,13 +11,17 @@ class Parameter(NamedTuple):
         name: As Python spells it.
         value: What to pass, if the message says.
         of_read: Whether it belongs to `read`, and not to the function that was called.
+        of_analyze: Whether it belongs to `analyze`, whichever function was called.
     """
 
     name: str
     value: object = ...
     of_read: bool = False
+    of_analyze: bool = False
 
     def __str__(self) -> str:
+        if self.of_analyze:
+            return f"el.analyze(data, {self.name}={self.value!r})"
         if self.of_read:
             return f"el.read(path, {self.name}={'...' if self.value is ... else repr(self.value)})"
         return self.name if self.value is ... else f"{self.name}={self.value!r}"

@@ -29,6 +29,8 @@ def worded(text: str) -> str:
 def _flag(parameter: Parameter) -> str:
     name, value = parameter.name.replace("_", "-"), parameter.value
     flag = f"-{name}" if len(name) == 1 and name != "n" else f"--{name}"
+    if parameter.of_analyze:
+        return f"'eigenlens pca {flag} {value}'"
     if value is ... or value is True:
         return flag
     if value is False:

@@ -55,8 +55,7 @@ class Extremes:
 
     @classmethod
     def _of_array(cls, cells: np.ndarray, classes: int) -> "Extremes":
-        rows, width = cells.shape
-        if rows <= (2 + _SAMPLE_ROWS_A_CLASS) * classes:
+        if len(cells) <= (2 + _SAMPLE_ROWS_A_CLASS) * classes:
             return cls(cells, cells, cells[:0])
         low, high = (_dealt(pick, cells, classes) for pick in (np.fmin, np.fmax))
         return cls(low, high, _thinned(cells, _SAMPLE_ROWS_A_CLASS * classes))

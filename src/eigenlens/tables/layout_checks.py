@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.errors import InputError, Parameter, listed
 from eigenlens.io import roles
 from eigenlens.tables.dataset import Dataset
@@ -13,26 +14,30 @@ from eigenlens.tables.names import gist_of_label
 from eigenlens.wording import counted
 
 # A matrix that was printed to a few digits may have its two halves rounded apart.
-_SYMMETRY = 1e-3
+_SYMMETRY = 0.05
+_LEAST_UNNAMED = 3  # Two rows may mirror each other by chance.
+_GLANCE = 32
 _LEAST_CATEGORIES = 3  # One measurement beside a name and a group is an ordinary short table.
 _CATEGORIES = (roles.GROUP, roles.TEXT, roles.MOSTLY_TEXT)
 
 
 def square_matrix(dataset: Dataset) -> np.ndarray | None:
-    """The matrix, if it is symmetric and has the same names on both sides.
+    """The matrix, if the data is square and symmetric, as observations never are.
 
-    One triangle may be empty, and is then filled from the other. Rows follow the columns' order.
+    One triangle may be empty, and is then filled from the other. Rows that have the columns' names
+    are put in their order.
     """
-    names, id = dataset.columns or (), dataset.id_column
-    if id is None or len(names) < 2 or dataset.n_rows not in (None, len(names)):
+    source, id = dataset.source, dataset.id_column
+    if not isinstance(source, MemorySource) or source.rows != source.width or source.width < 2:
         return None
-    # A text file's size is an estimate, so this allows eight times a square's.
-    if dataset.n_rows is None and dataset.nbytes > 64 * len(names) ** 2:
+    if source.sparse or source.dtype.kind == "c":
         return None
-    order = _order(read_labels(dataset, [id])[id], names)
-    if order is None:
-        return None
-    return symmetric(np.asarray(dataset.load(), float)[order])
+    order = None if id is None else _order(read_labels(dataset, [id])[id], dataset.columns or ())
+    if order is not None:
+        return symmetric(source.cells()[order])
+    matrix = symmetric(source.cells()) if source.width >= _LEAST_UNNAMED else None
+    is_diagonal = matrix is not None and not np.nan_to_num(np.triu(matrix, 1)).any()
+    return None if is_diagonal else matrix
 
 
 def _order(rows: Sequence[str], columns: Sequence[str]) -> list[int] | None:
@@ -48,9 +53,14 @@ def _order(rows: Sequence[str], columns: Sequence[str]) -> list[int] | None:
 @np.errstate(all="ignore")
 def symmetric(cells: np.ndarray) -> np.ndarray | None:
     """A square array made exactly symmetric, or None if its two triangles disagree."""
+    if len(cells) > _GLANCE and symmetric(cells[:_GLANCE, :_GLANCE]) is None:
+        return None
+    cells = cells.astype(float)
     whole = np.where(np.isnan(cells), cells.T, cells)
-    sizes = np.abs(whole) + np.abs(whole.T)
-    if (np.abs(whole - whole.T) > _SYMMETRY * (sizes + np.nanmean(sizes))).any():
+    # Against the median absolute deviation, which neither a large mean nor one large cell sways.
+    values = np.unique(whole[np.isfinite(whole)])
+    spread = np.median(np.abs(values - np.median(values))) if values.size else 0
+    if (np.abs(whole - whole.T) > _SYMMETRY * spread).any():
         return None
     return (whole + whole.T) / 2
 
@@ -84,11 +94,10 @@ def require_observed_table(table: Any) -> None:
 def _not_data(title: str, matrix: np.ndarray) -> InputError:
     kind = matrix_kind(matrix)
     return InputError(
-        f"{title} is symmetric, with the same names on both sides, so it is a {kind} matrix and "
-        "not observations; give it to an analysis with ",
-        Parameter("matrix", "distance" if kind == "distance" else "covariance"),
+        f"{title} is symmetric, so it is a {kind} matrix and not observations; analyse it with ",
+        Parameter("matrix", "distance" if kind == "distance" else "covariance", of_analyze=True),
         ", or with ",
-        Parameter("matrix", "data"),
+        Parameter("matrix", "data", of_analyze=True),
         " to take its rows for observations",
     )
 

@@ -33,7 +33,8 @@ def open_observations(data: Any) -> Source:
     from eigenlens.tables.reading import read
 
     if is_read(data):
-        layout_checks.require_observations(dataset := read(data))
+        if not (dataset := read(data)).is_array:
+            layout_checks.require_observations(dataset)
         return dataset.source
     source = open_matrix(data)
     if source.in_memory and source.dtype.kind != "c" and not source.sparse:

@@ -1,0 +1,43 @@
+# The public names. lazy_loader reads this list, as type checkers and the manual do.
+from .apps.analysis.result import Analysis as Analysis
+from .apps.analysis.result import analyze as analyze
+from .apps.compression import Compressed as Compressed
+from .apps.compression import compress as compress
+from .apps.explanation import Explanation as Explanation
+from .apps.explanation import explain as explain
+from .apps.modes import Modes as Modes
+from .apps.modes import modes as modes
+from .apps.monitoring import Check as Check
+from .apps.monitoring import Monitor as Monitor
+from .apps.monitoring import monitor as monitor
+from .core.solvers.accuracy import Accuracy as Accuracy
+from .decomposition.singular import SVD as SVD
+from .decomposition.singular import svd as svd
+from .errors import AccuracyError as AccuracyError
+from .errors import EigenlensError as EigenlensError
+from .errors import InputError as InputError
+from .errors import TooLargeError as TooLargeError
+from .integrations.estimators import PCA as PCA
+from .integrations.estimators import TruncatedSVD as TruncatedSVD
+from .linalg import Eigenpairs as Eigenpairs
+from .linalg import Solution as Solution
+from .linalg import det as det
+from .linalg import eig as eig
+from .linalg import inv as inv
+from .linalg import null_space as null_space
+from .linalg import pinv as pinv
+from .linalg import rank as rank
+from .linalg import slogdet as slogdet
+from .linalg import solve as solve
+from .loading import load as load
+from .model.fitting import pca as pca
+from .model.result import PCAModel as PCAModel
+from .model.result import Recommendation as Recommendation
+from .statistics.diagnostics.outliers import Outliers as Outliers
+from .statistics.missing.imputation import Gaps as Gaps
+from .statistics.pursuit import Split as Split
+from .statistics.pursuit import split_outliers as split_outliers
+from .tables.dataset import Dataset as Dataset
+from .tables.reading import read as read
+
+__version__: str

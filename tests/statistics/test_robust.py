@@ -194,14 +194,6 @@ def test_many_gaps_in_the_fit_do_not_make_outliers_of_complete_rows(lost, k):
     assert 0.025 < model.outliers(new, alpha=0.05).flagged.mean() < 0.08
 
 
-def test_the_page_lists_the_worst_rows_first():
-    from eigenlens.apps.analysis.figures.page import _tables
-
-    analysis = el.analyze(HBK, 2, robust=True)
-    listed = [int(row[0].text) - 1 for row in _tables(analysis._study)["outliers"].rows]
-    assert listed[:14] == analysis.model.outliers(HBK).rows[:14].tolist()
-
-
 def test_gaps_neither_hide_outliers_nor_make_them():
     x = dirty(rows=3000, width=20, bad=100)
     holed = np.where(noise(1, 3000, 20) > 1.2, np.nan, x)

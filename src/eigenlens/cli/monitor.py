@@ -7,20 +7,16 @@ import numpy as np
 import typer
 
 import eigenlens
-from eigenlens.apps.monitoring import Check, Monitor, findings
-from eigenlens.apps.monitoring.inputs import new_rows, normal_rows
+from eigenlens.apps.monitoring import Check, Monitor, findings, monitor
 from eigenlens.apps.monitoring.result import ALPHA
 from eigenlens.cli import options, summary
-from eigenlens.cli.strict_json import describe_input, show_json
-from eigenlens.cli.terminal import progress_bar, show, tell
-from eigenlens.errors import InputError
+from eigenlens.cli.runner import Job, Printout
+from eigenlens.cli.strict_json import describe_input
+from eigenlens.errors import InputError, Parameter
 from eigenlens.io.archive import is_archive
-from eigenlens.io.shard import Hints
-from eigenlens.report.wording import counted
-from eigenlens.tables.cell_errors import naming_cells
-from eigenlens.tables.dataset import open_files
-from eigenlens.tables.matching import needing_every_column
-from eigenlens.tables.parts import Parts
+from eigenlens.io.writers import check_table_path
+from eigenlens.report import destinations
+from eigenlens.wording import counted
 
 ALARM_STATUS = 3
 
@@ -63,6 +59,7 @@ Save = Annotated[
 
 
 def run(
+    job: Job,
     normal: Normal,
     new: New = None,
     k: K = None,
@@ -70,115 +67,88 @@ def run(
     robust: Robust = False,
     alpha: Alpha = None,
     strict: Strict = False,
-    as_json: options.Json = False,
     output: Output = None,
     report: Report = None,
     save: Save = None,
-    id: options.Id = None,
-    columns: options.Columns = None,
-    exclude: options.Exclude = None,
-    header: options.Header = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
-    transpose: options.Transpose = False,
-) -> None:
+) -> Printout:
     """Flag new rows that are unlike the normal ones. Exits with 3 on an alarm."""
-    hints, monitor = Hints(header, decimal, sheet, transpose), _saved(normal)
-    fitting: dict[str, Any] = {"-k": k, "--scale": scale, "--robust": robust, "--alpha": alpha}
-    fitting |= {"--columns": columns, "--exclude": exclude}
-    if monitor is not None and (given := [name for name, value in fitting.items() if value]):
-        raise InputError(f"the limits in {normal} are frozen; give {given[0]} with the normal rows")
-    if monitor is not None and new is None:
-        raise InputError(f"{normal} is a saved monitor; name a file of new rows after it")
-    if report is not None:
-        from eigenlens.report.destinations import of_report
-
-        of_report(report)
-
-    with progress_bar():
-        fresh = None if new is None else open_files(new, hints)
-        inputs = [*(fresh.paths if fresh else []), *([] if monitor is None else [Path(normal)])]
-        if monitor is None:
-            dataset, parts = options.open_input(normal, hints, Parts(id, columns, exclude or ()))
-            inputs += dataset.paths
-        options.check_outputs(inputs, table=output, model=save, others=[report] if report else [])
-        if monitor is None:
-            rows = normal_rows(dataset, parts.columns, ())
-            count = "auto" if k in (None, "auto") else options.parse_k(k)
-            with naming_cells(rows.origin, transpose):
-                monitor = Monitor.of(rows, count, scale, robust, ALPHA if alpha is None else alpha)
-        if fresh is None:
-            check = monitor.training
-        else:
-            with needing_every_column():
-                checked = new_rows(fresh, monitor.model.columns, len(monitor.model.mean), id)
-                with naming_cells(checked.origin, transpose):
-                    check = monitor.check(checked)
-        assert check is not None
-        for path, write in ((output, check.write), (report, check.report), (save, monitor.save)):
-            if path is not None:
-                write(path)
-
-    for note in dict.fromkeys([*_notes(monitor), *check.rows.origin.notes]):
-        tell(note)
-    if as_json:
-        show_json(describe_input(check.rows.origin, len(check.q)) | _fields(monitor, check))
+    job.will_write("results", output, check_table_path)
+    job.will_write("report", report, destinations.of_report)
+    job.will_write("monitor", save)
+    given: dict[str, Any] = {"scale": scale, "robust": robust, "alpha": alpha}
+    given["k"] = k if k in (None, "auto") else options.parse_k(k)
+    given = {
+        name: value for name, value in given.items() if value is not None and value is not False
+    }
+    fresh = None if new is None else job.read(new, columns=None, exclude=())
+    if is_archive(normal):  # A sparse .npz of rows is none.
+        job.spare(normal)
+        named = [*given, *(name for name in ("columns", "exclude") if job.reading.get(name))]
+        fitted = _saved(normal, named, new)
     else:
-        show(_summary(monitor, check))
-        written = {"results": output, "report": report, "monitor": save}
-        show(summary.written_lines(written))
-    if new is not None and (check.flagged.any() if strict else check.alarm):
-        raise typer.Exit(ALARM_STATUS)
+        fitted = monitor(job.read(normal), **given)
+    job.dataset = fresh or job.dataset
+    check = fitted.training if fresh is None else fitted.check(fresh)
+    assert check is not None
+    for path, write in ((output, check.write), (report, check.report), (save, fitted.save)):
+        if path is not None:
+            write(path)
+    fails = new is not None and (check.flagged.any() if strict else check.alarm)
+    return Printout(
+        lambda: _summary(fitted, check),
+        lambda: _fields(fitted, check),
+        status=ALARM_STATUS if fails else 0,
+    )
 
 
-def _saved(file: str) -> Monitor | None:
-    """The monitor in a file, or None where the file may hold rows, as a sparse .npz does."""
-    if not is_archive(file):
-        return None
+def _saved(file: str, fitting_options: list[str], new: str | None) -> Monitor:
     if not isinstance(loaded := eigenlens.load(file), Monitor):
         raise InputError(
             f"{file} holds components but no limits, which come from the normal rows; give those "
             "rows, or a file from 'eigenlens monitor NORMAL --save'"
         )
+    if fitting_options:
+        option = Parameter(fitting_options[0])
+        raise InputError(f"the limits in {file} are frozen; give ", option, " with the normal rows")
+    if new is None:
+        raise InputError(f"{file} is a saved monitor; name a file of new rows after it")
     return loaded
 
 
-def _notes(monitor: Monitor) -> list[str]:
-    return [] if monitor.normal is None else monitor.normal.rows.origin.notes
-
-
-def _fields(monitor: Monitor, check: Check) -> dict[str, Any]:
+def _fields(fitted: Monitor, check: Check) -> dict[str, Any]:
     flagged = np.flatnonzero(check.flagged)
-    return {
+    return describe_input(check.dataset, len(check.q)) | {
         "n_missing": check.n_missing,
-        "n_normal_rows": monitor.limits.n,
-        "n_left_out": monitor.n_left_out,
-        "k": monitor.k,
-        "scaled": monitor.model.scaled,
-        "alpha": monitor.alpha,
-        "t2_limit": check.t2_limit,
-        "q_limit": check.q_limit,
+        "reference": check.reference,
+        "n_normal_rows": check.n_normal,
+        "n_left_out": fitted.n_left_out,
+        "k": check.k,
+        "scaled": check.model.scaled,
+        "alpha": check.alpha,
+        **{f"{each.name}_limit": each.limit for each in check.statistics},
         "alarm": check.alarm,
+        "episodes": [
+            each._asdict() | {"start": each.start + 1, "end": each.end + 1}
+            for each in check.episodes
+        ],
         "n_flagged": len(flagged),
         "flagged": {
             "row": flagged + 1,
-            "t2": check.t2[flagged],
-            "q": check.q[flagged],
+            **{each.name: each.values[flagged] for each in check.statistics},
             "suspect": check.suspects[flagged].tolist(),
         },
         "cautions": findings.cautions(check),
     }
 
 
-def _summary(monitor: Monitor, check: Check) -> list[str]:
-    left_out = f"Left out of the normal rows: {counted(monitor.n_left_out, 'outlier')}"
-    cautions, dataset = findings.cautions(check), check.rows.origin
-    fitted = dataset if monitor.normal is None else monitor.normal.rows.origin
+def _summary(fitted: Monitor, check: Check) -> list[str]:
+    left_out = f"Left out of the normal rows: {counted(fitted.n_left_out, 'outlier')}"
+    cautions = findings.cautions(check)
     return [
-        f"Check of {dataset.title} against {', '.join(findings.facts(check))}",
-        *summary.analysed_line(dataset.columns),
-        *summary.set_aside_lines(fitted, hints=monitor.normal is not None),
-        *([left_out] if monitor.n_left_out else []),
+        f"Check of {check.title} against {', '.join(findings.facts(check))}",
+        *summary.analysed_line(check.dataset.columns),
+        *summary.set_aside_lines(fitted.dataset or check.dataset, hints=bool(fitted.dataset)),
+        *([left_out] if fitted.n_left_out else []),
         "",
         *findings.findings(check),
         *(["", *cautions] if cautions else []),

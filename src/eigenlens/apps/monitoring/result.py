@@ -6,27 +6,31 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
-from eigenlens.apps.monitoring import fitting
-from eigenlens.apps.monitoring.check import Check, changed_rows
-from eigenlens.apps.monitoring.gauge import Gauge
-from eigenlens.apps.monitoring.inputs import Rows, new_rows, normal_rows
-from eigenlens.apps.monitoring.limits import Limits
+from eigenlens.apps.monitoring import monitor_format
+from eigenlens.apps.monitoring.assessment import Reference
+from eigenlens.apps.monitoring.calibration import calibrate
+from eigenlens.apps.monitoring.check import Check
+from eigenlens.apps.monitoring.fitting import normal_model
+from eigenlens.apps.monitoring.inputs import Rows, without_clocks
+from eigenlens.apps.monitoring.limits import ControlLimits
+from eigenlens.apps.monitoring.scoring import Scorer
+from eigenlens.core.sources.base import Source
 from eigenlens.decomposition.options import checked_alpha, checked_flag
 from eigenlens.decomposition.singular import require_rows
+from eigenlens.errors import InputError
+from eigenlens.io.archive import Archive
 from eigenlens.model.result import PCAModel
+from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.layout_checks import require_observations
+from eigenlens.tables.matching import match
+from eigenlens.tables.reading import read as read_table
 
 ALPHA = 0.01
 
 
-class Normal(NamedTuple):
-    """The rows that were fitted, their own limits, and their T², which shows if they change."""
-
+class _Normal(NamedTuple):
     rows: Rows
-    limits: Callable[[], Limits]
-    noise: np.ndarray
-    t2: np.ndarray
+    scorer: Callable[[Source], Scorer]  # With limits for the rows that were fitted.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,67 +41,95 @@ class Monitor:
         n_left_out: The normal rows that a robust fit did not trust.
     """
 
-    gauge: Gauge
+    _scorer: Scorer
+    _reference: Reference
     n_left_out: int = 0
-    normal: Normal | None = None
-
-    @classmethod
-    def of(cls, rows: Rows, k: Any, scale: bool, robust: bool, alpha: Any) -> "Monitor":
-        fit = fitting.fit(rows.source, k, scale, robust, checked_alpha(alpha, 0.5))
-        normal = Normal(rows.kept(), fit.own_limits, fit.own_noise, fit.readings.t2)
-        return cls(fit.gauge, fit.left_out, normal)
+    _normal: _Normal | None = None
 
     @property
     def model(self) -> PCAModel:
-        return self.gauge.model
+        """The PCA of the normal rows."""
+        return self._reference.model
 
     @property
     def k(self) -> int:
-        return self.limits.k
+        """The number of components."""
+        return len(self.model.singular_values)
 
     @property
-    def limits(self) -> Limits:
-        assert self.gauge.limits is not None
-        return self.gauge.limits
+    def limits(self) -> ControlLimits:
+        """The limits, with the tails that they were set from."""
+        return self._scorer.limits
 
     @property
     def alpha(self) -> float:
+        """The share of normal rows that are flagged."""
         return self.limits.alpha
 
     @property
     def t2_limit(self) -> float:
-        return self.limits.t2
+        """The limit of Hotelling's T²."""
+        return self.limits.alone[0].value
 
     @property
     def q_limit(self) -> float:
-        return self.limits.q
+        """The limit of the squared residual."""
+        return self.limits.alone[1].value
+
+    @property
+    def dataset(self) -> Dataset | None:
+        """The normal rows, as they were read. A loaded monitor has none."""
+        return self._normal.rows.dataset if self._normal else None
+
+    @property
+    def notes(self) -> list[str]:
+        """What was skipped or set aside in reading the normal rows."""
+        return self.dataset.notes if self.dataset else []
 
     @cached_property
     def training(self) -> Check | None:
         """The check of the normal rows, by limits of their own. A loaded monitor has none."""
-        if self.normal is None:
+        if self._normal is None:
             return None
-        rows, limits, noise, t2 = self.normal
-        gauge = Gauge(self.model, noise, limits())
-        check = Check(gauge, rows, gauge.read(rows.source))
-        if len(t2) != len(check.t2) or not np.allclose(t2, check.t2):
-            raise changed_rows("training")
-        return check
+        rows, own_scorer = self._normal
+        return self._checked(own_scorer(rows.source), rows)
 
     def check(self, X_new: Any) -> Check:
-        """Check new rows, or one. Tables and files are matched by column name."""
-        rows = X_new
-        if not isinstance(rows, Rows):
-            rows = new_rows(X_new, self.model.columns, len(self.model.mean))
+        """Check new rows, in the order in which they were measured.
+
+        Args:
+            X_new: Anything that `read` takes, or one row alone. Tables and files are matched by
+                column name, and their other columns are labels.
+
+        Returns:
+            The rows' statistics, flags and episodes, and the alarm.
+
+        Raises:
+            InputError: A monitored column is absent, or a value is infinite.
+
+        >>> normal = [[x, 2 * x + (-1) ** x / 10] for x in (3, 0, 4, 1, 5, 9, 2, 6, 8, 7)]
+        >>> monitor(normal).check([5, 4]).alarm
+        True
+        """
+        rows = Rows(match(X_new, self.model.columns, len(self.model.mean), "the monitor"))
         if rows.source.in_memory:
             require_rows(rows.source.rows, 1, "pass rows to check")
-        return Check(self.gauge, rows.kept(), self.gauge.read(rows.source))
+        return self._checked(self._scorer, rows)
+
+    def _checked(self, scorer: Scorer, rows: Rows) -> Check:
+        source = rows.source
+        return Check(scorer, self._reference, rows, source, *scorer.read(source))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file without any of the rows, which `eigenlens.load` reads."""
-        from eigenlens.apps.monitoring.monitor_file import write
+        """Write one file without any of the rows, which `eigenlens.load` reads.
 
-        write(self, path)
+        Args:
+            path: Where, usually ending in .npz.
+
+        Raises:
+            InputError: The path cannot be written, or is a file of the normal rows.
+        """
+        monitor_format.write(path, self._scorer, self._reference, self.n_left_out)
 
     def __repr__(self) -> str:
         return (
@@ -105,6 +137,11 @@ class Monitor:
             f"{', scaled' * self.model.scaled}, alpha={self.alpha:g}, "
             f"t2_limit={self.t2_limit:.4g}, q_limit={self.q_limit:.4g})"
         )
+
+
+def read(archive: Archive) -> Monitor:
+    """A saved monitor, for `eigenlens.load`."""
+    return Monitor(*monitor_format.read(archive))
 
 
 def monitor(
@@ -119,9 +156,13 @@ def monitor(
 ) -> Monitor:
     """Learn what normal rows are like, so as to flag new ones that are not.
 
+    Rows are judged by Hotelling's T², the squared prediction error Q (Jackson and Mudholkar 1979),
+    the Mahalanobis distance, and a MEWMA (Lowry, Woodall, Champ and Rigdon 1992). The limits come
+    from cross-validation over runs of rows.
+
     Args:
-        X_normal: Rows of normal operation, as anything that `pca` takes and can read twice.
-            In files and tables, times, ids and text are recognised and set aside.
+        X_normal: Rows of normal operation in the order of time, as anything that `pca` takes and
+            can read twice. In files and tables, times, ids and text are recognised and set aside.
         k: A count, a share of the variance, or "auto". One direction is always left for Q.
         scale: Divide each column by its standard deviation. Use it where units differ.
         robust: Leave out the rows of `X_normal` that are outliers.
@@ -129,14 +170,25 @@ def monitor(
         columns: Monitor exactly these columns.
         exclude: Leave these columns out.
 
+    Returns:
+        The monitor, whose `check` takes new rows.
+
+    Raises:
+        InputError: There are fewer than 5 rows or 2 columns, a column has no values, or an option
+            is out of range.
+
     >>> normal = [[x, 2 * x + (-1) ** x / 10] for x in (3, 0, 4, 1, 5, 9, 2, 6, 8, 7)]
     >>> monitor(normal).check([[5, 10], [5, 4]]).flagged
     array([False,  True])
     """
-    scale, robust = checked_flag("scale", scale), checked_flag("robust", robust)
-    chosen = None if columns is None else _names(columns)
-    return Monitor.of(normal_rows(X_normal, chosen, _names(exclude)), k, scale, robust, alpha)
-
-
-def _names(names: Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names]
+    robust, alpha = checked_flag("robust", robust), checked_alpha(alpha, 0.5)
+    dataset = read_table(X_normal, columns=columns, exclude=exclude)
+    require_observations(dataset)
+    if (again := dataset.source.replayed()) is None:
+        raise InputError("a monitor reads the normal rows more than once; pass a list of blocks")
+    rows = Rows(without_clocks(dataset) if again is dataset.source else read_table(again))
+    model, used = normal_model(rows.source, k, scale, robust)
+    scorer, own_scorer = calibrate(rows.source, model.imputer, used, scale is True, alpha)
+    title = os.path.basename(dataset.title) if dataset.paths else None
+    reference = Reference(model, title, rows.source.paths)
+    return Monitor(scorer, reference, model.n_present - scorer.limits.n, _Normal(rows, own_scorer))

@@ -1,45 +1,19 @@
-"""How far rows lie along some components and from them."""
+"""How far rows lie along some components (Hotelling's T²) and from them (Q, or SPE)."""
 
-import operator
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from eigenlens.core.blocks.adjustment import Adjustment, adjusted, pieces, working_dtype
-from eigenlens.core.blocks.cells import BadCellError, require_finite
-from eigenlens.core.blocks.kinds import Block, computable, host_dtype, to_host
-from eigenlens.core.blocks.portable import piece_rows
 from eigenlens.core.blocks.results import squared
-from eigenlens.core.sources.base import Pass, Source
+from eigenlens.core.machine.devices import to_host
+from eigenlens.core.sources.base import is_single
+from eigenlens.decomposition.principal import PrincipalComponents
+from eigenlens.statistics.missing.imputation import Imputer
 
-RowFunction = Callable[[np.ndarray, int], np.ndarray]
-
-
-@np.errstate(all="ignore")
-def _on_block(block: Block, adjustment: Adjustment, *, function: RowFunction) -> list[np.ndarray]:
-    results, dtype = [], working_dtype(host_dtype(block))
-    for _, piece, own in pieces(block, adjustment, piece_rows(block, 16)):
-        cells = to_host(adjusted(computable(piece), own, dtype))
-        result = function(cells, own.first_row)
-        if not np.isfinite(result).all() and np.isinf(cells).any():
-            require_finite(piece, own.first_row, gaps=True)
-        results.append(result)
-    return results
-
-
-def over_rows(
-    source: Source, function: RowFunction, shift: np.ndarray | None, label: str
-) -> np.ndarray:
-    """Join `function(rows less shift, number of the first)` over dense pieces of any source."""
-    if source.in_memory and not source.rows:
-        return function(np.empty((0, source.width)), 0)
-    work = Pass(partial(_on_block, function=function), Adjustment(shift), label, effort=4)
-    try:
-        return np.concatenate(source.reduce(work, operator.add))
-    except BadCellError as error:
-        raise error.named(source.columns) from None
+_ARITHMETIC = 1e-13  # Of the largest spread: the error of a residual that should be 0.
+USUAL_REACH = 4  # Standard deviations, within which a normal cell lies.
 
 
 def lengths(rows: np.ndarray) -> np.ndarray:
@@ -47,31 +21,88 @@ def lengths(rows: np.ndarray) -> np.ndarray:
     return np.fmin(np.sqrt(np.vecdot(rows, rows).real), np.inf)
 
 
-def outside_shares(basis: np.ndarray) -> np.ndarray:
-    """The share of a change in each column that goes to the residual, and not the scores."""
-    rank, width = basis.shape
-    return np.maximum(1 - squared(basis).sum(axis=0), 0) * (rank < width)
+def unit(fitted: PrincipalComponents) -> float:
+    """Of the data as it was analysed. In its multiples, squares neither overflow nor vanish."""
+    spread = fitted.column_std if fitted.scale is None else fitted.column_std / fitted.scale
+    return float(spread.max()) or 1.0
 
 
-class Subspace(NamedTuple):
-    """Orthonormal rows through `centre`, with the standard deviation along each."""
+@dataclass(frozen=True, eq=False)
+class Subspace:
+    """Orthonormal rows through `centre`, with the standard deviation along each.
+
+    A row is standardised as (row - centre)·factor.
+    """
 
     centre: np.ndarray
     factor: np.ndarray | float
     basis: np.ndarray
     deviations: np.ndarray
 
-    @property
+    @classmethod
+    def of(cls, imputer: Imputer, rank: int | None = None, unit: float = 1.0) -> Self:
+        """The first `rank` components, for rows less the mean, in multiples of `unit`."""
+        fitted = imputer.fitted
+        basis = to_host(fitted.components)[:rank]
+        if is_single(basis.dtype):  # Or a residual would hold the rounding of the longest score.
+            basis = np.linalg.qr(basis.T.astype(np.result_type(basis, float)))[0].T
+        factor = 1 / unit if fitted.scale is None else 1 / (unit * fitted.scale)
+        deviations = np.where(fitted.is_null, np.inf, imputer.deviations)[:rank] / unit
+        return cls(fitted.mean_remainder, factor, basis, deviations)
+
+    @cached_property
     def outside(self) -> np.ndarray:
-        return outside_shares(self.basis)
+        """The share of a change in each column that goes to the residual, and not the scores."""
+        rank, width = self.basis.shape
+        return np.maximum(1 - squared(self.basis).sum(axis=0), 0) * (rank < width)
+
+    @cached_property
+    def _axes(self) -> np.ndarray:
+        return np.ascontiguousarray(self.basis.conj().T)
+
+    def split(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Standardised rows as scores of unit variance, and residuals. Squared, T² and Q."""
+        scores = rows @ self._axes
+        if len(self.basis) == rows.shape[1]:
+            return scores / self.deviations, np.zeros(rows.shape)
+        residuals = scores @ self.basis
+        return scores / self.deviations, np.subtract(rows, residuals, out=residuals)
+
+    def standardised(self, rows: np.ndarray) -> np.ndarray:
+        cells = rows - self.centre
+        cells *= self.factor
+        return cells
 
     def distances(self, cells: np.ndarray) -> np.ndarray:
-        """Each row's score distance and orthogonal distance."""
-        rows = cells - self.centre
-        rows *= self.factor
-        scores, found = rows @ self.basis.conj().T, np.zeros((len(rows), 2))
-        found[:, 0] = lengths(scores / self.deviations)
-        if len(self.basis) < rows.shape[1]:
-            rows -= scores @ self.basis
-            found[:, 1] = lengths(rows)
-        return found
+        """The score distances and the orthogonal distances of standardised rows."""
+        return np.array([lengths(part) for part in self.split(cells)])
+
+    def rounding(self, fitted: PrincipalComponents, epsilon: float | np.ndarray) -> float:
+        """The orthogonal distance that rounding could give a row that lies in the subspace."""
+        if len(self.basis) == len(fitted.mean):
+            return 0.0
+        reach = USUAL_REACH * fitted.column_std * self.factor
+        stored = epsilon * (np.abs(fitted.mean) * self.factor + reach) * (reach > 0)
+        return float(np.sqrt(self.outside @ stored**2) + _ARITHMETIC * np.sqrt(reach @ reach))
+
+
+class Directions(NamedTuple):
+    """Linear measures of a row: each row of `vectors`, from its entry in `centres`."""
+
+    vectors: np.ndarray
+    centres: np.ndarray
+
+    def measures(self, rows: np.ndarray) -> np.ndarray:
+        """Directions x rows."""
+        return np.abs(self.vectors @ rows.T - self.centres[:, None])
+
+    def outlyingness(self, rows: np.ndarray) -> np.ndarray:
+        """The furthest that each row lies along any of them, as Stahel and Donoho defined it."""
+        return self.measures(rows).max(axis=0, initial=0)
+
+    def joined(self, other: "Directions") -> "Directions":
+        return Directions(*map(np.concatenate, zip(self, other, strict=True)))
+
+    def scaled(self, units: np.ndarray | float) -> "Directions":
+        """In multiples of these."""
+        return Directions((self.vectors.T / units).T, self.centres / units)

@@ -1,12 +1,15 @@
-"""How far normal rows go along some components, and from them."""
+"""The upper tails of T², Q and their like, from which limits are set at any false-alarm rate."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-# The cube root makes a chi-squared variable normal. A little less also suits mixtures of them.
-_POWER = 0.3
+# The cube root makes a chi-squared variable normal (Wilson and Hilferty 1931). A little less also
+# suits weighted sums of them, which Q is (Jackson and Mudholkar 1979).
+POWER = 0.3
+L_SKEWNESS_ERROR = 0.432  # Times 1/√n: its standard error in a normal sample (Hosking 1990).
+_SIGNIFICANT = 2.5  # Standard errors: one-sided, under 1% by chance.
 
 
 def score_quantile(k: float, n: float, rate: float) -> float:
@@ -24,23 +27,85 @@ def normal_quantile(n: float, rate: float) -> float:
     return -float(stdtrit(max(n - 1, 1), rate)) * math.sqrt(1 + 1 / n)
 
 
+def l_moments(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The L-scale and L-skewness of sorted values about their mean, along the last axis.
+
+    One far value moves them far less than it does the variance and the skewness.
+    """
+    count = ordered.shape[-1]
+    places = np.arange(1 - count, count, 2) / max(count - 1, 1)
+    scale, third = ordered @ places / count, ordered @ places**2 / count
+    return scale, 1.5 * (count - 1) / max(count - 2, 1) * third / (scale + 1e-300)
+
+
+class HotellingTail(NamedTuple):
+    """The F distribution of the T² of normal rows, which are complex if they have two `parts`."""
+
+    k: int
+    parts: int = 1
+
+    def limit(self, n: float, rate: float) -> float:
+        """What this share of new rows exceed, for a model of `n` rows."""
+        return score_quantile(self.parts * self.k, self.parts * n, rate) ** 2 / self.parts
+
+
 class Tail(NamedTuple):
-    """A shifted gamma distribution of Q, as the moments of a power of it that is near normal."""
+    """A fitted distribution: (value - shift)^0.3 = mean + deviation·(exp(skew·z) - 1)/skew.
+
+    z is standard normal. Without `skew` that is near a shifted gamma distribution, as normal rows
+    give. With it, it is Tukey's g distribution, for the longer tails of other rows.
+    """
 
     shift: float
     mean: float
     deviation: float
+    skew: float = 0.0
 
     @classmethod
-    def of(cls, q: np.ndarray) -> "Tail":
-        mean = float(q.mean())
-        excess = q / (mean or 1) - 1
+    def of(cls, values: np.ndarray, n: float = 0) -> "Tail":
+        """Fit the values, with `skew` if it is significant among `n` independent ones."""
+        count = len(values)
+        mean = float(values.sum()) / count
+        excess = values / (mean or 1) - 1
         second, third = float(excess @ excess), float(excess * excess @ excess)
-        share = 1 - 2 * second**2 / third / len(q) if third > 0 else 0
-        shift = min(max(share * mean, 0), float(q.min()))
-        powers = (q - shift) ** _POWER
-        return cls(shift, float(powers.mean()), float(powers.std(ddof=1)))
+        share = 1 - 2 * second**2 / third / count if third > 0 else 0
+        powers = np.sort(values)
+        shift = min(max(share * mean, 0), float(powers[0]))
+        powers = (powers - shift) ** POWER
+        mean = float(powers.sum()) / count
+        powers -= mean
+        scale, ratio = map(float, l_moments(powers)) if n else (0, 0)
+        if ratio * math.sqrt(n) <= _SIGNIFICANT * L_SKEWNESS_ERROR:
+            return cls(shift, mean, math.sqrt(float(powers @ powers) / max(count - 1, 1)))
+        skew = ratio * (2.0467 + 0.4747 * ratio**2)  # Hosking's series for the log-normal.
+        deviation = scale * skew * math.exp(-(skew**2) / 2) / math.erf(skew / 2)
+        return cls(shift, mean - deviation * math.expm1(skew**2 / 2) / skew, deviation, skew)
 
     def limit(self, n: float, rate: float) -> float:
-        power = self.mean + normal_quantile(n, rate) * self.deviation
-        return self.shift + max(power, 0) ** (1 / _POWER)
+        """What this share of new values exceed, allowing for a fit to only `n`."""
+        z = normal_quantile(n, rate)
+        if self.skew:
+            z = math.expm1(min(self.skew * z, 50)) / self.skew
+        return self.shift + max(self.mean + z * self.deviation, 0) ** (1 / POWER)
+
+
+def equated(ratios: np.ndarray, freedom: np.ndarray, whole: float) -> np.ndarray:
+    """Chi-squared values over their means, as the equally rare ones with `whole` degrees."""
+    spread, wanted = 2 / 9 / np.maximum(freedom, 1), 2 / 9 / max(whole, 1)
+    normal = (np.cbrt(ratios) - 1 + spread) / np.sqrt(spread)
+    return np.maximum(1 - wanted + normal * math.sqrt(wanted), 0) ** 3
+
+
+def correlation_time(series: np.ndarray) -> float:
+    """How many consecutive values are worth one independent value.
+
+    This is the integrated autocorrelation time, by Geyer's (1992) initial positive sequence. It
+    is 1 unless the correlation of neighbours is significant.
+    """
+    count = len(series)
+    series = series - series.sum() / count
+    if series[1:] @ series[:-1] <= (total := series @ series) * _SIGNIFICANT / math.sqrt(count):
+        return 1.0
+    covariances = np.fft.irfft(np.abs(np.fft.rfft(series, 2 * count)) ** 2)
+    pairs = covariances[: count - count % 2].reshape(-1, 2).sum(axis=1)
+    return max(2 * float(pairs @ np.cumprod(pairs > 0)) / float(total) - 1, 1.0)

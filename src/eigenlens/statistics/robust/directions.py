@@ -5,35 +5,20 @@ are whitened, it shows as a lump on one side of some direction, and that is sear
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.model.result import PCAModel
-from eigenlens.statistics.diagnostics.distances import lengths
+from eigenlens.decomposition.principal import PrincipalComponents
+from eigenlens.statistics.diagnostics.distances import Directions, lengths
 from eigenlens.statistics.diagnostics.tails import normal_quantile
 from eigenlens.statistics.robust.spread import centre_and_spread
 
-_STARTS, _STEPS = 16, 10
+_STARTS, _STEPS = 16, 10  # Enough to find a fifth of the rows in every planted cluster tested.
 _BY_CHANCE = 3e-5  # That a normal row lies beyond the cut on one side: 4 standard deviations.
 _HARMLESS = 0.2  # Of the last component's deviation. No narrower direction can steer it.
-_GROUP_QUANTILE = 0.7
-_FURTHEST_GROUP = 16  # Standard deviations.
+_GROUP_QUANTILE = 0.7  # Between a quarter of the rows, which may be outliers, and a third.
+_FURTHEST_GROUP = 16  # Standard deviations. One species of iris lies about 14 from the others.
 _UNEQUAL_GROUPS = 3  # How much further apart one group may stand than most do.
-
-
-class Directions(NamedTuple):
-    """Each row of `vectors` measures standard deviations from its entry in `centres`."""
-
-    vectors: np.ndarray
-    centres: np.ndarray
-
-    def outlyingness(self, rows: np.ndarray) -> np.ndarray:
-        """The furthest that each row lies along any of them, as Stahel and Donoho defined it."""
-        return np.abs(self.vectors @ rows.T - self.centres[:, None]).max(axis=0, initial=0)
-
-    def joined(self, other: "Directions") -> "Directions":
-        return Directions(*map(np.concatenate, zip(self, other, strict=True)))
 
 
 def _towards_lumps(white: np.ndarray) -> np.ndarray:
@@ -54,25 +39,42 @@ def _chance_cut(rows: int) -> float:
 
 
 def telling_directions(
-    cells: np.ndarray, trusted: np.ndarray, model: PCAModel, rank: int
+    cells: np.ndarray, trusted: np.ndarray, fitted: PrincipalComponents, rank: int, fewest: int
 ) -> Directions:
-    """Those within the trusted rows' leading components along which several rows stand out."""
-    basis, deviations = model.components, np.sqrt(model.variances)
+    """Those within the trusted rows' leading components in which over `fewest` rows stand out."""
+    basis, deviations = fitted.components, fitted.deviations
     scores = basis @ cells.T
     white = scores.T[trusted] / deviations
     turns = np.vstack([np.eye(len(basis)), _towards_lumps(white - white.mean(axis=0)) / deviations])
     turns /= lengths(turns)[:, None]
     projections = turns @ scores
     centres, spreads = centre_and_spread(projections)
-    last = np.sort(spreads[: len(basis)])[-min(rank, len(basis))]
+    last = np.sort(spreads[: len(basis)])[-rank]
     # In wide data a direction can follow one row's own noise, and leave the others no spread.
-    left_over = max(model.column_std @ model.column_std - deviations @ deviations, 0)
-    noise = math.sqrt(left_over / (model.n_rows - len(basis)))
+    left_over = max(fitted.column_std @ fitted.column_std - deviations @ deviations, 0)
+    noise = math.sqrt(left_over / (fitted.n_rows - len(basis)))
     spreads = np.maximum(spreads, max(_HARMLESS * last, noise))
     beyond = np.abs(projections - centres[:, None]) > _chance_cut(len(cells)) * spreads[:, None]
-    telling = np.count_nonzero(beyond & trusted, axis=1) > max(len(cells) // 200, 1)
-    spreads = spreads[telling]
-    return Directions(turns[telling] @ basis / spreads[:, None], centres[telling] / spreads)
+    telling = np.count_nonzero(beyond & trusted, axis=1) > fewest
+    return Directions(turns[telling] @ basis, centres[telling]).scaled(spreads[telling])
+
+
+def skew_adjusted(directions: Directions, rows: np.ndarray) -> Directions:
+    """The same directions in multiples of limits that follow the rows' tail on either side.
+
+    Past each quartile the tail is taken for exponential, as in a peaks-over-threshold estimate.
+    """
+    ordered, quarter = np.sort(directions.vectors @ rows.T), len(rows) // 4
+    reach = quarter * ((0.25 / _BY_CHANCE) ** (1 / quarter) - 1)  # For a mean of so few excesses.
+    lower, upper = ordered[:, quarter], ordered[:, -1 - quarter]
+    lower = lower + reach * (ordered[:, :quarter].mean(axis=1) - lower)
+    upper = upper + reach * (ordered[:, -quarter:].mean(axis=1) - upper)
+    # No limit comes nearer than it was for normal rows.
+    lower, upper = (
+        np.minimum(lower, directions.centres - 1),
+        np.maximum(upper, directions.centres + 1),
+    )
+    return Directions(directions.vectors, (lower + upper) / 2).scaled((upper - lower) / 2)
 
 
 def cut(outlyingness: np.ndarray) -> float:

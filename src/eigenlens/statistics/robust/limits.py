@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from eigenlens.core.blocks.results import squared
 from eigenlens.core.sources.base import Source
-from eigenlens.model.result import PCAModel
-from eigenlens.statistics.diagnostics.outliers import Limits, distances, rounding, subspace
+from eigenlens.statistics.diagnostics.distances import Subspace, unit
+from eigenlens.statistics.diagnostics.outliers import Limits, distances
 from eigenlens.statistics.diagnostics.tails import Tail
+from eigenlens.statistics.missing.imputation import Imputer
 from eigenlens.statistics.missing.survey import even_shares
 
 ROWS_A_COMPONENT = 3  # With fewer, distances along the components say nothing.
+_MOST_LEVERAGE = 0.9  # Past this, a first-order correction means nothing.
 
 
 def _as_if_complete(q: np.ndarray, lost: np.ndarray) -> np.ndarray:
-    """A gap adds only its mean to Q. This gives back its scatter, dealt out evenly by rank."""
+    """A missing value adds only its mean to Q. This deals out its scatter, evenly by rank."""
     from scipy.special import ndtri
 
     order, draws = np.argsort(q, kind="stable"), np.empty(len(q))
@@ -22,23 +23,27 @@ def _as_if_complete(q: np.ndarray, lost: np.ndarray) -> np.ndarray:
 
 
 def _as_if_new(found: np.ndarray, shares: np.ndarray, deviations: np.ndarray) -> np.ndarray:
-    """Rows pull a fit towards themselves. This undoes that in their Q, to first order."""
-    (along, across), lost = squared(found.T[:2]), found[:, 2]
+    """Rows pull a fit towards themselves. This undoes that in their T² and Q, to first order."""
+    (t2, q), lost = found[:2] ** 2, found[3]
     if lost.any():
-        across = _as_if_complete(across, lost)
-    rest = np.maximum(1 - shares * (1 + along), 0.1)
+        q = _as_if_complete(q, lost)
+    rest = 1 - np.minimum(shares * (1 + t2), _MOST_LEVERAGE)
     # In wide data a component may be no more than single rows' noise, which no new row shares.
-    noise = np.minimum(np.mean(shares * across) / deviations**2, 1)
-    return across / rest ** (2 - noise.sum() / max(len(noise), 1))
+    noise = np.minimum(np.mean(shares * q) / deviations**2, 1)
+    return np.array([t2 / rest, q / rest ** (2 - noise.sum() / max(len(noise), 1))])
 
 
-def limits_of(model: PCAModel, source: Source, counts: np.ndarray) -> tuple[Limits, np.ndarray]:
+def limits_of(
+    imputer: Imputer, source: Source, counts: np.ndarray, skewed: bool = False
+) -> tuple[Limits, np.ndarray]:
     """And the rows' `distances`. `counts` are the weights that they had in the fit."""
-    used = counts > 0
+    imputer = getattr(imputer, "imputer", imputer)
+    fitted, used = imputer.fitted, counts > 0
     shares = counts[used] / counts.sum()
-    rank = min(int(np.count_nonzero(~model.is_null)), max(len(shares) // ROWS_A_COMPONENT, 1))
-    space = subspace(model, rank)
-    floor = rounding(model, space, source.epsilon)
-    found = distances(model, source, space, floor)
-    q = _as_if_new(found[used], shares, space.deviations)
-    return Limits(len(shares), rank, float(1 / (shares @ shares)), floor, Tail.of(q)), found
+    rank = min(int(np.count_nonzero(~fitted.is_null)), max(len(shares) // ROWS_A_COMPONENT, 1))
+    space = Subspace.of(imputer, rank, unit(fitted))
+    floor, rows = space.rounding(fitted, source.epsilon), float(1 / (shares @ shares))
+    found = distances(imputer, source, space, floor)
+    t2, q = _as_if_new(found[:, used], shares, space.deviations)
+    tails = (Tail.of(q, rows), Tail.of(t2, rows)) if skewed and rank else (Tail.of(q), None)
+    return Limits(len(shares), rank, rows, floor, *tails), found

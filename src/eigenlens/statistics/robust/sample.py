@@ -1,33 +1,32 @@
 """The rows in which outliers are looked for, on a footing that ties and units cannot upset."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.core.machine import memory
 from eigenlens.core.sources.base import Source
+from eigenlens.core.sources.row_pass import RowPass
 from eigenlens.errors import InputError
-from eigenlens.statistics.diagnostics.distances import over_rows
 from eigenlens.statistics.missing.factor_model import as_real
 from eigenlens.statistics.robust.spread import observed_medians, observed_spreads
 
-_ROWS, _ROWS_A_COMPONENT = 2500, 10
-_MOST_CELLS, _FEWEST_ROWS = 1 << 24, 300
+_ROWS, _ROWS_A_COMPONENT = 2500, 10  # A cluster of 1% of the rows still has 25 in the sample.
+_MOST_CELLS, _FEWEST_ROWS = 1 << 24, 300  # 128 MB, unless that is too few rows to judge by.
 _FINEST = 1e-12  # Of the widest column: what is left of a residual that should be 0.
-_FURTHEST = 1e50
+_FURTHEST = 1e50  # So that sums of squares do not overflow.
 _FEWEST_VALUES = 4  # A column with fewer has no spread to judge by.
 
 
 class Sample(NamedTuple):
-    """`cells` are (rows - shift) · factor, real, with any gaps, and in an order of their own."""
+    """`cells` are (rows - shift) · factor, real, with any NaN, and in an order of their own."""
 
     cells: np.ndarray
     shift: np.ndarray
     factor: np.ndarray
     spreads: np.ndarray  # Of the columns in their own units.
     counted: np.ndarray  # Which of all the rows have a weight and a value.
-    rows: np.ndarray  # The numbers of those in the sample.
+    rows: np.ndarray  # The number of each row of `cells`.
 
 
 def _keys(cells: np.ndarray, _first_row: int) -> np.ndarray:
@@ -35,16 +34,11 @@ def _keys(cells: np.ndarray, _first_row: int) -> np.ndarray:
     cells = as_real(cells)
     mix = (np.sqrt(np.arange(2, cells.shape[1] + 2)) % 1 + 1) / (2 * cells.shape[1])
     keys = cells @ mix
-    if (has_gaps := np.isnan(keys)).any():
-        cells = cells[has_gaps]
-        gaps = np.isnan(cells)
-        keys[has_gaps] = np.where(gaps.all(axis=1), np.nan, np.where(gaps, 0, cells) @ mix)
+    if (incomplete := np.isnan(keys)).any():
+        cells = cells[incomplete]
+        missing = np.isnan(cells)
+        keys[incomplete] = np.where(missing.all(axis=1), np.nan, np.where(missing, 0, cells) @ mix)
     return keys
-
-
-def _picked(chosen: np.ndarray, cells: np.ndarray, first_row: int) -> np.ndarray:
-    start, stop = np.searchsorted(chosen, [first_row, first_row + len(cells)])
-    return cells[chosen[start:stop] - first_row]
 
 
 def _spaced_rows(source: Source, keys: np.ndarray, counted: np.ndarray, rank: int) -> np.ndarray:
@@ -63,25 +57,25 @@ def _spaced_rows(source: Source, keys: np.ndarray, counted: np.ndarray, rank: in
     return rows[(2 * np.arange(wanted) + 1) * len(rows) // (2 * wanted)]
 
 
-def draw_sample(source: Source, counted: np.ndarray, rank: int, scale: bool) -> Sample:
+def draw_sample(source: Source, counted: np.ndarray, rank: int, scale: bool | np.ndarray) -> Sample:
     """All `counted` rows, or enough of them to find `rank` components."""
-    keys = over_rows(source, _keys, None, "sorting")
+    keys = np.concatenate(source.scan(RowPass(_keys, "sorting")))
     counted = counted & ~np.isnan(keys)
     rows = _spaced_rows(source, keys, counted, rank)
     chosen = np.sort(rows)
-    read = partial(over_rows, source, partial(_picked, chosen), label="sampling")
-    cells = read(None)
+    cells = source.take(chosen)
     columns = np.ascontiguousarray(as_real(cells).T)
     counts = np.count_nonzero(~np.isnan(columns), axis=1)
     centre = observed_medians(columns, counts)
     shift = centre.view(cells.dtype)
     if np.abs(centre).max() > 2**52:  # Integers this large are exact only once they are shifted.
-        columns = np.ascontiguousarray(as_real(read(shift)).T)
+        columns = np.ascontiguousarray(as_real(source.take(chosen, shift)).T)
     else:
         columns -= centre[:, None]
     spreads, tied = observed_spreads(columns, counts)
     varies, parts = spreads > 0, len(centre) // len(shift)
-    units = spreads if scale else np.full(len(spreads), spreads.max())
+    divisors = np.repeat(scale, parts) if np.ndim(scale) else np.ones(len(spreads))
+    units = spreads if scale is True else divisors * (spreads / divisors).max()
     factor = 1 / np.where(units > 0, units, np.maximum(np.abs(centre), 1e-100) * _FINEST)
     factor *= counts >= _FEWEST_VALUES
 
@@ -97,5 +91,5 @@ def draw_sample(source: Source, counted: np.ndarray, rank: int, scale: bool) -> 
     np.clip(cells, -_FURTHEST, _FURTHEST, out=cells)
     cells += (np.random.default_rng(0).random(cells.shape) - 0.5) * (blur * 12**0.5)
     return Sample(
-        cells, shift, factor, np.hypot.reduce(spreads.reshape(-1, parts), axis=1), counted, chosen
+        cells, shift, factor, np.hypot.reduce(spreads.reshape(-1, parts), axis=1), counted, rows
     )

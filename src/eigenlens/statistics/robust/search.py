@@ -5,52 +5,85 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.core.sources.in_memory import MemorySource
-from eigenlens.decomposition.principal import fit
-from eigenlens.model.result import PCAModel
-from eigenlens.statistics.diagnostics.distances import Subspace, lengths
-from eigenlens.statistics.diagnostics.tails import normal_quantile, score_quantile
-from eigenlens.statistics.missing.factor_model import LEAST_NOISE, Factors
-from eigenlens.statistics.robust.directions import Directions, cut, telling_directions
+from eigenlens.decomposition.principal import PrincipalComponents, Scatter
+from eigenlens.statistics.diagnostics.distances import Directions, Subspace, lengths
+from eigenlens.statistics.diagnostics.tails import (
+    L_SKEWNESS_ERROR,
+    Tail,
+    l_moments,
+    normal_quantile,
+    score_quantile,
+)
+from eigenlens.statistics.missing.factor_model import Factors
+from eigenlens.statistics.missing.probabilistic import probabilistic_pca
+from eigenlens.statistics.robust.clusters import cluster_directions
+from eigenlens.statistics.robust.directions import cut, skew_adjusted, telling_directions
 from eigenlens.statistics.robust.spread import centre_and_spread, observed_spreads
 
+SMALL_TABLE = 100  # Rows. Among more, robust spreads are sure enough to show any cluster.
 # Of normal rows, by each distance. So few that the variances need no correction for them.
 _LOST = 0.001
-_MOST_ROUNDS, _SETTLED = 8, 0.004
-_FILLING_ROUNDS = 3
+_LOST_IF_SKEWED = 0.003  # With less, the limits creep along a long tail into the outliers.
+_LEAST_SKEWNESS = 0.07  # L-skewness. With less, limits for normal rows flag about as they should.
+_TESTED_ROWS = 1000  # Among so many, that much is significant.
+_MOST_ROUNDS, _SETTLED = 8, 4 * _LOST  # The share of rows that still change sides by chance.
+_IMPUTING_ROUNDS = 3
 _FURTHER, _ROWS_A_DIRECTION = 10, 5  # The search looks at this many more components.
 _PLAINLY_OUT = 100  # Times the median distance from the medians.
-_TOLERANCE = 1e-3
+_TOLERANCE = 1e-3  # Far below the sampling error of the components.
 _POWER = 2 / 3  # Of a distance, which Wilson and Hilferty showed to be near normal.
 
 
 def _studentised(distances: np.ndarray, fitted: np.ndarray | bool, count: int) -> np.ndarray:
     """Distances that compare between the `count` rows of a fit, which pulled it, and the others."""
-    along, across = distances.T
+    along, across = distances
     leverage = 1 / count + along**2 / (count - 1)
     pull = np.sqrt(np.maximum(1 - leverage * fitted, 1e-8))
     return np.array([along / pull, across / np.where(fitted, pull, np.sqrt(1 + leverage))])
 
 
 class Rule(NamedTuple):
-    factors: Factors  # To fill gaps with.
+    """What a trusted row keeps within."""
+
+    factors: Factors  # To impute with.
     subspace: Subspace
     n_fitted: int
-    directions: Directions
-    limits: np.ndarray  # Of the score distance, the orthogonal distance and the outlyingness.
+    limits: np.ndarray  # Of the score distance and the orthogonal distance.
+    directions: Directions  # In multiples of their limits.
+    skewed: bool
 
-    def filled(self, cells: np.ndarray) -> np.ndarray:
+    def imputed(self, cells: np.ndarray) -> np.ndarray:
         return self.factors.filled(cells) if np.isnan(cells.sum()) else cells
 
-    def measures(self, cells: np.ndarray) -> np.ndarray:
-        """Each row's three, in multiples of their limits."""
-        observed, cells = cells, self.filled(cells)
-        distances = self.subspace.distances(cells)
+    def measures(self, observed: np.ndarray) -> np.ndarray:
+        """The rows' two distances and their outlyingness, in multiples of their limits."""
+        cells = self.imputed(observed)
+        distances = self.subspace.distances(cells - self.subspace.centre)
         if cells is not observed:  # The limits are for rows with noise in every cell.
             lost = np.isnan(observed) @ (self.factors.noise * self.subspace.outside)
-            distances[:, 1] = np.hypot(distances[:, 1], np.sqrt(lost))
-        distances = _studentised(distances, False, self.n_fitted)
-        measures = [*distances, self.directions.outlyingness(cells)]
-        return np.fmin(measures / self.limits[:, None], np.inf).T
+            distances[1] = np.hypot(distances[1], np.sqrt(lost))
+        distances = _studentised(distances, False, self.n_fitted) / self.limits[:, None]
+        return np.fmin([*distances, self.directions.outlyingness(cells)], np.inf)
+
+    def deciding_directions(self, observed: np.ndarray, is_small: bool) -> Directions:
+        """Those that put some of these rows out, so that a model can flag the rows as well.
+
+        The search of a small table has other components than the model, so its limits on the
+        distances are kept too, as their tangent planes towards the rows.
+        """
+        cells, (vectors, centres) = self.imputed(observed), self.directions
+        measures = self.directions.measures(cells)
+        is_out = measures.max(axis=0, initial=0) > 1
+        chosen = np.unique(measures[:, is_out].argmax(axis=0)) if is_out.any() else []
+        found = Directions(vectors[chosen], centres[chosen])
+        if not is_small:
+            return found
+        space, sizes = self.subspace, self.measures(cells := cells[~is_out])[:2]
+        scores, residuals = space.split(offsets := cells - space.centre)
+        is_along = (sizes[0] > sizes[1])[:, None]
+        normals = np.where(is_along, scores / space.deviations @ space.basis, residuals)
+        normals *= (sizes.max(axis=0) / np.maximum(np.vecdot(normals, offsets), 1e-300))[:, None]
+        return found.joined(Directions(normals, normals @ space.centre))
 
 
 def _limits(distances: np.ndarray, rank: int, next_scores: np.ndarray) -> np.ndarray:
@@ -66,26 +99,6 @@ def _limits(distances: np.ndarray, rank: int, next_scores: np.ndarray) -> np.nda
     return np.array([along, max(usual, np.hypot(across, reach)) or np.inf])
 
 
-def _factors(model: PCAModel) -> Factors:
-    """Probabilistic PCA, whose noise is what the components leave."""
-    variances, width = model.variances, len(model.mean)
-    spare = width - len(variances)
-    left_over = model.column_std @ model.column_std - variances.sum()
-    noise = left_over / spare if spare else variances[-1] / 2
-    noise = max(noise, LEAST_NOISE * variances[0])
-    loadings = model.components * np.sqrt(np.maximum(variances - noise, 0))[:, None]
-    return Factors(model.mean, np.ones(width), loadings, np.full(width, noise))
-
-
-def _drawn(factors: Factors, observed: np.ndarray) -> np.ndarray:
-    """Gaps at their expected values would make the rows that have those cells look far out."""
-    random = np.random.default_rng(0)
-    chance = random.standard_normal(observed.shape) * np.sqrt(factors.noise)
-    chance += random.standard_normal((len(observed), factors.rank)) @ factors.loadings
-    chance *= factors.spread
-    return np.where(np.isnan(observed), factors.filled(observed - chance) + chance, observed)
-
-
 def _independent(observed: np.ndarray) -> Factors:
     """A model of columns that are centred and have nothing in common."""
     width = observed.shape[1]
@@ -99,34 +112,91 @@ def least_widening(severity: np.ndarray, k: int) -> float:
     return max(np.partition(severity, last)[last], 1)
 
 
-def find_rule(observed: np.ndarray, rank: int) -> Rule:
-    """Fit the trusted rows and judge all anew, until that settles."""
-    (rows, width), has_gaps = observed.shape, np.isnan(observed).any()
-    cells = _drawn(_independent(observed), observed) if has_gaps else observed
-    sizes = lengths(cells)
-    trusted = sizes <= _PLAINLY_OUT * np.partition(sizes, rows // 2)[rows // 2]
-    directions = Directions(np.empty((0, width)), np.empty(0))
-    for round_ in range(_MOST_ROUNDS):
-        count = int(np.count_nonzero(trusted))
-        wanted = min(max(count // _ROWS_A_DIRECTION, rank + 1), rank + _FURTHER, count - 1, width)
-        model = fit(MemorySource(cells[trusted]), wanted, False, False, None, _TOLERANCE)
-        model = model.leading(max(int(np.count_nonzero(~model.is_null)), 1))
-        factors = _factors(model)
-        if has_gaps:
-            cells = _drawn(factors, observed)
-        directions = directions.joined(telling_directions(cells, trusted, model, rank))
+def _is_skewed(rows: np.ndarray) -> bool:
+    """Whether any column is, by more than chance explains."""
+    columns = np.array(rows[:: -(-len(rows) // _TESTED_ROWS)].T, order="C")
+    columns.sort()
+    width, count = columns.shape
+    _, skewness = l_moments(columns - columns.mean(axis=1, keepdims=True))
+    chance = normal_quantile(count, _LOST / width) * L_SKEWNESS_ERROR / count**0.5
+    return bool(np.abs(skewness).max() > max(chance, _LEAST_SKEWNESS))
 
-        subspace = Subspace(model.mean, 1.0, model.components[:rank], model.variances[:rank] ** 0.5)
-        distances = _studentised(subspace.distances(cells), trusted, count)
-        outlyingness = directions.outlyingness(cells)
+
+def _fitted(rows: np.ndarray, rank: int) -> PrincipalComponents:
+    count, width = rows.shape
+    wanted = min(max(count // _ROWS_A_DIRECTION, rank + 1), rank + _FURTHER, count - 1, width)
+    fitted = Scatter(MemorySource(rows)).components(wanted, False, _TOLERANCE)
+    return fitted.leading(max(int(np.count_nonzero(~fitted.is_null)), 1))
+
+
+class _Search:
+    """Rounds of fitting the trusted rows and judging all anew."""
+
+    def __init__(self, observed: np.ndarray, rank: int) -> None:
+        self.observed, self.rank, self.has_missing = observed, rank, np.isnan(observed).any()
+        self.cells = _independent(observed).drawn(observed) if self.has_missing else observed
+        sizes, middle = lengths(self.cells), len(observed) // 2
+        self.trusted = sizes <= _PLAINLY_OUT * np.partition(sizes, middle)[middle]
+        self.clusters = self.lumps = Directions(np.empty((0, observed.shape[1])), np.empty(0))
+        if len(observed) <= SMALL_TABLE:
+            whole = _fitted(self.cells[self.trusted], len(observed) // 4)
+            self.clusters = cluster_directions(self.cells, self.trusted, whole)
+            self.trusted &= self.clusters.outlyingness(self.cells) <= 1
+
+    def _for_normal_rows(
+        self, fitted: PrincipalComponents, distances: np.ndarray
+    ) -> tuple[np.ndarray, Directions]:
+        cells, rank = self.cells, min(self.rank, len(fitted.components))
+        # In a small table a search finds a few rows apart by chance, and the block test decides.
+        fewest = len(cells) // 5 if len(cells) <= SMALL_TABLE else max(len(cells) // 200, 1)
+        lumps = telling_directions(cells, self.trusted, fitted, rank, fewest)
+        self.lumps = self.lumps.joined(lumps)
+        outlyingness = self.lumps.outlyingness(cells)
         furthest = cut(outlyingness)
-        usual, next_scores = outlyingness <= furthest, model.components[rank : rank + 1] @ cells.T
-        limits = _limits(distances[:, usual], len(subspace.basis), next_scores[:, usual])
-        limits = np.append(limits, furthest)
-        severity = np.max([*distances, outlyingness] / limits[:, None], axis=0)
-        widening = least_widening(severity, rank)
-        before, trusted = trusted, severity <= widening
-        is_filled = round_ >= _FILLING_ROUNDS * has_gaps
-        if is_filled and np.count_nonzero(before != trusted) <= _SETTLED * rows:
-            break
-    return Rule(factors, subspace, count, directions, limits * widening)
+        usual = (outlyingness <= furthest) & (self.clusters.outlyingness(cells) <= 1)
+        next_scores = fitted.components[rank : rank + 1] @ cells.T
+        limits = _limits(distances[:, usual], rank, next_scores[:, usual])
+        return limits, self.clusters.joined(self.lumps.scaled(furthest))
+
+    def _for_skewed_rows(
+        self, normal: Rule, distances: np.ndarray
+    ) -> tuple[np.ndarray, Directions]:
+        """Limits from the trusted rows' own tails. They widen until a gap, or the tail's end."""
+        squares, count = distances[:, self.trusted] ** 2, np.count_nonzero(self.trusted)
+        limits = [Tail.of(each, count).limit(count, _LOST_IF_SKEWED) for each in squares]
+        limits = np.where(squares.any(axis=1), np.sqrt(limits), np.inf)
+        return limits, skew_adjusted(normal.directions, self.cells[self.trusted])
+
+    def settled(self, normal: Rule | None = None) -> Rule:
+        """The rule for normal rows or, given that, for skewed ones."""
+        for round_ in range(_MOST_ROUNDS):
+            before, rank = self.trusted, self.rank
+            fitted = _fitted(self.cells[before], rank)
+            factors = probabilistic_pca(fitted)
+            if self.has_missing:
+                self.cells = factors.drawn(self.observed)
+            space = Subspace(fitted.mean, 1.0, fitted.components[:rank], fitted.deviations[:rank])
+            distances = space.distances(self.cells - fitted.mean)
+            distances = _studentised(distances, before, fitted.n_rows)
+            if normal is None:
+                limits, directions = self._for_normal_rows(fitted, distances)
+            else:
+                limits, directions = self._for_skewed_rows(normal, distances)
+            measures = [*distances / limits[:, None], directions.outlyingness(self.cells)]
+            widening = least_widening(severity := np.max(measures, axis=0), rank)
+            self.trusted = severity <= widening
+            is_imputed = round_ >= _IMPUTING_ROUNDS * self.has_missing
+            if is_imputed and np.mean(before != self.trusted) <= _SETTLED:
+                break
+        limits, directions = limits * widening, directions.scaled(widening)
+        return Rule(factors, space, fitted.n_rows, limits, directions, normal is not None)
+
+
+def find_rule(observed: np.ndarray, rank: int) -> Rule:
+    """Find the rows that would pass for normal. If they are skewed, take their tails back in.
+
+    Skewness is judged only then, since outliers on one side would pass for a tail.
+    """
+    search = _Search(observed, rank)
+    rule = search.settled()
+    return search.settled(rule) if _is_skewed(search.cells[search.trusted]) else rule

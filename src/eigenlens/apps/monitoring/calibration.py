@@ -1,0 +1,173 @@
+"""Limits that hold for rows which the model has not seen, by cross-validation."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.apps.monitoring.folds import FOLDS, Folds, folds_of, standardise_by_others
+from eigenlens.apps.monitoring.limits import ControlLimits
+from eigenlens.apps.monitoring.scoring import Scorer
+from eigenlens.core.sources.base import Source
+from eigenlens.core.sources.in_memory import MemorySource
+from eigenlens.decomposition.principal import Scatter
+from eigenlens.errors import InputError
+from eigenlens.statistics.diagnostics.contributions import (
+    CombinedIndex,
+    Index,
+    MahalanobisIndex,
+    Projection,
+)
+from eigenlens.statistics.diagnostics.distances import USUAL_REACH, Subspace
+from eigenlens.statistics.missing.imputation import Imputer
+
+_MANY_ROWS = 2000  # With that many, two halves show how much a fit flatters its rows.
+_NEGLIGIBLE_SHIFT = 0.03  # Of a standard deviation of Q. It changes a rate by under a tenth.
+# The sample puts 160 rows past the limits, which gives their rate within about a tenth.
+_SAMPLED_PAST, _SAMPLED_RUNS = 160, 64
+_MOST_SAMPLED_CELLS, _FEWEST_SAMPLED = 1 << 23, 512
+_WIDEST_COVARIANCE = 512  # Past this, a full covariance costs many times the PCA.
+_ROUNDING_MARGIN = 3  # New rows may have been rounded more often than once.
+_LEAST_VARIANCE = 1e-12  # Of a column's: a thousand times the rounding of a Gram matrix.
+
+
+class Calibration(NamedTuple):
+    scorer: Scorer  # For new rows.
+    own_scorer: Callable[[Source], Scorer]  # For the rows that were fitted, which few users check.
+
+
+class _Parts(NamedTuple):
+    scores: np.ndarray
+    residuals: np.ndarray  # In the units of the whole fit.
+    q: np.ndarray  # In those of the fit that gave them.
+
+
+def _squares(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def _sampled(used: np.ndarray, width: int, alpha: float) -> np.ndarray:
+    """All the rows that were used, or evenly spaced runs of them."""
+    (rows,) = used.nonzero()
+    wanted = min(_SAMPLED_PAST / min(alpha, 0.01), _MOST_SAMPLED_CELLS // width)
+    if len(rows) <= (wanted := max(int(wanted), _FEWEST_SAMPLED)):
+        return rows
+    length = wanted // _SAMPLED_RUNS
+    starts = np.linspace(0, len(rows) - length, _SAMPLED_RUNS).astype(int)
+    return rows[(starts[:, None] + np.arange(length)).ravel()]
+
+
+def _complete_cells(source: Source, imputer: Imputer, rows: np.ndarray) -> np.ndarray:
+    """Standardised, with a draw for each missing value, since its mean would lack the noise."""
+    mean, space = imputer.fitted.mean, Subspace.of(imputer)
+    cells = source.take(rows, mean)
+    if np.isnan(cells.sum()):
+        cells = imputer.factors.drawn(cells + mean) - mean
+    return space.standardised(cells)
+
+
+def _held_out(cells: np.ndarray, folds: Folds, k: int, scale: bool) -> _Parts:
+    """Each fold's scores and residuals under the components of the other rows."""
+    scores, residuals, q = np.zeros((len(cells), k)), np.empty(cells.shape), np.empty(len(cells))
+    for fold in folds:
+        others = np.concatenate([cells[: fold.start], cells[fold.stop :]])
+        fitted = Scatter(MemorySource(others)).components(min(k, len(others) - 1), scale)
+        space = Subspace.of(Imputer(fitted))
+        parts = space.split((cells[fold] - fitted.mean) * space.factor)
+        scores[fold, : len(space.basis)], residuals[fold] = parts
+        q[fold] = _squares(residuals[fold])
+        residuals[fold] /= space.factor
+    return _Parts(scores, residuals, q)
+
+
+def _mahalanobis(
+    cells: np.ndarray, folds: Folds, spread: np.ndarray, least: np.ndarray
+) -> tuple[Index, np.ndarray]:
+    """The index of the full covariance, and the rows as the other folds' covariance whitens them.
+
+    The correlation matrix keeps its eigenvectors, and takes the variances that held-out rows have
+    along them (Lam 2016), since its own small eigenvalues are too small.
+    """
+    factor = (spread > 0) / np.where(spread > 0, spread, 1)
+    parts = [cells[fold] * factor for fold in folds]
+    parts.append(parts[0][:0])  # Without this one, it is all the rows.
+    counts = len(cells) - np.array([[len(part)] for part in parts])
+    sums, grams = np.array([p.sum(axis=0) for p in parts]), np.array([p.T @ p for p in parts])
+    means = (sums.sum(axis=0) - sums) / counts
+    values, vectors = np.linalg.eigh(
+        (grams.sum(axis=0) - grams) / counts[:, None] - means[:, None] * means[..., None]
+    )
+    white = np.concatenate(list(map(np.matmul, map(np.subtract, parts, means), vectors)))
+    floors = (least * factor**2) @ vectors[-1] ** 2 + _LEAST_VARIANCE
+    weights = standardise_by_others(white, 0, 0, np.maximum(values[-1], floors))
+    for fold, axes in zip(folds, vectors, strict=False):
+        white[fold] = white[fold] @ axes.T  # Back to the columns, which all folds share.
+    matrix = factor[:, None] * (vectors[-1] * weights) @ vectors[-1].T
+    return MahalanobisIndex(matrix, int(np.count_nonzero(values[-1] > floors))), white
+
+
+def _weighted(
+    space: Subspace, unseen: _Parts, spread: np.ndarray, least: np.ndarray
+) -> tuple[Index, np.ndarray]:
+    """The same where that is out of reach: T², plus each residual over its column's variance."""
+    residuals = unseen.residuals.copy()
+    share = np.vdot(residuals, residuals) / len(residuals) / (spread @ spread)
+    # One imagined row of the usual residual keeps a column that rarely varies from dominating.
+    least = least + _LEAST_VARIANCE * spread**2
+    weights = standardise_by_others(residuals, share * spread**2, 1, least)
+    return CombinedIndex(space, weights), np.hstack([unseen.scores, residuals])
+
+
+def _statistics(rows: Projection, white: np.ndarray) -> np.ndarray:
+    return np.array([_squares(part) for part in (rows.scores, rows.residuals, white)])
+
+
+def _own_scorer(
+    scorer: Scorer, rows: np.ndarray, floor: float, totals: np.ndarray, source: Source
+) -> Scorer:
+    cells = _complete_cells(source, scorer.imputer, rows)
+    own = Projection(cells, None, *Subspace.of(scorer.imputer).split(cells))
+    values = _statistics(own, white := scorer.index.whitened(own))
+    if not np.allclose(values.sum(axis=1), totals, atol=0):
+        raise InputError("the rows have changed since they were read; ask for training before that")
+    white = scorer.index.with_scores(own.scores, white)
+    limits = ControlLimits.of(values, white, floor, scorer.limits.alpha, scorer.limits.n, True)
+    return Scorer(scorer.imputer, np.mean(own.residuals**2, axis=0), scorer.index, limits)
+
+
+def calibrate(
+    source: Source, imputer: Imputer, used: np.ndarray, scale: bool, alpha: float
+) -> Calibration:
+    """For a fit to the `used` rows. `scale` says whether it gave them unit variance."""
+    fitted, space, n = imputer.fitted, Subspace.of(imputer), int(np.count_nonzero(used))
+    (k, width), rows = space.basis.shape, _sampled(used, source.width, alpha)
+    cells, spread = _complete_cells(source, imputer, rows), fitted.column_std * space.factor
+    own = Projection(cells, None, *space.split(cells))
+    folds = folds_of(len(rows))
+    refits = folds if len(rows) < _MANY_ROWS else folds_of(len(rows), 2)
+    # Fitting shifts Q by about this many of its standard deviations, at the very most.
+    if k * (2 / n) ** 0.5 + k * (2 * width) ** 0.5 / n > _NEGLIGIBLE_SHIFT:
+        unseen = _held_out(cells, refits, k, scale)
+    else:
+        unseen = _Parts(own.scores, own.residuals, _squares(own.residuals))
+
+    sizes = np.abs(fitted.mean) * space.factor + USUAL_REACH * spread
+    least = (_ROUNDING_MARGIN * source.epsilon * sizes) ** 2 * (spread > 0)
+    # Fitted rows seem better by some c/n and held-out ones worse by c/m. New ones are worse by c/n.
+    m = len(rows) * (1 - 1 / len(refits))
+    kept = np.full((3, 1), 2 * m / (n + m))
+    if width <= _WIDEST_COVARIANCE and width < len(rows) - len(rows) // FOLDS - 2:
+        index, white = _mahalanobis(cells, folds, spread, least)
+        kept[2] = 1
+    else:
+        index, white = _weighted(space, unseen, spread, least)
+    seen = _statistics(own, index.whitened(own))
+    values = seen + ([_squares(unseen.scores), unseen.q, _squares(white)] - seen) * kept
+
+    floor = (_ROUNDING_MARGIN * space.rounding(fitted, source.epsilon)) ** 2
+    noise = np.einsum("ij,ij->j", own.residuals, own.residuals)
+    noise *= values[1].sum() / len(rows) / (noise.sum() or 1)
+    white = index.with_scores(unseen.scores, white)
+    scorer = Scorer(imputer, noise, index, ControlLimits.of(values, white, floor, alpha, n, False))
+    return Calibration(scorer, partial(_own_scorer, scorer, rows, floor, seen.sum(axis=1)))

@@ -117,8 +117,8 @@ def test_neither_k_nor_the_places_order_or_names_matter(robust):
     order = np.random.default_rng(0).permutation(12)
     md = el.modes(table, 2, robust=robust)
     other = el.modes(table.iloc[:, order].set_axis(list("abcdefghijkl"), axis=1), 5, robust=robust)
-    np.testing.assert_allclose(other.strengths[:2], md.strengths, rtol=1e-6)
-    np.testing.assert_allclose(other.filled, md.filled.iloc[:, order], rtol=1e-4, atol=1e-2)
+    np.testing.assert_allclose(other.strengths[:2], md.strengths, rtol=1e-9)
+    np.testing.assert_array_equal(other.filled, md.filled.iloc[:, order])
 
 
 def test_scale_undoes_the_units_that_swamp_the_rest():

@@ -185,7 +185,7 @@ def _decomposed(
     if imputation:
         clear, is_far_clear = mode_count.from_factors(
             imputation.factors,
-            1 if units is None else units,
+            1 if units is None else units[imputation.order],
             len(matrix),
             centred,
             imputation.plain,

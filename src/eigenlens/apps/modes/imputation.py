@@ -25,10 +25,31 @@ _SAMPLED_PAIRS, _BEYOND_CHANCE, _WORTHWHILE = 400, 4.5, 0.05
 class Imputation(NamedTuple):
     filled: np.ndarray
     factors: Factors
+    order: np.ndarray | slice  # The places, as the factors have them.
     plain: bool  # The factors are well determined at every time, and leave independent noise.
 
 
+def canonical_order(values: np.ndarray) -> np.ndarray | slice:
+    """An order of the places that their readings decide.
+
+    The many iterations that a small grid gets would magnify rounding that depends on the order.
+    """
+    if values.size > _ALWAYS_USED:
+        return slice(None)
+    ramp = np.linspace(1, 2, len(values))[:, None]
+    return np.lexsort(
+        [np.nansum(np.ascontiguousarray(values * ramp), axis=0), np.nanmax(values, 0)]
+    )
+
+
 def impute(values: np.ndarray, timeline: Timeline) -> Imputation:
+    if isinstance(order := canonical_order(values), slice):
+        return _imputed(values, timeline)
+    found = _imputed(values.take(order, axis=1), timeline)
+    return found._replace(filled=found.filled.take(np.argsort(order), axis=1), order=order)
+
+
+def _imputed(values: np.ndarray, timeline: Timeline) -> Imputation:
     most = max(min(values.shape) // 2, _ALWAYS_TRIED)  # More factors cannot be told from noise.
     surveys = in_pieces(lambda rows: _survey(values[rows]), values)
     lows, highs, counts, fewest = map(np.array, zip(*surveys, strict=True))
@@ -37,7 +58,7 @@ def impute(values: np.ndarray, timeline: Timeline) -> Imputation:
     ample = fewest.min() >= _AMPLE * max(factors.rank, 1)
     if not ample or _is_autocorrelated(values, timeline, factors):
         filled = refined(values, timeline, factors, 1 if ample else _MOST_ROUNDS).filled
-        return Imputation(np.clip(filled, low, high, out=filled), factors, False)
+        return Imputation(np.clip(filled, low, high, out=filled), factors, slice(None), False)
     filled = np.empty(values.shape)
 
     def guess(rows: slice) -> None:
@@ -45,7 +66,7 @@ def impute(values: np.ndarray, timeline: Timeline) -> Imputation:
         factors.fill(filled[rows], (low, high))
 
     in_pieces(guess, values)
-    return Imputation(filled, factors, True)
+    return Imputation(filled, factors, slice(None), True)
 
 
 def _enough(values: np.ndarray, fewest: int) -> np.ndarray:

@@ -15,6 +15,7 @@ from eigenlens.apps.modes.departures import (
     standardised,
 )
 from eigenlens.apps.modes.grid import Timeline
+from eigenlens.apps.modes.imputation import canonical_order
 from eigenlens.apps.modes.mode_count import standing_out
 from eigenlens.apps.modes.seasonal import SeasonalMean, ratio
 from eigenlens.apps.modes.smoothing import Series, refined
@@ -51,7 +52,15 @@ NO_INCIDENTS = Incidents(*np.empty((5, 0), np.intp), *np.empty((3, 0)))
 
 
 def find_incidents(values: np.ndarray, timeline: Timeline) -> tuple[Incidents, np.ndarray]:
-    """The incidents, and the cells in them. Each round fits the pattern without the last's."""
+    """The incidents, and the cells in them."""
+    order = np.arange(values.shape[1])[canonical_order(values)]
+    judged, back = _search(values.take(order, axis=1), timeline), np.argsort(order)
+    runs, expected, scores = (each.take(back, axis=1) for each in judged)
+    return _listed(runs, values, expected, scores), runs > 0
+
+
+def _search(values: np.ndarray, timeline: Timeline) -> tuple[np.ndarray, ...]:
+    """Each cell's incident, expected value and score. A round fits without the last's incidents."""
     seen, departures = ~np.isnan(values), Departures(values)
     spread = departures.spread
     # Pursuit cannot be led astray by incidents, so it gives a safe start.
@@ -74,7 +83,7 @@ def find_incidents(values: np.ndarray, timeline: Timeline) -> tuple[Incidents, n
         flagged, before = (runs > 0) | is_gross, flagged
         if np.count_nonzero(flagged != before) <= np.count_nonzero(flagged) // 50:
             break
-    return _listed(runs, values, expected, scores), runs > 0
+    return runs, expected, scores
 
 
 def _judged(
@@ -154,7 +163,8 @@ def _listed(
     runs: np.ndarray, values: np.ndarray, expected: np.ndarray, scores: np.ndarray
 ) -> Incidents:
     places, rows = np.nonzero(runs.T)
-    run, sizes = runs[rows, places], np.abs(scores[rows, places])
+    run = np.cumsum(np.diff(runs[rows, places], prepend=0) != 0)  # Rising, whatever their numbers.
+    sizes = np.abs(scores[rows, places])
     _, first, counts = np.unique(run, return_index=True, return_counts=True)
     peaks = np.lexsort((-sizes, run))[first]
     order = np.argsort(-sizes[peaks], kind="stable")

@@ -24,6 +24,7 @@ from eigenlens.tables.reading import Names, index_as_columns, read
 from eigenlens.wording import counted
 
 _GLANCE = 31  # A look at one reading in so many usually shows that no time or place is empty.
+_SEARCHED_CELLS = 1 << 20  # Reading has searched all values for codes; this is a second look.
 
 
 def read_grid(
@@ -97,8 +98,8 @@ def _of_table(
     if len(given.coordinates) not in (0, 2):
         raise InputError(Parameter("coordinates"), " names two columns, such as lat and lon")
     given = given._replace(coordinates=find_axes(given.coordinates) or given.coordinates)
-    if hasattr(dataset.table, "index"):
-        dataset = index_as_columns(dataset, _level_names(dataset.table))
+    if hasattr(dataset.table, "index") and (levels := _level_names(dataset.table)):
+        dataset = index_as_columns(dataset, levels)
     layout = find_parts(dataset, given)
     readings = gather(dataset, layout, bool(given.place))
     found, columns, remarks = _places(dataset.table, layout, readings, bool(given.coordinates))
@@ -110,7 +111,7 @@ def _of_table(
     if n_merged and not (given.place or (given.value and layout.headers == "place")):
         require_told_apart(dataset, layout, readings)
     if layout.headers != "place":  # A code may lie within the range of all places together.
-        dataset.refuse_codes(values, found.labels)
+        dataset.refuse_codes(values[:: values.size // _SEARCHED_CELLS + 1], found.labels)
     notes = [*_layout_notes(dataset, layout, given), *readings.notes]
     notes += [*stamps.notes, *rows.notes, *remarks]
     if n_merged:
@@ -137,7 +138,7 @@ def _level_names(table: Any) -> list[str | None]:
 
     index = table.index
     if counts_rows(index):
-        return [None]
+        return []
     kinds = [index.get_level_values(level).dtype.kind for level in range(index.nlevels)]
     when = kinds.index("M") if "M" in kinds else 0
     guesses = ["time" if level == when else "place" for level in range(index.nlevels)]

@@ -119,17 +119,14 @@ def _weighted(
     return CombinedIndex(space, weights), np.hstack([unseen.scores, residuals])
 
 
-def _statistics(rows: Projection, white: np.ndarray) -> np.ndarray:
-    return np.array([_squares(part) for part in (rows.scores, rows.residuals, white)])
-
-
 def _own_scorer(
     scorer: Scorer, rows: np.ndarray, floor: float, totals: np.ndarray, source: Source
 ) -> Scorer:
     cells = _complete_cells(source, scorer.imputer, rows)
     own = Projection(cells, None, *Subspace.of(scorer.imputer).split(cells))
-    values = _statistics(own, white := scorer.index.whitened(own))
-    if not np.allclose(values.sum(axis=1), totals, atol=0):
+    white = scorer.index.whitened(own)
+    values = np.array([_squares(part) for part in (own.scores, own.residuals, white)])
+    if not np.allclose(values[:2].sum(axis=1), totals, atol=0):
         raise InputError("the rows have changed since they were read; ask for training before that")
     white = scorer.index.with_scores(own.scores, white)
     limits = ControlLimits.of(values, white, floor, scorer.limits.alpha, scorer.limits.n, True)
@@ -156,14 +153,12 @@ def calibrate(
     least = (_ROUNDING_MARGIN * source.epsilon * sizes) ** 2 * (spread > 0)
     # Fitted rows seem better by some c/n and held-out ones worse by c/m. New ones are worse by c/n.
     m = len(rows) * (1 - 1 / len(refits))
-    kept = np.full((3, 1), 2 * m / (n + m))
+    seen, held = np.array([_squares(own.scores), _squares(own.residuals)]), [_squares(unseen.scores), unseen.q]
     if width <= _WIDEST_COVARIANCE and width < len(rows) - len(rows) // FOLDS - 2:
         index, white = _mahalanobis(cells, folds, spread, least)
-        kept[2] = 1
     else:
         index, white = _weighted(space, unseen, spread, least)
-    seen = _statistics(own, index.whitened(own))
-    values = seen + ([_squares(unseen.scores), unseen.q, _squares(white)] - seen) * kept
+    values = np.vstack([seen + (held - seen) * (2 * m / (n + m)), _squares(white)])
 
     floor = (_ROUNDING_MARGIN * space.rounding(fitted, source.epsilon)) ** 2
     noise = np.einsum("ij,ij->j", own.residuals, own.residuals)

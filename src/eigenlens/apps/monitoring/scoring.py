@@ -7,10 +7,11 @@ import numpy as np
 
 from eigenlens.apps.monitoring.limits import MOST_EXCESS, ControlLimits
 from eigenlens.core.machine.devices import to_host
+from eigenlens.core.machine.pieces import cached_rows
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.row_pass import RowPass
 from eigenlens.statistics.diagnostics import mewma
-from eigenlens.statistics.diagnostics.contributions import MOST_SUSPECTS, Index, Projection, shares
+from eigenlens.statistics.diagnostics.contributions import MOST_SUSPECTS, Index, MahalanobisIndex, Projection, shares
 from eigenlens.statistics.diagnostics.distances import USUAL_REACH, Subspace
 from eigenlens.statistics.diagnostics.tails import equated
 from eigenlens.statistics.missing.imputation import Imputer
@@ -18,6 +19,7 @@ from eigenlens.statistics.missing.imputation import Imputer
 _LARGEST = 1e100  # Cells are capped here, so that their squares fit.
 _IMPUTATION_ERROR = 1e-7  # Of a column's spread. It would pass for a fault in data without noise.
 _GROSS = 2 * MOST_EXCESS  # Times the limit: what a move of a constant column counts for.
+_LEAST_RESIDUAL = 1e-4  # Of the scores' variance. Q as a difference then keeps 12 digits.
 _NO_SUSPECTS = np.empty((0, MOST_SUSPECTS), int)
 
 Epsilon = float | np.ndarray
@@ -35,8 +37,8 @@ class Readings(NamedTuple):
 
 class _Piece(NamedTuple):
     values: np.ndarray
-    scores: np.ndarray
     white: np.ndarray
+    tracked: np.ndarray  # The same after the scores, for the MEWMA.
     missing: np.ndarray | None
     moved: np.ndarray | None  # The cells of constant columns that have.
 
@@ -63,6 +65,7 @@ class Scorer:
     def read(self, source: Source) -> tuple[Readings, np.ndarray | None]:
         """And the MEWMA with its suspect, for the rows that are not past a limit on their own."""
         work = RowPass(partial(self._read, source.epsilon), "checking", self.fitted.mean)
+        work = work._replace(least_rows=cached_rows(2 * source.width))
         parts, stretch = source.reduce_rows(work, self._merged)
         memory = None if stretch is None else stretch.finished(self._judged)
         if len(parts) == 1:
@@ -87,7 +90,6 @@ class Scorer:
 
     def _read(self, epsilon: Epsilon, rows: np.ndarray, _first: int) -> _Part:
         piece, (blame, missing) = self._measured(rows, epsilon), np.zeros((2, rows.shape[1]))
-        passing = self.index.with_scores(piece.scores, piece.white)
         past, suspects = piece.values > self._limits, _NO_SUSPECTS
         alone = past[:, 0] | past[:, 1] | past[:, -1]
         if alone.any():
@@ -96,10 +98,12 @@ class Scorer:
             # A row that keeps to the usual patterns has no suspect, unless one cell explains it.
             is_spread = 2 * falls.max(axis=1) <= np.vecdot(white, white)
             suspects[is_spread & past[alone, 0] & ~past[alone, 1]] = -1
-            blame, passing = shares(falls).sum(axis=0), passing.compress(~alone, axis=0)
+            blame = shares(falls).sum(axis=0)
         if piece.missing is not None:
             missing = piece.missing.sum(axis=0)
-        stretch = mewma.Stretch.of(passing, self._judged) if self.limits.memory else None
+        stretch = None
+        if self.limits.memory:
+            stretch = mewma.Stretch.of(piece.tracked, (~alone).nonzero()[0], self._judged)
         return [Readings(piece.values, alone, suspects, blame, missing)], stretch
 
     def _merged(self, first: _Part, second: _Part) -> _Part:
@@ -108,10 +112,12 @@ class Scorer:
         return parts, earlier and later and earlier.followed_by(later, self._judged)
 
     def _judged(self, averages: np.ndarray) -> np.ndarray:
-        assert self.limits.memory and self.limits.memory_factors is not None
+        limit, factors = self.limits.memory, self.limits.memory_factors
+        assert limit is not None
+        assert factors is not None
         found = np.zeros((len(averages), 2))
-        found[:, 0] = mewma.statistics(averages * self.limits.memory_factors)
-        if (past := found[:, 0] > self.limits.memory.value).any():
+        found[:, 0] = mewma.statistics(averages, factors)
+        if (past := found[:, 0] > limit.value).any():
             found[past, 1] = self.index.contributions(averages[past]).argmax(axis=1)
         return found
 
@@ -122,8 +128,10 @@ class Scorer:
             cells -= self.fitted.mean_remainder
         if self._factor is not None:
             cells *= self._factor
-        if not (flat := cells.ravel("K")) @ flat < _LARGEST**2:
+        if not (sizes := np.einsum("ij,ij->i", cells, cells)).sum() < _LARGEST**2:
             missing = self._impute(np.clip(cells, -_LARGEST, _LARGEST, out=cells))
+        elif self._joint is not None:
+            return self._at_once(cells, sizes)
         if len(constant := self._constant):
             rounding = USUAL_REACH * (epsilon + 1e-16) * np.abs(self.fitted.mean)
             moved = np.abs(cells[:, constant]) > (rounding * self._space.factor)[constant]
@@ -142,7 +150,24 @@ class Scorer:
             # A column that never varied gives no measure of a move, so any move counts as gross.
             gross = np.fmax(values[:, 1], 0) + _GROSS * self._limits[1] * counts
             values[counts > 0, 1] = gross[counts > 0]
-        return _Piece(values, scores, white, missing, moved)
+        return _Piece(values, white, self.index.with_scores(scores, white), missing, moved)
+
+    @cached_property
+    def _joint(self) -> np.ndarray | None:
+        """The maps to scores and to whitened rows, side by side, where Q can be a difference."""
+        if not isinstance(self.index, MahalanobisIndex) or len(self._constant):
+            return None
+        if self._limits[1] < _LEAST_RESIDUAL * (self._space.deviations**2).sum():
+            return None
+        return np.hstack([self._space.basis.T / self._space.deviations, self.index.matrix])
+
+    def _at_once(self, cells: np.ndarray, sizes: np.ndarray) -> _Piece:
+        """Complete rows by one product, in half the time. `sizes` are their squared lengths."""
+        k, tracked = len(self._space.basis), cells @ self._joint
+        squares, white = np.square(tracked[:, :k].T, order="C"), tracked[:, k:]
+        q = sizes - self._space.deviations**2 @ squares
+        values = np.array([squares.sum(axis=0), q, np.einsum("ij,ij->i", white, white)])
+        return _Piece(values.T, white, tracked, None, None)
 
     def _impute(self, cells: np.ndarray) -> np.ndarray | None:
         """Give the missing values their conditional means, and say where they were."""

@@ -94,11 +94,20 @@ class Directions(NamedTuple):
 
     def measures(self, rows: np.ndarray) -> np.ndarray:
         """Directions x rows."""
-        return np.abs(self.vectors @ rows.T - self.centres[:, None])
+        offsets = self.vectors @ rows.T
+        offsets -= self.centres[:, None]
+        return np.abs(offsets, out=offsets)
 
     def outlyingness(self, rows: np.ndarray) -> np.ndarray:
         """The furthest that each row lies along any of them, as Stahel and Donoho defined it."""
         return self.measures(rows).max(axis=0, initial=0)
+
+    def deciding(self, rows: np.ndarray) -> "Directions":
+        """Only those along which some row lies furthest, and beyond 1."""
+        measures = self.measures(rows)
+        measures = measures[:, measures.max(axis=0, initial=0) > 1]
+        chosen = np.unique(measures.argmax(axis=0)) if measures.size else []
+        return Directions(self.vectors[chosen], self.centres[chosen])
 
     def joined(self, other: "Directions") -> "Directions":
         return Directions(*map(np.concatenate, zip(self, other, strict=True)))

@@ -19,12 +19,14 @@ _LAGS = np.subtract.outer(np.arange(_BLOCK), np.arange(_BLOCK))
 _FILTER = np.tril(_WEIGHT * _KEPT**_LAGS)
 
 
-def averaged(rows: np.ndarray) -> np.ndarray:
-    """The average at each row, from a start at 0. Blocks of rows make it one matrix product."""
-    count, width = rows.shape
+def averaged(rows: np.ndarray, kept: np.ndarray | None = None) -> np.ndarray:
+    """The average at each row, or each with these numbers, from a start at 0."""
+    kept = np.arange(len(rows)) if kept is None else kept
+    count, width = len(kept), rows.shape[1]
     if count <= _BLOCK:
-        return _FILTER[:count, :count] @ rows
-    blocks = np.concatenate([rows, np.zeros((-count % _BLOCK, width))]).reshape(-1, _BLOCK, width)
+        return _FILTER[:count, :count] @ rows[kept]
+    # Whole blocks of rows make it a matrix product. Each starts from the end of the one before.
+    blocks = rows.take(np.append(kept, kept[: -count % _BLOCK]), axis=0).reshape(-1, _BLOCK, width)
     ends, step = _FILTER[-1] @ blocks, 1
     while step * _BLOCK < min(count, 2 * _REACH):
         ends[step:] += _KEPT ** (step * _BLOCK) * ends[:-step]
@@ -40,13 +42,14 @@ def settled(rows: np.ndarray) -> np.ndarray:
     return averages * GAIN
 
 
-def statistics(averages: np.ndarray) -> np.ndarray:
-    """The largest square in each row of standardised averages, which are overwritten.
+def statistics(averages: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """The largest square in each row of averages, once `factors` give them unit variance.
 
     Lowry's sum of squares would drown a shift of one column in the noise of all the others, so
     this is a set of simultaneous charts, as in Hawkins (1993).
     """
-    return np.square(averages, out=averages).max(axis=1, initial=0)
+    columns = np.multiply(averages.T, factors[:, None], order="C")
+    return np.maximum(columns.max(axis=0), -columns.min(axis=0)) ** 2
 
 
 Judge = Callable[[np.ndarray], np.ndarray]
@@ -61,10 +64,10 @@ class Stretch(NamedTuple):
     rows: int
 
     @classmethod
-    def of(cls, rows: np.ndarray, judge: Judge) -> "Stretch":
-        averages = averaged(rows)
-        judged = [judge(averages[_REACH:])] if len(rows) > _REACH else []
-        return cls(averages[:_REACH].copy(), judged, averages[-1:].copy(), len(rows))
+    def of(cls, rows: np.ndarray, kept: np.ndarray, judge: Judge) -> "Stretch":
+        averages = averaged(rows, kept)
+        judged = [judge(averages[_REACH:])] if len(kept) > _REACH else []
+        return cls(averages[:_REACH].copy(), judged, averages[-1:].copy(), len(kept))
 
     def followed_by(self, other: "Stretch", judge: Judge) -> "Stretch":
         if not (self.rows and other.rows):

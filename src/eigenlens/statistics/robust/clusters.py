@@ -10,7 +10,7 @@ from eigenlens.decomposition.principal import PrincipalComponents
 from eigenlens.statistics.diagnostics.distances import Directions, lengths
 
 _LEVEL = 0.01  # That normal rows show a cluster.
-_STEPS = 3  # Of the search from each row, which has nearly always settled by then.
+_STARTS, _STEPS = 24, 3  # A block has rows among the outermost, and is found from them by then.
 _GROUP = 0.25  # A block of more than this share of the rows is a population, not outliers.
 _ROWS_A_DIMENSION = 4  # With fewer, any block can be parted from the rest.
 _LEAST_DISTANCE = 4  # Of a block's nearest row, in standard deviations of the rest.
@@ -24,14 +24,15 @@ def _best_block(rows: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
     white, values, turn = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
     sizes = np.arange(1, count // 2 + 1)
     blocks = -betaln(sizes + 1, count - sizes + 1) - np.log(count + 1)
-    turned = white  # From each row, turn towards the mean of the best block that lies ahead.
+    # From each of the outer rows, turn towards the mean of the best block that lies ahead.
+    turned = white[np.argsort(-lengths(white))[:_STARTS]]
     for _ in range(_STEPS):
         ahead = turned @ white.T / np.maximum(lengths(turned), 1e-300)[:, None]
         ordered = -np.sort(-ahead)[:, : len(sizes)]
         between = ordered.cumsum(axis=1) ** 2 * (count / sizes / (count - sizes))
         within = np.maximum(1 - between, 1e-16)  # Wilks's lambda.
         last = (np.log(within) * (count - 1 - width) / 2 + blocks).argmin(axis=1)
-        members = ahead >= ordered[np.arange(count), last, None]
+        members = ahead >= ordered[np.arange(len(last)), last, None]
         turned = members @ white
     within = np.maximum(1 - np.vecdot(turned, turned) * count / (last + 1) / (count - last - 1), 0)
     chances = np.log(betainc((count - 1 - width) / 2, width / 2, within) + 1e-300) + blocks[last]

@@ -71,14 +71,11 @@ class Rule(NamedTuple):
         The search of a small table has other components than the model, so its limits on the
         distances are kept too, as their tangent planes towards the rows.
         """
-        cells, (vectors, centres) = self.imputed(observed), self.directions
-        measures = self.directions.measures(cells)
-        is_out = measures.max(axis=0, initial=0) > 1
-        chosen = np.unique(measures[:, is_out].argmax(axis=0)) if is_out.any() else []
-        found = Directions(vectors[chosen], centres[chosen])
+        found = self.directions.deciding(cells := self.imputed(observed))
         if not is_small:
             return found
-        space, sizes = self.subspace, self.measures(cells := cells[~is_out])[:2]
+        cells = cells[found.outlyingness(cells) <= 1]
+        space, sizes = self.subspace, self.measures(cells)[:2]
         scores, residuals = space.split(offsets := cells - space.centre)
         is_along = (sizes[0] > sizes[1])[:, None]
         normals = np.where(is_along, scores / space.deviations @ space.basis, residuals)
@@ -159,16 +156,16 @@ class _Search:
         return limits, self.clusters.joined(self.lumps.scaled(furthest))
 
     def _for_skewed_rows(
-        self, normal: Rule, distances: np.ndarray
+        self, normal: Directions, distances: np.ndarray
     ) -> tuple[np.ndarray, Directions]:
         """Limits from the trusted rows' own tails. They widen until a gap, or the tail's end."""
         squares, count = distances[:, self.trusted] ** 2, np.count_nonzero(self.trusted)
         limits = [Tail.of(each, count).limit(count, _LOST_IF_SKEWED) for each in squares]
         limits = np.where(squares.any(axis=1), np.sqrt(limits), np.inf)
-        return limits, skew_adjusted(normal.directions, self.cells[self.trusted])
+        return limits, skew_adjusted(normal, self.cells[self.trusted])
 
-    def settled(self, normal: Rule | None = None) -> Rule:
-        """The rule for normal rows or, given that, for skewed ones."""
+    def settled(self, normal: Directions | None = None) -> Rule:
+        """The rule for normal rows or, given that rule's directions, for skewed ones."""
         for round_ in range(_MOST_ROUNDS):
             before, rank = self.trusted, self.rank
             fitted = _fitted(self.cells[before], rank)
@@ -199,4 +196,6 @@ def find_rule(observed: np.ndarray, rank: int) -> Rule:
     """
     search = _Search(observed, rank)
     rule = search.settled()
-    return search.settled(rule) if _is_skewed(search.cells[search.trusted]) else rule
+    if not _is_skewed(search.cells[search.trusted]):
+        return rule
+    return search.settled(rule.directions.deciding(search.cells[~search.trusted]))

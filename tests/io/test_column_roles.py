@@ -1,10 +1,12 @@
 """Labels are set aside and named; measurements are not."""
 
+import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
 from eigenlens.errors import InputError
-from eigenlens.tables.dataset import open_dataset
+from eigenlens.files.dataset import open_dataset
 
 N = 12
 MASS = [1.5 + i * i % 7 for i in range(N)]
@@ -135,3 +137,33 @@ def test_columns_without_a_name_are_named_by_their_place(save):
     assert dataset.set_aside == {"column_1": "unnamed index"}
     (batch,) = open_dataset(save({"mass": MASS, "": SCATTERED})).batches()
     assert batch.values["column_2"].to_list() == SCATTERED
+
+
+HOLES = np.cumsum(np.random.default_rng(0).integers(1, 9, 80))
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_set_aside"),
+    [
+        ("fish", [*range(1, 21), *range(1, 31)], True),
+        ("trial", [0, 1, 2] * 8, True),
+        ("person", 93_700 + HOLES, True),
+        ("person", 5_000_000 + 300 * HOLES, True),
+        ("person", HOLES, True),
+        ("height", range(58, 73), False),
+        ("age", range(18, 66), False),
+        ("dose", [1, 2, 3] * 8, False),
+        ("income", 9_000 + 311 * HOLES, False),
+        ("height", 140 + HOLES[:20], False),
+    ],
+)
+def test_counters_are_told_from_sorted_measurements(save, name, values, is_set_aside):
+    dataset = open_dataset(save({name: list(values), "mass": np.resize(MASS, len(values))}))
+    assert dataset.set_aside == ({name: "running number"} if is_set_aside else {})
+
+
+@pytest.mark.parametrize("name", [None, "depth", "__null_dask_index__"])
+def test_an_index_that_pandas_stored_is_no_measurement(tmp_path, name):
+    table = pd.DataFrame({"a": MASS, "b": SCATTERED}, pd.Index(np.sqrt(SCATTERED), name=name))
+    table.to_parquet(tmp_path / "t.parquet")
+    assert open_dataset(tmp_path / "t.parquet").columns == ("a", "b")

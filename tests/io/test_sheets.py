@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 import xlsxwriter
 
+import eigenlens as el
 from eigenlens.errors import InputError
+from eigenlens.files.dataset import open_dataset
 from eigenlens.io.sheets import survey
-from eigenlens.tables.dataset import open_dataset
 
 VALUES = np.random.default_rng(0).standard_normal((12, 3)) * [1, 1e-12, 1e9]
 VALUES = np.array([[float(f"{value:.15g}") for value in row] for row in VALUES])
@@ -69,7 +70,10 @@ def test_every_digit_is_read_however_the_sheet_is_laid_out(save, form, corner):
 
 @pytest.mark.parametrize(
     ("cell", "shown"),
-    [("<0.5", "'<0.5'"), (("=1/0", "#DIV/0!"), "'#DIV/0!'"), (("=B2*2", ""), "'=B2\\*2'")],
+    [
+        ("<0.5", "'<0.5'"),
+        (("=1/0", "#DIV/0!"), "'#DIV/0!'"),
+    ],
 )
 def test_a_bad_cell_is_named_as_in_the_sheet(save, cell, shown):
     path = save([["A title\non two lines"], *with_cell(3, 1, cell)], corner=(2, 1))
@@ -105,7 +109,7 @@ def test_dates_flags_and_codes_are_labels(save):
 
 def test_several_tables_need_a_choice(save):
     path = save(**{"2": TABLE, "May": TABLE[:6], "June": TABLE[:9]})
-    with pytest.raises(InputError, match="sheets '2', 'May', 'June'; choose one with --sheet"):
+    with pytest.raises(InputError, match=r"sheets '2', 'May', 'June'; choose one with .*sheet="):
         open_dataset(path)
     heights = [len(open_dataset(path, sheet=sheet).load()) for sheet in ("may", 2, "2", "3")]
     assert heights == [5, 5, 12, 8]
@@ -116,7 +120,7 @@ def test_several_tables_need_a_choice(save):
 def test_the_only_table_is_found_among_notes_and_named(save):
     notes = [["Measured in May"], ["Samples", 12], ["Year", 2024]]
     dataset = open_dataset(save(Notes=notes, Data=TABLE, Empty=[], Old=TABLE, hidden=["Old"]))
-    assert dataset.notes == ["read the sheet 'Data' (else pass --sheet)"]
+    assert dataset.remarks == ["read the sheet 'Data' (else pass el.read(path, sheet=...))"]
     np.testing.assert_array_equal(dataset.load(), VALUES)
 
 
@@ -166,3 +170,32 @@ def test_every_row_of_a_merged_cell_has_its_content(tmp_path):
     (batch,) = open_dataset(tmp_path / "lab.xlsx").batches()
     assert batch.labels["site"].to_list() == ["north"] * 6 + ["south"] * 6
     assert batch.values["depth"].to_list() == [1 / 3] * 6 + [2.5] * 6
+
+
+@pytest.mark.parametrize("result", ["", 0])
+def test_formulas_that_were_never_calculated_are_refused(save, result):
+    path = save(with_column(2, lambda _: ("=B2*2", result)))
+    with pytest.raises(InputError, match=r"cell C2, .* formula '=B2\*2' was never calculated"):
+        open_dataset(path).load()
+    assert open_dataset(path, exclude=["zinc"]).load().shape == (12, 2)
+
+
+def test_a_calculated_zero_is_a_zero_and_an_uncalculated_total_is_skipped(save):
+    zeros = with_column(2, lambda value: ("=MAX(0,B2)", max(0, value)))
+    np.testing.assert_array_equal(open_dataset(save(zeros)).load()[:, 1], VALUES[:, 1].clip(0))
+    totals = [*TABLE, ["Total", *[("=SUM(B2:B13)", 0)] * 3]]
+    np.testing.assert_array_equal(open_dataset(save(totals)).load(), VALUES)
+
+
+def test_a_stray_cell_far_down_is_refused_before_the_sheet_is_allocated(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "far.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, [1, 2, 3])
+        sheet.write("S1000000", "x")
+    with pytest.raises(InputError, match="row 1,000,000 and column 19 with only 4 cells"):
+        open_dataset(tmp_path / "far.xlsx")
+
+
+def test_rows_are_skipped_by_their_numbers_in_the_sheet(save):
+    path = save([*TABLE[:3], ["spoiled", "x", 1, 2], *TABLE[3:]], corner=(2, 0))
+    np.testing.assert_array_equal(el.read(path, skip_rows=[6]).load(), VALUES)

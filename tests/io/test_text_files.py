@@ -1,6 +1,8 @@
 """Delimited text, however it was saved, gives the clean file's values or names what is wrong."""
 
+import bz2
 import gzip
+import lzma
 import re
 from pathlib import Path
 
@@ -9,9 +11,10 @@ import polars as pl
 import pytest
 
 from eigenlens.errors import InputError
+from eigenlens.files.dataset import open_dataset
 from eigenlens.io import batches
-from eigenlens.io.text import blocks, numbers, quick, reader
-from eigenlens.tables.dataset import open_dataset
+from eigenlens.io.grid import numbers
+from eigenlens.io.text import blocks, quick, reader
 
 NAMES = ("Murder", "Assault", "UrbanPop", "Rape")
 SOURCE = Path(__file__).parents[2] / "examples" / "usarrests.csv"
@@ -60,6 +63,16 @@ RESAVED = {
     "no last line end": CLEAN.rstrip(),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "double spacing": CLEAN.replace("\n", "\r\r\n"),
+    "a header on every page": CLEAN.replace("\nIowa", f"\n\n{HEADER}\nIowa"),
+    "comments": "# by state\n" + CLEAN.replace("\nIowa", "\n# checked so far\nIowa"),
+    "details with numbers": "Year,1973,1973,1973,1973\nRows,50,50,50,50\n" + CLEAN,
+    "codes under the header": f"{HEADER}\nWeight:,1,1,2,1\n{BODY}",
+    "details below": CLEAN + "Rows:,50,,,\n\nExported,2024\nCopyright 2024 the authors\n",
+    "a smaller table below": f"{CLEAN}\nBy region\n{HEADER}\nNorth,1,2,3,4\nSouth,5,6,7,8\n",
+    "a smaller table above": f"{HEADER}\nNorth,1,2,3,4\nSouth,5,6,7,8\n\nBy state\n{CLEAN}",
     "gzip": gzip.compress(CLEAN.encode()),
     "title": "Arrests, by state; 1973\n\n" + CLEAN,
     "padded details": "Report,,,,\nYear:,1973,,,\n,,,,\n" + CLEAN,
@@ -128,7 +141,7 @@ def test_spellings_of_a_number(cell, mark, value):
     assert numbers.parse(cell, mark) == value
 
 
-@pytest.mark.parametrize("gap", ["", "NA", "n/a", "NaN", "#N/A", "null", "-"])
+@pytest.mark.parametrize("gap", ["", "NA", "n/a", "NaN", "#N/A", "null", "-", "***"])
 def test_gaps_are_missing_values_but_labels_keep_their_text(save, gap):
     dataset = open_dataset(save(replace_line(3, f"NA,10,{gap},48,{gap}")))
     expected = VALUES.copy()
@@ -147,17 +160,19 @@ def test_gaps_are_missing_values_but_labels_keep_their_text(save, gap):
         (replace_line(40, 'A,1,2,3,"1,5"'), r"line 40, column 'Rape': '1,5' .* decimal mark"),
         (replace_line(40, "A,1,2,3"), r"line 40: the row has 4 cells, but the table has 5"),
         (replace_line(40, "A,1,2,3,4,5"), r"line 40: the row has 6 cells"),
-        (replace_line(40, '"A,1,2,3,4'), r"line 40: .* quote that is never closed"),
+        (replace_line(40, '"A, B,1,2,3,4'), r"line 40: .* quote that is never closed"),
+        (replace_line(40, "A,ND,2,ND,4"), r"'ND' .* 1 more like it, .*na=\['ND'\]\)$"),
+        (replace_line(40, "A,a,b,c,d"), r"line 40, column 'Murder': 'a' .*skip_rows=\[40\]"),
+        (replace_line(40, "Southern states"), r"line 40: the row has 1 cell, .*skip_rows=\[40\]"),
         (CLEAN + "Wyo", r"line 52: the row has 1 cell,"),
-        (CLEAN + CLEAN, r"line 52, column 'Murder': 'Murder'"),
         (CLEAN.replace("Rape", "Murder"), r"duplicate name 'Murder', in columns 2 and 5"),
-        ("a,b\n1,5,2,5\n3,5,4,5\n", r"line 2: the row has 4 cells, but the header .* has 2"),
-        ("a\tb\n1,234\t5\n2,500\t7\n", r"line 2, column 'a': '1,234' is ambiguous.*--decimal"),
+        ("a,b\n1,5,2,5\n3,5,4,5\n", r"line 1: the header has 2 cells, but the rows have 4"),
+        ("a\tb\n1,234\t5\n2,500\t7\n", r"line 2, column 'a': '1,234' is ambiguous.*decimal=','"),
         ("a,b\nx,y\nz,w\n", r"no columns of measurements"),
         (HEADER, r"no rows of data"),
         ("", r"no rows of data"),
         (gzip.compress(CLEAN.encode())[:-20], r"damaged"),
-        (np.random.default_rng(0).bytes(3000), r"not text"),
+        (np.random.default_rng(0).bytes(3000), r"is a binary file"),
     ],
     ids=lambda value: value[:40] if isinstance(value, str) else "bytes",
 )
@@ -203,9 +218,9 @@ def test_the_header_can_be_overruled(save):
 
 
 def test_what_was_skipped_is_noted(save):
-    dataset = open_dataset(save("Arrests\n\n" + CLEAN + "Total,1,2,3,4\n"))
+    dataset = open_dataset(save("Arrests\n\n" + CLEAN + "Total,389.4,8538,3277,1061.6\n"))
     dataset.load()
-    above, below = dataset.notes
+    above, below = dataset.remarks
     assert "'Arrests'" in above
     assert "'Total'" in below
 
@@ -266,10 +281,10 @@ def test_a_column_that_starts_empty_is_not_dropped(long_file):
 
 
 def test_parts_add_up_to_the_whole(long_file):
-    dataset = open_dataset(long_file("Total,1,1\n", "\ufeffA title\n\na,b,c\n"))
+    dataset = open_dataset(long_file("Total,29970000,420000\n", "\ufeffA title\n\na,b,c\n"))
     parts = [part.load() for part in dataset.parts()]
     assert len(parts) > 1
-    assert "'Total'" in dataset.notes[-1]
+    assert "'Total'" in dataset.remarks[-1]
     assert pl.concat(parts).equals(dataset.load())
     assert sum(map(len, parts)) == 60_000
 
@@ -307,11 +322,14 @@ def test_separators_and_percentages_take_the_quick_way(tmp_path, monkeypatch, se
     path.write_text("\n".join(map(separator.join, [["name", "a", "b", "c"], *rows])), "utf-8")
     monkeypatch.setattr(reader, "_SMALL_BYTES", 8)
     with monkeypatch.context() as patch:
-        patch.delattr(reader.TextFile, "_read_carefully")
+        outcomes, parse = [], quick.parse_block
+        patch.setattr(quick, "parse_block", lambda *a: outcomes.append(parse(*a)) or outcomes[-1])
         np.testing.assert_array_equal(open_dataset(path).load(), values)
-    rows[250][3] = "12,34.5,6"
+        assert outcomes
+        assert None not in outcomes
+    rows[150][3] = "12,34.5,6"
     path.write_text("\n".join(map(separator.join, [["name", "a", "b", "c"], *rows])), "utf-8")
-    with pytest.raises(InputError, match="line 252"):
+    with pytest.raises(InputError, match="line 152"):
         open_dataset(path).load()
 
 
@@ -321,7 +339,7 @@ def test_counts_with_thousands_marks_are_asked_about(tmp_path, grouper, mark, se
     counts = [612, 6228, 87, 1250, 930, 14005]
     rows = [f"{count:,}{separator}7".replace(",", grouper) for count in counts]
     (path := tmp_path / "counts.csv").write_text("\n".join([f"cars{separator}lane", *rows]))
-    with pytest.raises(InputError, match="is ambiguous; pass --decimal"):
+    with pytest.raises(InputError, match=r"is ambiguous; pass .*decimal="):
         open_dataset(path).load()
     assert open_dataset(path, decimal=mark).load()[:, 0].tolist() == counts
 

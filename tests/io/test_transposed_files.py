@@ -9,7 +9,7 @@ import scipy.io
 import scipy.sparse
 
 from eigenlens.errors import InputError
-from eigenlens.tables.dataset import open_dataset
+from eigenlens.files.dataset import open_dataset
 
 VALUES = np.array([[1.5, 7, 0], [2.25, 3, 0], [0, 8, 9.5], [4.5, 0, 1]])
 GENES = "tp53,1.5,2.25,0,4.5\nmyc,7,3,8,0\negfr,0,0,9.5,1\n"

@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 
 from eigenlens.errors import InputError
+from eigenlens.files.dataset import open_dataset
 from eigenlens.io.atomic import write_atomically
 from eigenlens.io.batches import Batch
 from eigenlens.io.writers import write_frames, write_table
-from eigenlens.tables.dataset import open_dataset
 
 X = np.random.default_rng(0).normal(size=(6, 2))
 LABELS = pl.DataFrame({"name": list("uvwxyz")})

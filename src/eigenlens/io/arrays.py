@@ -26,21 +26,25 @@ if TYPE_CHECKING:
 # Row pointers and result vectors take memory for empty rows and columns too, so a tiny file that
 # only declares a vast shape must be stopped before anything is allocated.
 MAX_SPARSE_SIDE = 2**31 - 1
-_BAD_ARRAY = (ValueError, EOFError, OverflowError, TokenError, SyntaxError)
+# Past the widest usual hashing of features, a side must have an entry for every 128 places.
+_ALWAYS_READ_SIDE, _MOST_PLACES_A_BYTE = 2**22, 8
+BAD_ARRAY = (ValueError, EOFError, OverflowError, TokenError, SyntaxError)
 _INDEX_MEMBERS = ("indices", "indptr", "row", "col", "coords", "offsets")
 
 
-class _Matrix:
+class MatrixFile:
     """What the formats without column names share."""
 
     names: tuple[str, ...] | None = None
+    samples: tuple[str, ...] = ()
     has_header = False
+    kind = "dense"
     n_rows: int | None
     path: Path | None
 
-    def __init__(self, path: Path, title: str, hints: ReadOptions) -> None:
+    def __init__(self, path: Path, title: str, options: ReadOptions) -> None:
         self.path = self._file = path
-        self.title, self._transpose = title, hints.transpose
+        self.title, self._transpose = title, options.transpose
         self.notes: list[str] = []
 
     def roles(self) -> dict[str, Role]:
@@ -55,11 +59,11 @@ class _Matrix:
             )
 
 
-class NpyFile(_Matrix):
+class NpyFile(MatrixFile):
     """A dense matrix in either memory order."""
 
-    def __init__(self, path: Path, title: str, hints: ReadOptions) -> None:
-        super().__init__(path, title, hints)
+    def __init__(self, path: Path, title: str, options: ReadOptions) -> None:
+        super().__init__(path, title, options)
         mapped = self._mapped()
         self._check(mapped.shape, mapped.dtype)
         self.n_rows, self.width = mapped.shape
@@ -101,7 +105,7 @@ class NpyFile(_Matrix):
 
     def _reading(self) -> Any:
         kind = "a .npy file of plain numbers"
-        return reading(self.title, kind, *_BAD_ARRAY)
+        return reading(self.title, kind, *BAD_ARRAY)
 
     def _read_rows(self, handle: BinaryIO, rows: range) -> np.ndarray:
         block = np.empty((len(rows), self.width), self._dtype, "F" if self._by_column else "C")
@@ -116,8 +120,10 @@ class NpyFile(_Matrix):
         return block.astype(self._dtype.newbyteorder("="), copy=False)
 
 
-class SparseFile(_Matrix, ABC):
+class SparseFile(MatrixFile, ABC):
     """A matrix, usually sparse, in a format that can only be read whole."""
+
+    kind = "sparse"
 
     def _declare(self, shape: tuple[int, ...], nbytes: int) -> None:
         self._check(shape, np.dtype(float))
@@ -125,6 +131,11 @@ class SparseFile(_Matrix, ABC):
             raise InputError(
                 f"{self.title} has shape {shape}, past the limit of {MAX_SPARSE_SIDE:,} rows or "
                 "columns; drop the empty ones"
+            )
+        if max(shape) > max(_ALWAYS_READ_SIDE, _MOST_PLACES_A_BYTE * nbytes):
+            raise InputError(
+                f"{self.title} has {shape[0]:,} rows and {shape[1]:,} columns, and nearly all of "
+                "them are empty; drop those, or correct its size"
             )
         self.n_rows, self.width = shape[::-1] if self._transpose else shape
         self._nbytes = nbytes
@@ -152,19 +163,17 @@ class SparseFile(_Matrix, ABC):
         return [self]
 
 
-class NpzFile(SparseFile):
+class SparseNpz(SparseFile):
     """A matrix saved by `scipy.sparse.save_npz`."""
 
-    def __init__(self, path: Path, title: str, hints: ReadOptions) -> None:
-        super().__init__(path, title, hints)
+    def __init__(self, path: Path, title: str, options: ReadOptions) -> None:
+        super().__init__(path, title, options)
         with self._reading(), zipfile.ZipFile(path) as archive:
-            if not {"format.npy", "shape.npy", "data.npy"} <= set(archive.namelist()):
-                raise InputError(
-                    f"{title} holds no sparse matrix; save one with scipy.sparse.save_npz, "
-                    "or a dense one with numpy.save"
-                )
             for member in archive.infolist():
-                _check_member(archive, member)
+                shape, dtype = member_header(archive, member)
+                is_index = member.filename[:-4] in _INDEX_MEMBERS and math.prod(shape)
+                if is_index and dtype.kind not in "iu":  # SciPy would take any numbers.
+                    raise ValueError(f"{member.filename} holds {dtype} values, not whole numbers")
             with archive.open("shape.npy") as stored:
                 shape = tuple(map(int, np.lib.format.read_array(stored, allow_pickle=False)))
             self._declare(shape, sum(member.file_size for member in archive.infolist()))
@@ -190,17 +199,18 @@ class NpzFile(SparseFile):
         # SciPy does not validate the archive's members, so it fails on them in many ways.
         damage = (TypeError, LookupError, AttributeError, NotImplementedError, ZeroDivisionError)
         kind = "a sparse .npz file"
-        return reading(self.title, kind, zipfile.BadZipFile, zlib.error, *_BAD_ARRAY, *damage)
+        return reading(self.title, kind, zipfile.BadZipFile, zlib.error, *BAD_ARRAY, *damage)
 
 
-def _check_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
-    """NumPy allocates what a header declares, and SciPy takes any numbers for indices."""
+def member_header(
+    archive: zipfile.ZipFile, member: zipfile.ZipInfo
+) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    """The shape and type of an array in a .npz file. NumPy allocates whatever they declare."""
     npy = np.lib.format
     with archive.open(member) as stored:
         is_first = npy.read_magic(stored) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
         shape, _, dtype = read_header(stored)
-    if (size := math.prod(map(int, shape))) * dtype.itemsize > member.file_size:
+    if math.prod(map(int, shape)) * dtype.itemsize > member.file_size:
         raise ValueError(f"{member.filename} is shorter than it declares")
-    if member.filename[:-4] in _INDEX_MEMBERS and dtype.kind not in "iu" and size:
-        raise ValueError(f"{member.filename} holds {dtype} values, not whole numbers")
+    return shape, dtype

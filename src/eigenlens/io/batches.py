@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 if TYPE_CHECKING:
     import polars as pl
@@ -18,6 +21,28 @@ class Batch(NamedTuple):
 
     values: Any  # A dense or sparse array, or a polars table.
     labels: pl.DataFrame | None
+
+    def select(self, columns: Sequence[str], labels: Sequence[str]) -> Batch:
+        """Some columns of a batch whose values are a polars table."""
+        import polars as pl
+
+        def only(frame: pl.DataFrame | None, names: Sequence[str]) -> pl.DataFrame:
+            return pl.DataFrame([] if frame is None else list(map(frame.get_column, names)))
+
+        return Batch(only(self.values, columns), only(self.labels, labels) if labels else None)
+
+
+def stacked(blocks: Sequence[Any]) -> Any:
+    """The values of consecutive batches as one."""
+    if isinstance(blocks[0], np.ndarray):
+        return np.concatenate(blocks)
+    if hasattr(blocks[0], "tocsr"):
+        import scipy.sparse
+
+        return scipy.sparse.vstack(blocks, format="csr")
+    import polars as pl
+
+    return pl.concat(blocks, how="vertical_relaxed")
 
 
 def row_slices(count: int, row_bytes: float, limit: int) -> list[slice]:

@@ -11,7 +11,6 @@ from eigenlens.errors import InputError, quoted
 from eigenlens.io import roles
 from eigenlens.io.column_names import column_name, unused_name, usable_names
 from eigenlens.io.roles import Role
-from eigenlens.io.text.cells import role_of
 from eigenlens.io.typed import TypedTable, own_categories
 
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal"}
@@ -87,7 +86,7 @@ def typed_series(name: str, column: Any) -> pl.Series:
     codes, levels = pd.factorize(column, use_na_sentinel=False)
     distinct = _series(name, pd.Series(levels)).cast(pl.String)
     # Categories would never be read as numbers, which text may be.
-    is_text = column.dtype != "category" and role_of(name, _head(distinct)).taken_for is None
+    is_text = column.dtype != "category" and roles.of_cells(name, _head(distinct)).taken_for is None
     return (distinct if is_text else distinct.cast(own_categories())).gather(codes)
 
 

@@ -7,17 +7,18 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from eigenlens.errors import InputError
+from eigenlens.io import compression
 
 
 def format_suffix(path: Path) -> str:
-    """The ending that tells a file's format, in lower case and looking past ".gz"."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """The ending that tells a file's format, in lower case and looking past its compression."""
+    name = Path(path.name.lower())
+    return (name.with_suffix("") if name.suffix in compression.SUFFIXES else name).suffix
 
 
-def is_gzipped(path: Path) -> bool:
-    """Whether the file is compressed with gzip, whatever its name."""
-    with path.open("rb") as handle:
-        return handle.read(2) == b"\x1f\x8b"
+def is_zarr(path: Path) -> bool:
+    """Whether a folder is one zarr store, and not a set of shards."""
+    return any((path / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup"))
 
 
 def spare_inputs(output: str | os.PathLike[str], inputs: Iterable[Path]) -> None:
@@ -31,10 +32,12 @@ def find_files(typed: str, suffixes: Collection[str]) -> list[Path]:
     if not typed:  # As from an unset shell variable; Path would take it for this folder.
         raise InputError("the file's name is empty; check the path")
     path = Path(os.path.expanduser(typed))
-    if path.is_dir():
+    if path.is_dir() and not is_zarr(path):
         found = _in_folder(path, suffixes)
         if not found:
-            raise InputError(f"the folder {typed} has no {', '.join(suffixes)} files; name a file")
+            raise InputError(
+                f"the folder {typed} has no .csv, .parquet or other tables; name a file"
+            )
     elif path.exists():
         return [path]
     else:

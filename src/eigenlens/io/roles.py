@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from eigenlens.io.grid import numbers
+
 ID = "id"
 INDEX = "unnamed index"
 ROW_NUMBER = "running number"
@@ -14,6 +16,7 @@ CODE = "code with leading zeros"
 TEXT = "text"
 MOSTLY_TEXT = "more text than numbers"
 NESTED = "lists or records"
+BESIDE_VECTORS = "beside the column of lists"
 EMPTY = "empty"
 EXCLUDED = "excluded"
 NOT_CHOSEN = "not chosen"
@@ -27,12 +30,17 @@ class Role(NamedTuple):
     is_doubtful: bool = False  # Numbers that were set aside, and might be a measurement.
 
 
+MEASUREMENT = Role(None)
+# Labels stand at a table's sides. Further in, numbers are measurements whatever their name.
+EDGE_COLUMNS = 250
+
 # In a shorter table, 1, 2, 3, ... under an ordinary name may well be a measurement.
 _SHORTEST_RUN = 10
 _ID_WORDS = {"id", "uid", "uuid", "identifier", "zip", "zipcode", "postcode", "编号", "序号"}
 # These name an id only over values that all differ: NO is also a gas, and an index also a score.
 _COUNTER_WORDS = {"#", "no", "nr", "num", "number", "index", "idx", "row", "obs", "key", "code"}
 _SUBJECT_WORDS = {"sample", "subject", "patient", "participant", "specimen", "case", "record"}
+_SUBJECT_WORDS |= {"respondent", "seqn", "serial"}
 # Whole numbers under these are ids even if they repeat, as when each is measured several times.
 _UNIT_WORDS = _SUBJECT_WORDS - {"case", "record"} | {"animal", "mouse", "plot"}
 _GROUP_WORDS = {"group", "class", "label", "category", "cluster", "batch", "species", "cohort"}
@@ -42,6 +50,7 @@ _FACTOR_WORDS = {"treatment", "condition", "arm", "type", "sex", "gender", "geno
 _FACTOR_WORDS |= {"site", "region", "plate", "block", "replicate", "rep", "variety", "cultivar"}
 _FACTOR_WORDS |= {"diagnosis", "target", "status"}
 _NUISANCE_WORDS = {"batch", "plate", "block", "replicate", "rep", "批次"}
+_TURN_WORDS = {"trial", "step", "frame", "order", "seq", "rank", "run", "rep", "visit", "i", "n"}
 _TALLY_WORDS = {"n", "no", "num", "number", "count", "total", "per", "of"}
 MOST_GROUPS = 30
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "日期"}
@@ -58,8 +67,11 @@ def sample_size(width: int) -> int:
 
 
 def is_index_name(name: str) -> bool:
-    """Whether `name` is what pandas calls an index that had no name."""
-    return re.fullmatch(r"Unnamed: 0(\.\d+)?|__index_level_\d+__", name) is not None
+    """Whether `name` is what pandas or Dask calls an index that had no name."""
+    return (
+        re.fullmatch(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|__null_dask_index__", name)
+        is not None
+    )
 
 
 def is_id_name(name: str) -> bool:
@@ -88,6 +100,21 @@ def are_groups(levels: int, rows: int) -> bool:
     return levels <= min(MOST_GROUPS, rows // 2)
 
 
+def of_cells(name: str, cells: Sequence[str], is_first: bool = False) -> Role:
+    """The role of a column of written cells. A few strays do not stop it being one of numbers."""
+    filled = numbers.blank_missing(cells)
+    count = len(filled) - filled.count("")
+    if count == 0:
+        return Role(EMPTY)
+    is_plain = numbers.parse_plain(filled, ".") is not None
+    numeric = count if is_plain else sum(map(numbers.is_meant_as_number, filter(None, filled)))
+    if 2 * numeric >= count:
+        return of_numbers(name, filled, is_first)
+    role = of_text(name, cells)
+    unnamed = role.taken_for in (TEXT, GROUP) and not is_group_name(name)
+    return Role(MOSTLY_TEXT) if numeric and unnamed and not role.distinct else role
+
+
 def of_text(name: str, cells: Sequence[str]) -> Role:
     """The role of a column that does not hold numbers."""
     distinct = len(set(cells)) == len(cells)
@@ -103,7 +130,7 @@ def of_text(name: str, cells: Sequence[str]) -> Role:
     return Role(GROUP if repeats and len(set(filled)) > 1 else TEXT, distinct)
 
 
-def of_numbers(name: str, cells: Sequence[str]) -> Role:
+def of_numbers(name: str, cells: Sequence[str], is_first: bool = False) -> Role:
     """The role of a column of numbers, which is a measurement unless there is a sign against it."""
     words = words_of(name)
     filled = [cell for cell in cells if cell]
@@ -126,13 +153,37 @@ def of_numbers(name: str, cells: Sequence[str]) -> Role:
         return Role(DATE, distinct)
     if len(words) == 1 and words[0] in _GROUP_WORDS:
         return Role(GROUP, distinct, is_doubtful=True)
-    if distinct and len(whole) >= _SHORTEST_RUN and all(b == a + 1 for a, b in pairwise(whole)):
-        return Role(ROW_NUMBER, True, is_doubtful=True)
+    if len(whole) == len(cells) >= _SHORTEST_RUN and _counts(whole, is_first, words):
+        return Role(ROW_NUMBER, distinct, is_doubtful=True)
     if any(len(cell) > 2 and cell[0] == "0" and cell.isdigit() for cell in filled):
         return Role(CODE, distinct, is_doubtful=True)
     if words and words[0] in _UNIT_WORDS and _COUNTER_WORDS.issuperset(words[1:]):
         return Role(ID, distinct)
     return Role(None, distinct)
+
+
+def _counts(values: list[int], is_first: bool, words: list[str]) -> bool:
+    """Whether whole numbers count the rows, or the rows of each group, perhaps with holes."""
+    is_named_so = set(words) <= _COUNTER_WORDS | _SUBJECT_WORDS | _TURN_WORDS
+    steps = [b - a for a, b in pairwise(values)]
+    restarts = [b for a, b in pairwise(values) if b != a + 1]
+    if restarts and set(restarts) in ({0}, {1}):
+        # Under another name, three levels in turn are as likely a dose, and a return to 0 a phase.
+        runs = len(restarts) + 1
+        return (
+            len(values) >= 2 * runs if is_named_so else restarts[0] == 1 and len(values) >= 4 * runs
+        )
+    # Heights of 58 to 72 are measured. No quantity is, in a hundred steps or in thousands.
+    is_serial = len(values) >= 100 or values[0] >= 1000
+    if not restarts:
+        return is_serial or values[0] in (0, 1) or values[0] % 100 == 1
+    if not is_first or min(steps) < 1 or len(values) < 2 * _SHORTEST_RUN:
+        return False
+    # Measurements this close together would tie: n draws from a range r do so n²/2r times.
+    # Numbers that are issued in turn share their leading digits; from ten on, they are times.
+    span = values[-1] - values[0]
+    is_dense = len(values) ** 2 >= 2 * span
+    return (is_dense and (is_serial or values[0] < 10)) or 10 * span < values[0] < 10**9
 
 
 def words_of(name: str) -> list[str]:

@@ -20,9 +20,11 @@ class Shard(Protocol):
     """
 
     path: Path | None  # None for a table in memory.
+    kind: str  # Shards of one kind hand out values that can be stacked.
     title: str  # What messages call it.
     names: tuple[str, ...] | None
     has_header: bool  # False where there are no names, or they are made up.
+    samples: tuple[str, ...]  # If it was transposed, the names of its columns in the file.
     width: int
     n_rows: int | None
     notes: list[str]  # What was skipped or assumed in reading it.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,36 +12,51 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from eigenlens.errors import InputError, quoted
+from eigenlens.errors import InputError, Parameter, quoted
 from eigenlens.io import batches, roles
 from eigenlens.io.batches import Batch, row_ranges
-from eigenlens.io.column_names import (
-    placeholder,
-    usable_names,  # noqa: F401
-)
+from eigenlens.io.column_names import or_exclude, placeholder
+from eigenlens.io.grid.numbers import MISSING
+from eigenlens.io.options import ReadOptions
 from eigenlens.io.roles import Role
-from eigenlens.io.shard import OR_EXCLUDE
-from eigenlens.io.text.cells import role_of
-from eigenlens.io.text.numbers import GAPS
+from eigenlens.io.vectors import find_vectors
 
 _NARROW = {pl.Int8: 1, pl.UInt8: 1, pl.Boolean: 1, pl.Int16: 2, pl.UInt16: 2}
 _BYTES = _NARROW | {pl.Int32: 4, pl.UInt32: 4, pl.Float32: 4, pl.String: 32}
 
 
 class TypedTable(ABC):
-    """A shard whose columns keep their types."""
+    """A shard whose columns keep their types.
 
+    A column of lists that is the matrix, `vectors`, counts as one column for each of its places.
+    `index` names the columns in which pandas or Dask stored the labels of the rows.
+    """
+
+    kind = "typed"
+    samples: tuple[str, ...] = ()
     has_header = True
     path: Path | None = None
 
     def __init__(
-        self, title: str, schema: dict[str, pl.DataType], n_rows: int, has_blank_corner: bool
+        self,
+        title: str,
+        schema: dict[str, pl.DataType],
+        n_rows: int,
+        has_blank_corner: bool,
+        options: ReadOptions = ReadOptions(),  # noqa: B008
+        index: Sequence[str] = (),
     ) -> None:
-        self._has_blank_corner = has_blank_corner
+        self._index = [*index, *[placeholder(0)] * has_blank_corner]
         self.title, self.schema, self.rows = title, schema, range(n_rows)
+        self._markers = options.na
         self.notes: list[str] = []
-        self.names: tuple[str, ...] | None = tuple(schema)
-        self.width = len(schema)
+        self.vectors = find_vectors(
+            title, schema, lambda n: self.head([n]).to_series(), options.key
+        )
+        self._places = self.vectors.places if self.vectors else {}
+        stored = (name for name in schema if not self.vectors or name != self.vectors.column)
+        self.names: tuple[str, ...] | None = (*stored, *self._places)
+        self.width = len(self.names)
         self.n_rows: int | None = n_rows
 
     @abstractmethod
@@ -64,46 +80,72 @@ class TypedTable(ABC):
             name for name, kind in self.schema.items() if _is_text(kind) or kind.is_integer()
         ]
         if floats := [name for name, kind in self.schema.items() if kind.is_float()]:
-            # One gap makes pandas hold whole numbers as floats.
+            # One missing value makes pandas hold whole numbers as floats.
             start = self.collect(self.rows[:3], floats).to_numpy()
             whole = ~(np.floor(start) < start).any(axis=0)
             unsettled += [name for name, is_whole in zip(floats, whole, strict=True) if is_whole]
         rows = self.rows[: roles.sample_size(len(unsettled))]
         sample = self.collect(rows, unsettled).cast(pl.String).to_dict(as_series=False)
-        cells = {name: [cell or "" for cell in column] for name, column in sample.items()}
-        found = {name: _role(name, kind, cells.get(name)) for name, kind in self.schema.items()}
-        return found | ({placeholder(0): Role(roles.INDEX, True)} if self._has_blank_corner else {})
+        blank = (None, *self._markers)
+        cells = {n: ["" if cell in blank else cell for cell in sample[n]] for n in sample}
+        found = {
+            name: _role(name, kind, cells.get(name), is_first=position == 0)
+            for position, (name, kind) in enumerate(self.schema.items())
+        }
+        for name in self._index:
+            if name == placeholder(0) or roles.is_index_name(name):
+                found[name] = Role(roles.INDEX, True)
+            elif name in found and found[name].taken_for is None:
+                found[name] = Role(roles.ID, len(self._index) == 1)
+        if self.vectors is None:
+            return found
+        del found[self.vectors.column]
+        beside = {name: Role(roles.BESIDE_VECTORS) for name in found if not found[name].taken_for}
+        return found | beside | dict.fromkeys(self._places, roles.MEASUREMENT)
 
     def nbytes(self, columns: Sequence[str]) -> int:
         return len(self.rows) * self._row_bytes(columns)
 
-    def load(self, columns: Sequence[str]) -> pl.DataFrame:
-        return self._as_numbers(self.collect(self.rows, columns), self.rows.start)
+    def load(self, columns: Sequence[str]) -> pl.DataFrame | np.ndarray:
+        return self._batch(self.rows, columns, ()).values
 
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
-        wanted = [*columns, *labels]
-        for rows in row_ranges(self.rows, self._row_bytes(wanted), batches.BATCH_BYTES):
-            frame = self.collect(rows, wanted)
-            values = self._as_numbers(frame[:, : len(columns)], rows.start)
-            share = (rows.stop - self.rows.start) / len(self.rows)
-            yield Batch(values, frame[:, len(columns) :] if labels else None), share
+        for rows in row_ranges(
+            self.rows, self._row_bytes([*columns, *labels]), batches.BATCH_BYTES
+        ):
+            yield self._batch(rows, columns, labels), (rows.stop - self.rows.start) / len(self.rows)
 
     def split(self) -> list[Self]:
         parts = []
-        for rows in row_ranges(self.rows, self._row_bytes(list(self.schema)), batches.PART_BYTES):
+        for rows in row_ranges(self.rows, self._row_bytes(self.names or ()), batches.PART_BYTES):
             part = copy.copy(self)
             part.rows, part.n_rows = rows, len(rows)
             parts.append(part)
         return parts
 
     def _row_bytes(self, columns: Sequence[str]) -> int:
-        return sum(_BYTES.get(type(self.schema[name]), 8) for name in columns)
+        inner = self.schema[self.vectors.column].inner if self.vectors else None  # type: ignore[attr-defined]
+        return sum(_BYTES.get(type(self.schema.get(name, inner)), 8) for name in columns)
 
-    def _as_numbers(self, frame: pl.DataFrame, first_row: int) -> pl.DataFrame:
-        return pl.DataFrame([self._column_as_numbers(c, first_row) for c in frame.get_columns()])
+    def _batch(self, rows: range, columns: Sequence[str], labels: Sequence[str]) -> Batch:
+        wanted = list(dict.fromkeys([*columns, *labels]))
+        stored = [name for name in wanted if name not in self._places]
+        if self.vectors is None or len(stored) == len(wanted):
+            found = self.collect(rows, stored).to_dict()
+        else:
+            found = self.collect(rows, [*stored, self.vectors.column]).to_dict()
+            matrix = self.vectors.matrix(found[self.vectors.column], self.title, rows.start)
+            if list(columns) == list(self._places):
+                return Batch(matrix, pl.DataFrame([found[n] for n in labels]) if labels else None)
+            inner = (name for name in wanted if name in self._places)
+            found |= {name: pl.Series(name, matrix[:, self._places[name]]) for name in inner}
+        values = pl.DataFrame(
+            [self._column_as_numbers(found[name], rows.start) for name in columns]
+        )
+        return Batch(values, pl.DataFrame([found[name] for name in labels]) if labels else None)
 
     def _column_as_numbers(self, column: pl.Series, first_row: int) -> pl.Series:
-        kind = self.schema[column.name]
+        kind = column.dtype
         if kind.is_integer() or kind.is_float():
             return column
         if kind == pl.Boolean:
@@ -114,19 +156,33 @@ class TypedTable(ABC):
             return self._parsed(column, first_row)
         raise InputError(
             f"{self.title}: column {quoted(column.name)} holds {kind} values, not numbers; "
-            f"convert it{OR_EXCLUDE}"
+            "convert it",
+            or_exclude(column.name),
         )
 
     def _parsed(self, column: pl.Series, first_row: int) -> pl.Series:
         text = column.str.strip_chars()
         values = text.cast(pl.Float64, strict=False)
-        strays = (values.is_null() & ~text.str.to_lowercase().is_in(list(GAPS))).arg_true()
-        if len(strays):
+        is_missing = text.str.to_lowercase().is_in(list(MISSING)) | text.is_in(list(self._markers))
+        if len(strays := (values.is_null() & ~is_missing).arg_true()):
+            cell = text[strays[0]]
+            markers = Parameter("na", [*self._markers, cell], of_read=True)
+            is_word = not any(map(str.isdigit, cell))
             raise InputError(
                 f"{self.title}, row {first_row + strays[0] + 1}, column {quoted(column.name)}: "
-                f"{quoted(text[strays[0]])} is not a number; correct the cell{OR_EXCLUDE}"
+                f"{quoted(cell)} is not a number; correct the cell",
+                *((", or if it marks a missing value pass ", markers) if is_word else ()),
+                or_exclude(column.name),
             )
         return values
+
+
+def stored_index(metadata: str | bytes | None) -> list[str]:
+    """The columns that hold the index, by the "pandas" entry of Parquet's or Arrow's metadata."""
+    try:
+        return [name for name in json.loads(metadata or "")["index_columns"] if type(name) is str]
+    except (ValueError, LookupError, TypeError):
+        return []
 
 
 def own_categories() -> pl.Categorical:
@@ -138,16 +194,18 @@ def _is_text(kind: pl.DataType) -> bool:
     return isinstance(kind, pl.String | pl.Categorical | pl.Enum | pl.Boolean)
 
 
-def _role(name: str, kind: pl.DataType, cells: list[str] | None) -> Role:
+def _role(name: str, kind: pl.DataType, cells: list[str] | None, is_first: bool) -> Role:
     if cells is not None:
         if kind.is_numeric():
-            return roles.of_numbers(name, ["" if cell == "NaN" else cell for cell in cells])
+            return roles.of_numbers(
+                name, ["" if cell == "NaN" else cell for cell in cells], is_first
+            )
         if kind != pl.String:  # Categories are labels, even if they are numbers.
             return roles.of_text(name, cells)
         # One stray cell makes pandas save a column of measurements as text; digits alone are a
         # code that was saved so on purpose.
         is_code = all(cell.isdigit() for cell in cells if cell)
-        return roles.of_text(name, cells) if is_code else role_of(name, cells)
+        return roles.of_text(name, cells) if is_code else roles.of_cells(name, cells)
     if kind.is_numeric():
         return Role(roles.INDEX if roles.is_index_name(name) else None)
     if kind.is_temporal():

@@ -46,16 +46,22 @@ def write_table(
     *,
     spare: Inputs = (),
     header: bool = True,
+    vectors: str | None = None,
 ) -> None:
     """Write batches whose values are arrays with the columns `names`, whole or not at all.
 
     Labels come before the values, except in .npy, which holds the values alone. Text and
-    workbooks can go without the `header`.
+    workbooks can go without the `header`. In Parquet, `vectors` names one column of fixed-size
+    lists to hold the values.
     """
     check_table_path(path)
-    if Path(path).suffix.lower() != ".npy":
+    if (ending := Path(path).suffix.lower()) != ".npy":
+        vectors = vectors if ending == ".parquet" else None
         write_frames(
-            path, (_as_frame(names, batch) for batch in batches), spare=spare, header=header
+            path,
+            (_as_frame(names, batch, vectors) for batch in batches),
+            spare=spare,
+            header=header,
         )
         return
     with write_atomically(path, spare=spare) as handle:
@@ -81,15 +87,18 @@ def write_frames(
             _write_text(handle, frames, header, "\t" if ending == ".tsv" else ",")
 
 
-def _as_frame(names: Sequence[str], batch: Batch) -> pl.DataFrame:
+def _as_frame(names: Sequence[str], batch: Batch, vectors: str | None) -> pl.DataFrame:
     import polars as pl
 
     if np.iscomplexobj(batch.values):
         raise InputError("tables cannot hold complex numbers; write to a .npy file")
-    frame = pl.from_numpy(batch.values, schema=list(names), orient="row")
+    if vectors is None:
+        frame = pl.from_numpy(batch.values, schema=list(names), orient="row")
+    else:
+        frame = pl.Series(vectors, np.ascontiguousarray(batch.values)).to_frame()
     if batch.labels is None:
         return frame
-    taken, labels = set(names), []
+    taken, labels = set(frame.columns), []
     for label in batch.labels.get_columns():
         taken.add(name := unused_name(label.name, taken, "_input"))
         labels.append(label.alias(name))

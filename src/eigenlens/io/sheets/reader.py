@@ -1,4 +1,4 @@
-"""One sheet of a workbook, written out as text so that the text reader's rules apply to it."""
+"""One sheet of a workbook as records, whose numbers stay numbers."""
 
 import zipfile
 import zlib
@@ -13,15 +13,15 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from eigenlens.errors import InputError, listed, quoted
+from eigenlens.errors import InputError, Message, Parameter, listed, quoted
 from eigenlens.io.damage import reading
+from eigenlens.io.grid import numbers
+from eigenlens.io.grid.places import Places
+from eigenlens.io.grid.rows import Record
+from eigenlens.io.grid.table import CellTable, find_table
+from eigenlens.io.grid.transposed import find_transposed
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.sheets import survey
-from eigenlens.io.text import numbers
-from eigenlens.io.text.blocks import TextSource
-from eigenlens.io.text.places import Places
-from eigenlens.io.text.reader import TextFile
-from eigenlens.io.text.transposing import open_source
 
 _DAMAGE = (
     fastexcel.FastExcelError,
@@ -31,6 +31,9 @@ _DAMAGE = (
     LookupError,
     EOFError,
 )
+# How fastexcel writes a true number. Other cells that look like one, as 007 and 1.50, are text.
+_TRUE_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]*[1-9])?$"
+_SHEET = Parameter("sheet", of_read=True)
 
 
 class _Sheet(NamedTuple):
@@ -40,25 +43,25 @@ class _Sheet(NamedTuple):
     exact: pl.DataFrame  # The same cells as floats.
     first_column: int
     is_visible: bool
-    has_uncomputed: bool
 
 
-def open_sheet(path: Path, title: str, hints: ReadOptions) -> TextFile:
+def open_sheet(path: Path, title: str, options: ReadOptions) -> CellTable:
     """Open the chosen sheet, or the only one that holds a table of numbers."""
     with (
         reading(title, "a workbook without a password", *_DAMAGE, RuntimeError),
         zipfile.ZipFile(path) if zipfile.is_zipfile(path) else nullcontext() as archive,
     ):
         book = _Workbook(path, title, archive)
-        sheet = book.only_table() if hints.sheet is None else book.sheet(book.find(hints.sheet))
-        text = book.as_text(sheet, hints.decimal)
-    places = Places(in_sheet=True, first_column=sheet.first_column)
-    opened = open_source(TextSource(path, sheet.title, text, "\t"), hints, places)
-    if hints.sheet is None and len(book.names) > 1:
-        opened.notes.insert(0, f"read the sheet {quoted(sheet.name)} (else pass --sheet)")
-    if sheet.has_uncomputed:
-        opened.notes.append("some formulas have no saved result; open and save the workbook")
-    return opened
+        sheet = book.only_table() if options.sheet is None else book.sheet(book.find(options.sheet))
+        skipped = set(options.skip_rows)
+        records = [row for row in book.records(sheet, options.decimal) if row.line not in skipped]
+    places = Places(sheet.title, in_sheet=True, first_column=sheet.first_column)
+    find = find_transposed if options.transpose else find_table
+    table = find(records, path, places, options, "\t")
+    if options.sheet is None and len(book.names) > 1:
+        said = f"read the sheet {quoted(sheet.name)} (else pass "
+        table.notes.insert(0, Message(said, _SHEET, ")"))
+    return table
 
 
 class _Workbook:
@@ -78,8 +81,9 @@ class _Workbook:
         name = (numbered | (by_name if isinstance(wanted, str) else {})).get(str(wanted).casefold())
         if name is None:
             raise InputError(
-                f"{self._title} has no sheet {wanted!r}; give --sheet one of "
-                f"{listed(self.names, 8)}, or a number from 1 to {len(self.names)}"
+                f"{self._title} has no sheet {wanted!r}; give ",
+                _SHEET,
+                f" one of {listed(self.names, 8)}, or a number from 1 to {len(self.names)}",
             )
         return name
 
@@ -92,7 +96,8 @@ class _Workbook:
         if len(tables) > 1:
             raise InputError(
                 f"{self._title} has data in the sheets {listed([s.name for s in tables], 8)}; "
-                "choose one with --sheet"
+                "choose one with ",
+                _SHEET,
             )
         return tables[0]
 
@@ -108,31 +113,26 @@ class _Workbook:
         survey.check_extent(title, loaded.height, loaded.width)
         first_column = loaded.selected_columns[0].absolute_index if loaded.width else 0
         text = _with_cells(loaded.to_polars(), failed, first_column)
-        flags = loaded.visible == "visible", any(cell.text.startswith("=") for cell in failed)
         text, numeric = (_unmerged(each, merges, first_column) for each in (text, exact.result()))
-        return _Sheet(name, title, text, numeric, first_column, *flags)
+        return _Sheet(name, title, text, numeric, first_column, loaded.visible == "visible")
 
-    def as_text(self, sheet: _Sheet, decimal: str | None) -> bytes:
-        """The sheet as tab-separated lines, one for each row, with every digit of its numbers."""
+    def records(self, sheet: _Sheet, decimal: str | None) -> list[Record]:
+        """The rows that hold anything."""
         if sheet.text.is_empty():
-            return b""
+            return []
         text, exact = _stacked(sheet.text), _stacked(sheet.exact)
-        rounded = text.cast(pl.Float64, strict=False)
-        text = exact.cast(pl.String).zip_with((rounded != exact).fill_null(False), text)
-        words = (rounded.is_null() & text.is_not_null()).arg_true()
-        tidy = (
-            text.gather(words).str.replace_all(r"\s*[\r\n]\s*", " ").str.strip_suffix(" 00:00:00")
-        )
-        text = text.scatter(words, tidy)
-        if (decimal or numbers.find_mark(tidy.filter(tidy.str.contains(",")))) == ",":
-            # Numbers stored as text have decimal commas, so the true numbers must have them too.
-            is_true = _stacked(self._load(sheet.name, "boolean").to_polars()).is_not_null()
-            text = text.str.replace(".", ",", literal=True).zip_with(is_true, text)
-        height = sheet.text.height
-        columns = {
-            name: text.slice(j * height, height) for j, name in enumerate(sheet.text.columns)
-        }
-        return pl.DataFrame(columns).write_csv(separator="\t", include_header=False).encode()
+        is_number = text.str.contains(_TRUE_NUMBER).fill_null(False) & exact.is_not_null()
+        commas = text.filter(text.str.contains(",", literal=True))
+        if (decimal or numbers.find_mark(commas)) == ",":
+            # Then the text 1.234 is no fraction. Only true numbers can be read as booleans.
+            is_number &= _stacked(self._load(sheet.name, "boolean").to_polars()).is_not_null()
+        written = (~is_number & text.is_not_null()).arg_true()
+        words = text.gather(written).str.replace_all(r"\s*[\r\n]\s*", " ").str.strip_chars()
+        cells = np.full(len(text), "", object)
+        cells[is_number.to_numpy()] = exact.filter(is_number).to_numpy()
+        cells[written.to_numpy()] = words.str.strip_suffix(" 00:00:00").to_numpy()
+        rows = enumerate(cells.reshape(sheet.text.width, -1).T.tolist(), 1)
+        return [Record(line, line, row) for line, row in rows if row.count("") < len(row)]
 
     def _load(self, name: str, dtype: Any) -> fastexcel.ExcelSheet:
         reader = fastexcel.read_excel(self._content)  # One reader cannot serve two threads.
@@ -146,7 +146,7 @@ def _stacked(frame: pl.DataFrame) -> pl.Series:
 
 def _has_numbers(text: pl.DataFrame) -> bool:
     """Whether two columns each hold two numbers, as a sheet of notes or settings does not."""
-    counts = (sum(map(numbers.is_number, column.drop_nulls().tail(50))) for column in text)
+    counts = (sum(map(numbers.is_meant_as_number, column.drop_nulls().tail(50))) for column in text)
     with_numbers = (count for count in counts if count > 1)
     return next(with_numbers, 0) > 0 and next(with_numbers, 0) > 0
 

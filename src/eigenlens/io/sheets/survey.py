@@ -13,10 +13,16 @@ from xml.etree import ElementTree
 
 import polars as pl
 
+from eigenlens.core.machine import memory
 from eigenlens.errors import InputError
+from eigenlens.io.grid.numbers import UNCALCULATED
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_SHEET_CELLS = 20_000_000
+# Measured: two copies of 32 bytes in fastexcel, and the cell as text, as a float and in Python.
+_CELL_BYTES = 100
+# Beyond a size that costs nothing, a rectangle with under one cell in 50 filled has a stray.
+_ALWAYS_READ_CELLS, _MOST_EMPTINESS = 2_000_000, 50
 # A sheet of nothing but zeros packs about twenty times.
 _MOST_PACKING, _ALWAYS_UNPACKED_BYTES = 200, 50_000_000
 
@@ -26,6 +32,9 @@ _FORMULA = r"<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</(?:\w+:)?f>)"
 _ERROR = _CELL + rf"""\bt=["']e["'][^>]*>\s*(?:{_FORMULA})?\s*<(?:\w+:)?v>[^<]*"""
 # Libraries write formulas without results; the spreadsheet computes them on opening the file.
 _UNCOMPUTED = _CELL + rf"""[^>]*>{_FORMULA}(?:<v\s*/>|<v></v>)?</c>"""
+# XlsxWriter gives them the result 0, and marks the workbook to be calculated.
+_CALCULATE_ON_LOAD = rb"""fullCalcOnLoad=["'](?:1|true)"""
+_WITH_RESULT = _CELL + rf"""[^>]*>{_FORMULA}<v>[^<]+</v>"""
 _ADDRESS = r"""\br=["']([A-Z]+)(\d+)"""
 _MERGE = r"""mergeCell\s+ref=["']([A-Z]+)([1-9]\d{0,8}):\1(\d{1,9})"""
 
@@ -76,19 +85,30 @@ def inspect(archive: zipfile.ZipFile, part: str, title: str) -> tuple[list[Cell]
 
     Refuses a sheet that is too large to read.
     """
-    rows, columns, failed, rest = 0, 0, [], b""
+    rows, columns, filled, failed, rest = 0, 0, 0, [], b""
+    is_stale = re.search(_CALCULATE_ON_LOAD, archive.read("xl/workbook.xml")) is not None
+    results: list[str] = []
     with archive.open(part) as member:
         while data := member.read(2**24):
             data, tag, rest = (rest + data).rpartition(b"row>")
             xml = pl.Series([(data + tag).decode(errors="replace")])
             if (extent := _extent(xml)) is not None:
                 rows, columns = max(rows, extent[0]), max(columns, extent[1])
+                filled += extent[2]
             check_extent(title, rows, columns)
             if b'"e"' in data or b"'e'" in data:
                 failed += [_cell(c, c.rpartition(">")[2]) for c in _matches(xml, _ERROR)]
             if b"<f" in data:
                 found = (c for c in _matches(xml, _UNCOMPUTED) if ' t="str"' not in c)
-                failed += [_cell(c, "=" + re.sub("<[^>]*>", "", c)) for c in found]
+                failed += [_uncalculated(c) for c in found]
+                results += _matches(xml, _WITH_RESULT).to_list() if is_stale else []
+    if rows * columns > max(_ALWAYS_READ_CELLS, _MOST_EMPTINESS * filled):
+        raise InputError(
+            f"{title} reaches row {rows:,} and column {columns:,} with only {filled:,} cells "
+            "filled; delete the stray cells, or save the table as CSV"
+        )
+    memory.require(_CELL_BYTES * rows * columns, title, "save the table as CSV")
+    failed += _placeholders(results)
     merges = [
         Merge(int(top) - 1, int(bottom), _number(letters) - 1)
         for letters, top, bottom in re.findall(_MERGE, rest.decode(errors="replace"))
@@ -108,7 +128,7 @@ def _matches(xml: pl.Series, pattern: str) -> pl.Series:
     return xml.str.extract_all(pattern)[0]
 
 
-def _extent(xml: pl.Series) -> tuple[int, int] | None:
+def _extent(xml: pl.Series) -> tuple[int, int, int] | None:
     tags = _matches(xml, _FILLED)
     if tags.is_empty():
         return None
@@ -116,7 +136,19 @@ def _extent(xml: pl.Series) -> tuple[int, int] | None:
         row=pl.first().str.extract("[0-9]+", 0).cast(pl.Float64).max(),
         letters=pl.first().str.extract("[A-Z]+", 0).unique(),
     )
-    return int(min(rows[0], 1e18)), max(map(_number, letters))
+    return int(min(rows[0], 1e18)), max(map(_number, letters)), len(tags)
+
+
+def _uncalculated(xml: str) -> Cell | None:
+    return _cell(xml, UNCALCULATED + re.sub("<v>.*|<[^>]*>", "", xml))
+
+
+def _placeholders(formulas: list[str]) -> list[Cell | None]:
+    """The formulas of each column in which no result is anything but 0."""
+    zeros = [_uncalculated(xml) for xml in formulas if xml.endswith("<v>0</v>")]
+    others = (_cell(xml, "") for xml in formulas if not xml.endswith("<v>0</v>"))
+    calculated = {cell.column for cell in others if cell} if zeros else set()
+    return [cell for cell in zeros if cell and cell.column not in calculated]
 
 
 def _cell(xml: str, text: str) -> Cell | None:

@@ -1,1 +1,1 @@
-"""Delimited text as people save it: bytes to blocks, blocks to records, records to numbers."""
+"""Delimited text: bytes to blocks, and blocks to records or, by polars, straight to values."""

@@ -1,38 +1,25 @@
-"""A text file, compressed or not and in any usual encoding, as blocks of whole UTF-8 records."""
+"""A text file, compressed or not and in any usual encoding, as blocks of whole lines."""
 
 import codecs
-import csv
-import gzip
 import io
 import math
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, repeat
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from charset_normalizer import from_bytes
-
 from eigenlens.errors import InputError
+from eigenlens.io import compression
 from eigenlens.io.damage import reading
-from eigenlens.io.paths import is_gzipped
 
 MAX_LINE_BYTES = 64 * 2**20
-_HEAD_BYTES = 2**16
-_LOOK_AHEAD_BYTES = 2**16
 # How far past a block's end a quoted cell may run. A stray quote must not swallow the file.
 _QUOTED_BYTES = 2**17
+_HEAD_BYTES = 2**16
+_LOOK_AHEAD_BYTES = 2**16
 # Left to choose among all that it knows, the detector takes Western text for Central European.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
-
-
-class Record(NamedTuple):
-    """The cells of one row, and the lines of the file on which it starts and ends."""
-
-    line: int
-    last_line: int
-    cells: list[str]
 
 
 class Block(NamedTuple):
@@ -44,79 +31,74 @@ class Block(NamedTuple):
 
 
 class TextSource:
-    """Where the bytes come from and how they become text."""
+    """Where the bytes come from and how they become text. Lines in `skipped` come empty."""
 
-    def __init__(
-        self, path: Path, title: str, content: bytes | None = None, separator: str | None = None
-    ) -> None:
-        """`content` is text that was made from the file, with `separator`, to read in its place."""
-        self.path, self.title, self.separator, self._content = path, title, separator, content
-        self.size = path.stat().st_size if content is None else len(content)
-        self._compressed = content is None and is_gzipped(path)
-        with self._open() as (_, stream):
-            head = stream.read(_HEAD_BYTES)
-        if len(head) == _HEAD_BYTES:
-            # End between two characters: at a line end, and on an even byte for UTF-16's sake.
-            end = max(head.rfind(b"\n"), head.rfind(b"\r"), head.rfind(b","), head.rfind(b";"))
-            head = head[: end + end % 2] if end > 0 else head
-        self._encoding = self._encoding_of(head)
+    def __init__(self, path: Path, title: str, skipped: Sequence[int] = ()) -> None:
+        self.path, self.title, self._skipped = path, title, sorted(skipped)
+        self.size = path.stat().st_size
+        with self._open() as (raw, stream):
+            head, self._is_packed = stream.read(_HEAD_BYTES), stream is not raw
         self._has_bom = head.startswith(codecs.BOM_UTF8)
-        self._recoded = self._encoding != "utf_8" or (b"\r" in head and b"\n" not in head)
+        # Where lines do not end in the byte LF, Python's own text layer finds their ends.
+        self._layer = None
+        if b"\0" in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            if not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raise InputError(
+                    f"{title} is a binary file in a format that cannot be read; "
+                    "save the table as CSV, Parquet or .xlsx"
+                )
+            self._layer = "utf_16"
+        elif head.count(b"\r") > 2 * head.count(b"\n"):
+            self._layer = "latin_1"  # Which passes every byte through.
 
-    @property
-    def can_seek(self) -> bool:
-        """Whether blocks are the file's own bytes, so that reading can start at any of them."""
-        return not (self._compressed or self._recoded)
+    def can_seek(self, line: int) -> bool:
+        """Whether blocks from `line` on are the file's own bytes, to be read in any order."""
+        return not (self._is_packed or self._layer or max(self._skipped, default=0) >= line)
 
     def block_at(self, span: range) -> Block:
         """The block that covers the bytes in `span`, in a file that `can_seek`."""
         with self._open() as (raw, _):
             raw.seek(span.start)
-            return Block(raw.read(len(span)), 1.0, span.stop == self.size)
+            return Block(raw.read(len(span)), 1.0, False)
 
-    def blocks(self, size: int, skip_lines: int = 0, first: int | None = None) -> Iterator[Block]:
-        """Yield a block of about `first` bytes and then of `size`, after `skip_lines` lines."""
+    def blocks(self, size: int, line: int = 1, first: int | None = None) -> Iterator[Block]:
+        """From `line` on, yield a block of about `first` bytes and then blocks of `size`."""
         sizes = chain([first or size], repeat(size))
         with self._open() as (raw, stream):
             stream.seek(len(codecs.BOM_UTF8) if self._has_bom else 0)
-            text: IO[Any] = stream
-            if self._recoded:
-                text = io.TextIOWrapper(stream, self._encoding)
-            for _ in range(skip_lines):
+            text = io.TextIOWrapper(stream, self._layer) if self._layer else stream
+            for _ in range(line - 1):
                 self._rest_of_line(text)
-            yield from (
-                self._in_place(raw, sizes) if self.can_seek else self._in_turn(raw, text, sizes)
-            )
+            if self.can_seek(line):
+                yield from self._in_place(raw, sizes)
+                return
+            for block in self._in_turn(raw, text, sizes):
+                if self._skipped and line <= self._skipped[-1]:
+                    lines = block.data.split(b"\n")
+                    for number in self._skipped:
+                        if 0 <= number - line < len(lines):
+                            lines[number - line] = b""
+                    block, line = block._replace(data=b"\n".join(lines)), line + len(lines) - 1
+                yield block
 
-    def records(self, data: bytes, separator: str, first_line: int = 1) -> Iterator[Record]:
-        """Split a block into rows of trimmed cells, leaving out the rows with nothing in them."""
-        encoding = "utf_8" if self._recoded or data.isascii() else self._encoding_of(data)
-        lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(data), encoding)
-        if separator == " ":
-            lines = (line.strip() + "\n" for line in lines)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        line = first_line
-        try:
-            for row in reader:
-                cells = [cell.strip() for cell in row]
-                following = first_line + reader.line_num
-                if any(cells):
-                    yield Record(line, following - 1, cells)
-                line = following
-        except csv.Error as error:
-            raise InputError(
-                f"{self.title}, line {line}: a cell runs past {csv.field_size_limit():,} "
-                "characters; look for a quote that is never closed"
-            ) from error
+    def decoded(self, data: bytes) -> str:
+        """A block as text."""
+        if data.isascii() or self._layer == "utf_16":
+            return data.decode()
+        from charset_normalizer import from_bytes
 
-    def _raw(self) -> IO[bytes]:
-        return self.path.open("rb") if self._content is None else io.BytesIO(self._content)
+        # Tables are no prose: no reading is too odd to count, and UTF-8 wins where it is one.
+        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+        if match is None:
+            raise InputError(f"{self.title} is not text in a known encoding; save it as UTF-8 CSV")
+        return str(match)
 
     @contextmanager
     def _open(self) -> Iterator[tuple[IO[bytes], Any]]:
-        damage = (EOFError, zlib.error, UnicodeError)
-        with reading(self.title, "text in one encoding", *damage), self._raw() as raw:
-            yield raw, gzip.GzipFile(fileobj=raw) if self._compressed else raw
+        damage = (*compression.DAMAGE, UnicodeError)
+        with reading(self.title, "text in one encoding", *damage), self.path.open("rb") as raw:
+            yield raw, compression.unpacked(raw)
 
     def _in_place(self, raw: IO[bytes], sizes: Iterator[int]) -> Iterator[Block]:
         """Find each block's end first, so that its bytes are copied only once."""
@@ -136,22 +118,14 @@ class TextSource:
         """Where the length is unknown, only reading ahead tells which block is the last."""
         ahead, given = b"", 0
         while True:
-            data = b"".join([ahead, _utf8(text.read(next(sizes))), self._rest_of_line(text)])
+            data = b"".join([ahead, self._bytes(text.read(next(sizes))), self._rest_of_line(text)])
             data = self._past_open_quote(text, data)
-            ahead = _utf8(text.read(_LOOK_AHEAD_BYTES))
+            ahead = self._bytes(text.read(_LOOK_AHEAD_BYTES))
             if len(ahead) < _LOOK_AHEAD_BYTES:
                 yield Block(data + ahead, 1.0, True)
                 return
             given += len(data)
             yield Block(data, raw.tell() / self.size * given / (given + len(ahead)), False)
-
-    def _encoding_of(self, data: bytes) -> str:
-        # Tables are no prose: no reading is too odd to count, and UTF-8 wins where it is one.
-        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-        if match is None:
-            raise InputError(f"{self.title} is not text in a known encoding; save it as UTF-8 CSV")
-        return match.encoding
 
     def _rest_of_line(self, text: IO[Any]) -> bytes:
         line = text.readline(MAX_LINE_BYTES)
@@ -160,7 +134,7 @@ class TextSource:
                 f"{self.title} has a line past the limit of {MAX_LINE_BYTES >> 20} MB; "
                 "save so wide a table as .npy"
             )
-        return _utf8(line)
+        return self._bytes(line)
 
     def _past_open_quote(self, text: IO[Any], data: bytes) -> bytes:
         """Add lines to `data` while it ends inside a quoted cell."""
@@ -172,6 +146,7 @@ class TextSource:
             added += len(line)
         return b"".join(pieces)
 
-
-def _utf8(piece: str | bytes) -> bytes:
-    return piece.encode() if isinstance(piece, str) else piece
+    def _bytes(self, piece: str | bytes) -> bytes:
+        if isinstance(piece, bytes):
+            return piece
+        return piece.encode("utf_8" if self._layer == "utf_16" else "latin_1")

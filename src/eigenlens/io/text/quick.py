@@ -1,124 +1,191 @@
-"""The quick way from a block to values: polars' own parser, trusted only where it must be right."""
+"""The quick way from a block to values: a library's parser, trusted only where it must be right."""
 
+from __future__ import annotations
+
+import io
+import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-import polars as pl
+import numpy as np
 
 from eigenlens.io.batches import Batch
-from eigenlens.io.text.cells import Spelling
+from eigenlens.io.grid.cells import Spelling
+from eigenlens.io.grid.numbers import MISSING
+from eigenlens.io.grid.table import WIDEST_FRAME
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_BLANK_LINES = re.compile(rb"\n[\n\r ]*\n")
 
 
-def parse_block(
-    data: bytes, separator: str, names: Sequence[str], columns: Sequence[str], spelling: Spelling
-) -> pl.DataFrame | None:
-    """Parse one row from each line, `columns` as numbers and the rest as text, or give None.
+class Wanted(NamedTuple):
+    """A table's columns, and the positions of those to read as numbers and as labels."""
+
+    names: Sequence[str]
+    numbers: list[int]
+    labels: list[int]
+    spelling: Spelling
+
+
+class Parsed(NamedTuple):
+    """A block's rows, and how many lines they took."""
+
+    batch: Batch
+    rows: int
+    lines: int
+
+
+def parse_block(data: bytes, wanted: Wanted) -> Parsed | None:
+    """Parse one row from each line that is not blank.
 
     None leaves the block to the careful reader, which copes or says what is wrong.
     """
     if b'"' in data and data.count(b'"') % 2:
         return None  # A lone quote can make polars panic.
-    plain = [name for name in columns if name not in spelling.percentages]
-    exact = [name for name in plain if name in spelling.long_integers]
-    # A thousands separator can turn up in any column, at any depth.
+    parse = _by_numpy if len(wanted.numbers) > WIDEST_FRAME else _by_polars
+    if not data[:1].isspace() and (found := parse(data, wanted)) is not None:
+        return Parsed(*found, found[1])
+    tidy = _BLANK_LINES.sub(b"\n", data).lstrip(b"\r\n")
+    if wanted.spelling.separator == " " and b'"' not in data:
+        tidy = b"\n".join(b" ".join(line.split()) for line in tidy.splitlines())
+    is_new = tidy != data or data[:1].isspace()
+    found = parse(tidy, wanted) if is_new and tidy.strip() else None
+    return found and Parsed(*found, data.count(b"\n"))
+
+
+def _by_numpy(data: bytes, wanted: Wanted) -> tuple[Batch, int] | None:
+    """For wide rows of plain numbers."""
+    names, numbers, labels, spelling = wanted
+    if spelling.mark == "," or spelling.percentages or spelling.long_integers:
+        return None
+    is_text = np.ones(len(names), bool)
+    is_text[numbers] = False
+    text: dict[int, list[str]] = {position: [] for position in np.flatnonzero(is_text).tolist()}
+    keepers = {j: lambda cell, kept=kept: kept.append(cell) or 0 for j, kept in text.items()}
+    try:
+        values = np.loadtxt(
+            io.BytesIO(data),
+            delimiter=spelling.separator,
+            converters=keepers,  # type: ignore[arg-type]
+            comments=None,
+            quotechar='"',
+            ndmin=2,
+            encoding="utf_8",
+        )
+    except ValueError:
+        return None
+    if values.shape != (_count_lines(data), len(names)) or not all(j in text for j in labels):
+        return None
+    if not labels:
+        return Batch(values[:, numbers], None), len(values)
+    import polars as pl
+
+    columns = [pl.Series(names[j], [c.strip() or None for c in text[j]], pl.String) for j in labels]
+    return Batch(values[:, numbers], pl.DataFrame(columns)), len(values)
+
+
+def _by_polars(data: bytes, wanted: Wanted) -> tuple[Batch, int] | None:
+    import polars as pl
+
+    names, numbers, labels, spelling = wanted
+    plain = [position for position in numbers if position not in spelling.percentages]
+    exact = [position for position in plain if position in spelling.long_integers]
+    # A thousands separator or another marker can turn up in any column, at any depth.
     for typed in (plain, exact) if plain != exact else (plain,):
-        if (frame := _read(data, separator, names, typed, spelling)) is not None:
-            if not _is_faithful(frame, data, separator, spelling):
+        if (frame := _read(data, names, typed, spelling)) is not None:
+            break
+    if frame is None or not _is_faithful(frame, data, spelling):
+        return None
+    columns = frame.get_columns()
+    for in_percent in (False, True):
+        written = [
+            position
+            for position in numbers
+            if columns[position].dtype == pl.String
+            and (position in spelling.percentages) == in_percent
+        ]
+        if written:
+            values = _numbers(pl.concat([columns[j] for j in written]), spelling, in_percent)
+            if values is None:
                 return None
-            return _with_numbers(frame, columns, spelling)
-    return None
+            for at, position in enumerate(written):
+                part = values.slice(at * frame.height, frame.height)
+                columns[position] = part.alias(names[position])
+    text = pl.DataFrame([frame.to_series(j).str.strip_chars() for j in labels]) if labels else None
+    return Batch(pl.DataFrame([columns[j] for j in numbers]), text), frame.height
 
 
 def _read(
-    data: bytes, separator: str, names: Sequence[str], columns: Sequence[str], spelling: Spelling
+    data: bytes, names: Sequence[str], typed: list[int], spelling: Spelling
 ) -> pl.DataFrame | None:
+    import polars as pl
+
     schema: dict[str, type[pl.DataType]] = dict.fromkeys(names, pl.String)
-    for name in columns:
-        schema[name] = pl.Int64 if name in spelling.long_integers else pl.Float64
+    for position in typed:
+        schema[names[position]] = pl.Int64 if position in spelling.long_integers else pl.Float64
+    marker = spelling.usual_marker
     try:
         return pl.read_csv(
             data,
             has_header=False,
-            separator=separator,
+            separator=spelling.separator,
             schema=schema,
             decimal_comma=spelling.mark == ",",
             # Not in labels, where NA is Namibia.
-            null_values=dict.fromkeys(columns, spelling.gap) if spelling.gap else None,
+            null_values={names[position]: marker for position in typed} if marker else None,
         )
     except pl.exceptions.PolarsError:
         return None
 
 
-def _with_numbers(
-    frame: pl.DataFrame, columns: Sequence[str], spelling: Spelling
-) -> pl.DataFrame | None:
-    """Convert those `columns` that are still text, if every cell is spelled in a usual way."""
-    wanted = set(columns)
-    cells = frame.get_columns()
-    for in_percent in (False, True):
-        places = [
-            place
-            for place, column in enumerate(cells)
-            if column.dtype == pl.String
-            and column.name in wanted
-            and (column.name in spelling.percentages) == in_percent
-        ]
-        if not places:
-            continue
-        values = _numbers(pl.concat([cells[place] for place in places]), spelling, in_percent)
-        if values is None:
-            return None
-        for number, place in enumerate(places):
-            cells[place] = values.slice(number * frame.height, frame.height).alias(
-                cells[place].name
-            )
-    return pl.DataFrame(cells)
-
-
 def _numbers(text: pl.Series, spelling: Spelling, in_percent: bool) -> pl.Series | None:
-    mark = spelling.mark or "."
+    """The cells' values, if every one is spelled in a usual way."""
+    import polars as pl
+
+    mark, cells = spelling.mark or ".", pl.first().str.strip_chars()
     # Until a cell has shown the decimal mark, "1,234" is for the careful reader to question.
     groupers = [*" '\u00a0\u202f", *{".": ",", ",": "."}.get(spelling.mark or "", "")]
     wholes = "|".join(["[0-9]+", *(f"[1-9][0-9]{{0,2}}(?:[{g}][0-9]{{3}})+" for g in groupers)])
     ending = " ?%" if in_percent else "(?:[eE][+-]?[0-9]+)?"
-    usual = pl.first().str.contains(f"^-?(?:{wholes})(?:[{mark}][0-9]+)?{ending}$")
+    usual = cells.str.contains(f"^-?(?:(?:{wholes})(?:[{mark}][0-9]+)?|[{mark}][0-9]+){ending}$")
     # Moving the point in the text gives the very float that "0.123" would; dividing does not.
-    plain = pl.first().str.replace_many([*groupers, mark, "%"], [*[""] * len(groupers), ".", "e-2"])
-    is_gap = pl.first().is_in(["", spelling.gap or ""])
+    plain = cells.str.replace_many([*groupers, mark, "%"], [*[""] * len(groupers), ".", "e-2"])
+    markers = [*spelling.markers, *MISSING, *map(str.upper, MISSING), "NaN", "None"]
+    value = pl.when(~cells.is_in(markers)).then(plain.cast(pl.Float64, strict=False))
     parsed = (
         pl.LazyFrame([text])
-        .select(value=plain.cast(pl.Float64, strict=False), known=usual | is_gap)
+        .select(value=value, known=usual | cells.is_in(markers))
         .collect(engine="streaming")
     )
     return parsed["value"] if parsed["known"].all() else None
 
 
-def as_batch(frame: pl.DataFrame, columns: Sequence[str], labels: Sequence[str]) -> Batch:
-    """Take the measurements and the trimmed labels out of a parsed block."""
-    values = frame if frame.columns == list(columns) else pl.DataFrame([frame[n] for n in columns])
-    text = [frame[name].str.strip_chars() for name in labels]
-    return Batch(values, pl.DataFrame(text) if labels else None)
+def _count_lines(data: bytes) -> int:
+    return data.count(b"\n") + (not data.endswith(b"\n"))
 
 
-def _is_faithful(frame: pl.DataFrame, data: bytes, separator: str, spelling: Spelling) -> bool:
+def _is_faithful(frame: pl.DataFrame, data: bytes, spelling: Spelling) -> bool:
     """Rule out what polars reads without complaint, but not as the careful reader would."""
-    if b'"' in data:
-        lines = data.count(b"\n") + (not data.endswith(b"\n"))
-        if lines != frame.height or f'{separator} "'.encode() in data:
-            return False
+    import polars as pl
+
+    def in_text(character: str) -> int:
+        text = frame.select(pl.col(pl.String))
+        return sum(int(column.str.count_matches(character, literal=True).sum()) for column in text)
+
+    separator = spelling.separator
+    if b'"' in data and (_count_lines(data) != frame.height or f'{separator} "'.encode() in data):
+        return False
     # It takes "1.234" for a fraction even where commas are the decimal mark.
-    if spelling.mark == "," and b"." in data and data.count(b".") != _in_text(frame, "."):
+    if spelling.mark == "," and b"." in data and data.count(b".") != in_text("."):
         return False
     nulls = frame.null_count().row(0)
-    if separator == " " and any(nulls):
+    if separator == " " and any(nulls) and re.search(rb"  |\n | \r?\n|\n\r?\n", data):
         return False  # Runs of spaces are one separator.
     # It fills short rows and empty lines with nulls.
     if nulls[-1]:
-        separators = data.count(separator.encode()) - _in_text(frame, separator)
+        separators = data.count(separator.encode()) - in_text(separator)
         if separators != frame.height * (frame.width - 1):
             return False
     return not (all(nulls) and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item())
-
-
-def _in_text(frame: pl.DataFrame, character: str) -> int:
-    text = frame.select(pl.col(pl.String))
-    return sum(int(column.str.count_matches(character, literal=True).sum()) for column in text)

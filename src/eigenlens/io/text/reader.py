@@ -1,220 +1,279 @@
-"""A delimited text file as a shard."""
+"""A delimited text file as a shard: held whole if it is short, and else read block by block."""
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from eigenlens import progress
+from eigenlens.errors import InputError
 from eigenlens.io import batches, roles
 from eigenlens.io.ahead import in_pairs
-from eigenlens.io.batches import Batch
+from eigenlens.io.batches import Batch, stacked
+from eigenlens.io.grid import numbers, transposed
+from eigenlens.io.grid.body import Body
+from eigenlens.io.grid.cells import Cells
+from eigenlens.io.grid.layout import find_layout
+from eigenlens.io.grid.places import Places
+from eigenlens.io.grid.rows import Record
+from eigenlens.io.grid.table import (
+    WIDEST_FRAME,
+    CellTable,
+    find_table,
+    first_records,
+    given_spelling,
+)
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.roles import Role
-from eigenlens.io.text import footer, layout, numbers
-from eigenlens.io.text.blocks import Block, Record, TextSource
-from eigenlens.io.text.cells import Cells, role_of
-from eigenlens.io.text.places import Places
-from eigenlens.io.text.separator import find_separator
+from eigenlens.io.text import quick
+from eigenlens.io.text.blocks import Block, TextSource
+from eigenlens.io.text.records import find_separator, split_records
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # The careful reader is done with this much sooner than polars is imported.
 _SMALL_BYTES = 2**18
 _FIRST_BYTES = 2**20
 # Python strings take some twenty times the room of their text, so it goes a piece at a time.
 _CAREFUL_CELLS = 2**18
-# Room for a title and notes above the table, beyond the rows that decide the columns' roles.
-_LINES_ABOVE = 200
-_HEAD_LINES = _FOOTER_LINES = 20
+_HEAD_LINES = 24
+# Notes and totals may parse as rows do, so a file's last lines are always read carefully.
+_TAIL_LINES, _TAIL_BYTES = 100, 2**16
+# Twice what a spreadsheet can leave under its table.
+MAX_EMPTY_LINES = 2**21
+
+
+def open_text(path: Path, title: str, options: ReadOptions) -> CellTable | TextFile:
+    """Open CSV, TSV or their kin."""
+    source, places = TextSource(path, title, options.skip_rows), Places(title)
+    skipped = set(options.skip_rows)
+    line = next(line for line in range(1, len(skipped) + 2) if line not in skipped)
+    head = _head(source, line)
+    text = source.decoded(head.data)
+    separator = options.sep or find_separator(text)
+    if options.transpose:
+        records, cells = [], 0
+        for record in _records(source, source.blocks(batches.BATCH_BYTES, line), separator, line):
+            records.append(record)
+            transposed.check_size(title, cells := cells + len(record.cells))
+        return transposed.find_transposed(records, path, places, options, separator)
+    first = split_records(text, separator, title, line)
+    if head.is_last and len(head.data) < 2 * _SMALL_BYTES:
+        return find_table(list(first), path, places, options, separator)
+    return TextFile(source, head, first_records(first), separator, options)
+
+
+def _head(source: TextSource, line: int) -> Block:
+    """The start of the file, long enough to hold some rows however wide they are."""
+    size = _SMALL_BYTES
+    while True:
+        block = next(source.blocks(size, line))
+        lines = block.data.count(b"\n")
+        # A few rows of a very wide table are all that is sampled.
+        is_enough = lines >= _HEAD_LINES or (lines >= 6 and len(block.data) > 8 * _FIRST_BYTES)
+        if block.is_last or (is_enough and block.data.strip()) or size >= batches.PART_BYTES:
+            return block
+        size = min(4 * max(size, len(block.data)), batches.PART_BYTES)
+
+
+def _records(
+    source: TextSource, blocks: Iterable[Block], separator: str, line: int, width: int | None = None
+) -> Iterator[Record]:
+    empty = 0
+    for block in blocks:
+        lines = block.data.count(b"\n")
+        for record in split_records(
+            source.decoded(block.data), separator, source.title, line, width
+        ):
+            empty -= 2
+            yield record
+        line += lines
+        _check_empty(source.title, empty := empty + lines)
+
+
+def _check_empty(title: str, lines: int) -> None:
+    """`lines` counts the empty ones, beyond one for each row."""
+    if lines > MAX_EMPTY_LINES:
+        raise InputError(f"{title} has over {MAX_EMPTY_LINES:,} empty lines; remove them")
 
 
 class TextFile:
-    """CSV, TSV and their kin. The first rows show the layout; every later cell is still checked."""
+    """A long file. Its first rows show the layout, and every later cell is still checked."""
+
+    kind = CellTable.kind
+    samples: tuple[str, ...] = ()
 
     def __init__(
-        self, source: TextSource, hints: ReadOptions, places: Places, first_is_id: bool = False
+        self,
+        source: TextSource,
+        start: Block,
+        head: list[Record],
+        separator: str,
+        options: ReadOptions,
     ) -> None:
+        if not head and not start.is_last:
+            raise InputError(f"{source.title} starts with nothing but empty lines; remove them")
         self.path: Path | None = source.path
-        self.title, self._places, self._first_is_id = source.title, places, first_is_id
-        self.notes: list[str] = []
-        self._source = source
-        head = self._head()
-        self._separator = source.separator or find_separator(head.data)
-        records = self._first_records(head.data, 1, _LINES_ABOVE)
-        self._layout = layout.Layout((), False, False, 1, [])
-        if records:
-            self._layout = layout.find_layout(self.title, places, records, hints.header)
-        self.notes += self._layout.notes
-        self.names: tuple[str, ...] | None = self._layout.names
-        self.has_header = self._layout.has_header
-        self.width = len(self._layout.names)
-        self._is_small = head.is_last and len(head.data) < 2 * _SMALL_BYTES
-        self._row_estimate = len(head.data.splitlines()) / head.share
-        self._first_line = self._layout.first_line
+        self.title, self._source = source.title, source
+        self._row_estimate = start.data.count(b"\n") / start.share
+        self._places = Places(source.title)
+        layout = find_layout(head, self._places, options)
+        self.notes, given = list(layout.notes), given_spelling(head, options, separator)
+        self._body, self._line = Body(layout, self._places, given, self.notes), layout.first_line
+        under = (record for record in head if record.line >= self._line)
+        rows, stop = self._body.rows(under)
+        while (stop or start.is_last) and rows and layout.pattern.is_metadata(rows[-1].text()):
+            rows.pop()
+        sample = CellTable(rows, layout, source.path, self._places, given, self.notes, options)
+        self.names, self.has_header, self.width = sample.names, sample.has_header, sample.width
+        self.n_rows = 0 if start.is_last and not sample.n_rows else None
+        self._roles, self._spelling, self._positions = (
+            sample.roles(),
+            sample.spelling,
+            sample.positions,
+        )
         self._span: range | None = None  # The bytes of a part; None for the whole file.
-
-        sample = self._sample()
-        self.n_rows: int | None = None if len(sample) or (records and not head.is_last) else 0
-        self._spelling = sample.spelling(hints.decimal)
-        if self._spelling.mark == "," and hints.decimal is None:
-            self.notes.append("read commas as decimal marks")
-        if self._spelling.percentages:
-            self.notes.append("read percentages as fractions: 50% is 0.5")
-        if (suspect := footer.suspect_row(sample.columns)) is not None:
-            row, sign = suspect
-            self.notes.append(f"{places.row(sample.lines[row])} {sign}{footer.SUSPICION}")
+        self._before: list[TextFile] = []  # For the last part, the others.
+        self._held: tuple[quick.Wanted, list[tuple[Batch, float]]] | None = None
 
     def roles(self) -> dict[str, Role]:
-        sample = self._sample()
-        found = {name: role_of(name, cells) for name, cells in sample.columns.items()}
-        found |= self._late_roles([n for n in found if found[n].taken_for == roles.EMPTY])
-        first = self._layout.names[0]
-        if self._layout.has_blank_corner and found[first].taken_for != roles.EMPTY:
-            found[first] = Role(roles.INDEX, len(set(sample.columns[first])) == len(sample))
-        if self._first_is_id and found[first].taken_for != roles.GROUP:
-            found[first] = Role(roles.ID, True)
+        """Columns that start empty are followed down to their first values."""
+        found = dict(self._roles)
+        waiting = [name for name, role in found.items() if role.taken_for == roles.EMPTY]
+        markers = [*numbers.MISSING, *map(str.lower, self._spelling.markers)]
+        for batch, share in self.read((), waiting) if waiting else ():
+            progress.report("looking at empty columns", share)
+            for column in () if batch.labels is None else batch.labels:
+                if found[column.name].taken_for == roles.EMPTY:
+                    cells = column.filter(~column.str.to_lowercase().is_in(markers))
+                    role = roles.of_cells(column.name, cells.head(roles.sample_size(1)).to_list())
+                    found[column.name] = Role(role.taken_for)
+            if all(found[name].taken_for != roles.EMPTY for name in waiting):
+                break
         return found
 
-    def head(self, columns: Sequence[str]) -> Any:
-        """The text of the rows that decide the roles, as a polars table."""
-        return self._sample().to_labels(columns)
+    def head(self, columns: Sequence[str]) -> pl.DataFrame:
+        """The text of the rows that decide the roles."""
+        labels = next(self.read((), columns))[0].labels
+        assert labels is not None
+        return labels.head(roles.sample_size(self.width))
 
     def nbytes(self, columns: Sequence[str]) -> int:
         return int(8 * len(columns) * self._row_estimate)
 
-    def load(self, columns: Sequence[str]) -> Any:
-        if self._is_small and not self._spelling.long_integers.intersection(columns):
-            (block,) = self._blocks(2 * _SMALL_BYTES)
-            records = self._source.records(block.data, self._separator, self._first_line)
-            return self._cells(list(records), columns).to_array(columns, self._spelling)
-        import polars as pl
-
-        frames = []
-        for batch, share in self.read(columns, ()):
+    def load(self, columns: Sequence[str]) -> np.ndarray | pl.DataFrame:
+        """Whoever loads the values will want the labels, so both are kept from the one parse."""
+        chosen, is_kept = set(columns), self._span is None and len(columns) <= WIDEST_FRAME
+        labels = [name for name, role in self._roles.items() if role.taken_for and is_kept]
+        labels = [name for name in labels if name not in chosen]
+        found = []
+        for batch, share in self.read(columns, labels):
             progress.report("reading", share)
-            frames.append(batch.values)
-        if not frames:  # A part of nothing but empty lines.
-            return pl.DataFrame(schema=dict.fromkeys(columns, pl.Float64))
-        return pl.concat(frames, how="vertical_relaxed")
+            found.append((batch, share))
+        if is_kept and (self._held is None or len(columns) > len(self._held[0].numbers)):
+            self._held = self._wanted(columns, labels), found
+        return stacked([batch.values for batch, _ in found] or [np.empty((0, len(columns)))])
 
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
-        from eigenlens.io.text import quick
-
-        def parse(block: Block) -> tuple[Block, Any]:
-            if self._is_small:
-                return block, None
-            names = self._layout.names
-            return block, quick.parse_block(
-                block.data, self._separator, names, columns, self._spelling
-            )
-
-        line = self._first_line
-        for (data, share, _), frame in in_pairs(parse, self._blocks(batches.BATCH_BYTES // 2)):
-            if frame is None:
-                yield from ((b, share) for b in self._read_carefully(data, line, columns, labels))
-                line += data.count(b"\n")
-            elif frame.height:
-                yield quick.as_batch(frame, columns, labels), share
-                line += frame.height
+        wanted = self._wanted(columns, labels)
+        if self._held is not None:
+            held, found = self._held
+            if {*wanted.numbers} <= {*held.numbers} and {*wanted.labels} <= {*held.labels}:
+                return ((batch.select(columns, labels), share) for batch, share in found)
+        return self._parse(wanted)
 
     def split(self) -> list[TextFile]:
-        if self._is_small or not self._source.can_seek:
+        if not self._source.can_seek(self._line):
             return [self]
-        lengths = []
-        for block in self._source.blocks(batches.PART_BYTES, self._first_line - 1):
-            lengths.append((len(block.data), block.data.count(b"\n")))
-            self._without_footer(block)  # For its notes, which would stay with the worker.
-        start, line = self._source.size - sum(length for length, _ in lengths), self._first_line
+        blocks = self._source.blocks(batches.PART_BYTES, self._line)
+        sizes = [(len(b.data), b.data.count(b"\n")) for b in blocks]
+        start, line = self._source.size - sum(size for size, _ in sizes), self._line
         parts = []
-        for length, lines in lengths:
-            parts.append(copy.copy(self))
-            parts[-1]._span, parts[-1]._first_line = range(start, start + length), line
-            start, line = start + length, line + lines
+        for size, lines in sizes:
+            parts.append(part := copy.copy(self))
+            part._span, part._line, part._held = range(start, start + size), line, None
+            start, line = start + size, line + lines
+        parts[-1]._before = parts[:-1]
+        # For the notes on its end, which would stay with the worker.
+        for _ in parts[-1].read((), ()):
+            pass
         return parts
 
-    def _head(self, skip_lines: int = 0) -> Block:
-        """The start of the file, long enough to hold some rows however wide they are."""
-        size = _SMALL_BYTES
-        while True:
-            block = next(self._source.blocks(size, skip_lines))
-            lines = block.data.count(b"\n")
-            if block.is_last or lines > _HEAD_LINES or size >= batches.PART_BYTES:
-                return block
-            line_bytes = len(block.data) // max(1, lines)
-            size = min(max(2 * size, (_HEAD_LINES + 4) * line_bytes), batches.PART_BYTES)
+    def _wanted(self, columns: Sequence[str], labels: Sequence[str]) -> quick.Wanted:
+        at = self._positions.__getitem__
+        return quick.Wanted(
+            self.names or (), [*map(at, columns)], [*map(at, labels)], self._spelling
+        )
 
-    def _first_records(self, data: bytes, line: int, spare: int = 0) -> list[Record]:
-        records, width = [], 1
-        for record in self._source.records(data, self._separator, line):
-            records.append(record)
-            width = max(width, len(record.cells))
-            if len(records) >= roles.sample_size(width) + spare:
-                break
-        return records
-
-    def _sample(self) -> Cells:
-        head = self._without_footer(self._head(self._first_line - 1))
-        records = self._first_records(head.data, self._first_line)
-        return Cells(self.title, self._places, self._layout.names, records)
-
-    def _late_roles(self, waiting: list[str]) -> dict[str, Role]:
-        """Look further down for the values of columns that start empty."""
-        found: dict[str, Role] = {}
-        for batch, share in self.read((), waiting) if waiting else ():
-            assert batch.labels is not None
-            progress.report("looking at empty columns", share)
-            for column in batch.labels.get_columns():
-                if column.name not in found:
-                    values = column.filter(~column.str.to_lowercase().is_in(list(numbers.GAPS)))
-                    if len(values):
-                        role = role_of(column.name, values.head(roles.sample_size(1)).to_list())
-                        found[column.name] = Role(role.taken_for)
-            if len(found) == len(waiting):
-                break
-        return found
-
-    def _blocks(self, size: int) -> Iterator[Block]:
-        if self._span is not None:
-            return iter([self._without_footer(self._source.block_at(self._span))])
+    def _blocks(self) -> Iterator[Block]:
+        """The last one holds only the file's last lines."""
         # Callers look at the first batch and then start again, so it should cost little.
-        blocks = self._source.blocks(size, self._first_line - 1, min(size, _FIRST_BYTES))
-        return map(self._without_footer, blocks)
+        size = batches.BATCH_BYTES // 2
+        blocks: Iterable[Block] = self._source.blocks(size, self._line, min(size, _FIRST_BYTES))
+        if self._span is not None:
+            is_last = self._span.stop == self._source.size
+            blocks = [self._source.block_at(self._span)._replace(is_last=is_last)]
+        for block in blocks:
+            data, cut = block.data, len(block.data)
+            for _ in range(_TAIL_LINES) if block.is_last else ():
+                if len(data) - cut < _TAIL_BYTES:
+                    cut = data.rfind(b"\n", 0, max(0, cut - 1)) + 1
+            while 0 < cut < len(data) and data.count(b'"', cut) % 2 and len(data) - cut < 2**20:
+                cut = data.rfind(b"\n", 0, cut - 1) + 1
+            if block.is_last and cut:
+                yield Block(data[:cut], block.share, False)
+            yield block._replace(data=data[cut:]) if block.is_last else block
 
-    def _without_footer(self, block: Block) -> Block:
-        if not block.is_last:
-            return block
-        data, end = block.data, len(block.data)
-        rows: list[list[str]] = []
-        ends = []  # Where the table ends if the footer has 0, 1, 2, ... of those rows.
-        for _ in range(_FOOTER_LINES):
-            start = data.rfind(b"\n", 0, max(0, end - 1)) + 1
-            last = data[start:end]
-            records = list(self._source.records(last, self._separator))
-            if last.count(b'"') % 2 or len(records) > 1:
-                break
-            if records:
-                if not footer.may_be_footer(records[0].cells, self.width):
-                    break
-                rows.insert(0, records[0].cells)
-                ends.append(end)
-            end = start
-        notes = footer.footer_notes(rows, self.width)
-        self.notes += [note for note in notes if note not in self.notes]
-        return block._replace(data=data[: [*ends, end][len(notes)]])
+    def _parse(self, wanted: quick.Wanted) -> Iterator[tuple[Batch, float]]:
+        def attempt(block: Block) -> tuple[Block, quick.Parsed | None]:
+            return block, None if block.is_last else quick.parse_block(block.data, wanted)
 
-    def _cells(self, records: Sequence[Record], columns: Sequence[str]) -> Cells:
-        cells = Cells(self.title, self._places, self._layout.names, records)
-        if self._spelling.mark is None:
-            self.notes += cells.check_mark(columns, self._separator)
-        return cells
+        line, count, separator = self._line, 0, self._spelling.separator
+        attempts = in_pairs(attempt, self._blocks())
+        for block, parsed in attempts:
+            _check_empty(self.title, line - self._line - 2 * count)
+            if parsed is not None:
+                yield parsed.batch, block.share
+                line, count = line + parsed.lines, count + parsed.rows
+                continue
+            records = _records(self._source, [block], separator, line, self.width)
+            line += block.data.count(b"\n")
+            rows, stop = self._body.rows(records)
+            if stop is not None or block.is_last:
+                if self._span is not None and self._span.stop < self._source.size and stop:
+                    raise self._body.misfit(stop)
+                later = _records(
+                    self._source, (b for b, _ in attempts), separator, line, self.width
+                )
+                rest, earlier = chain(records, later), partial(self._earlier, count)
+                rows = self._body.finish(rows, stop, rest, earlier)
+            step = max(1, _CAREFUL_CELLS // self.width)
+            for start in range(0, len(rows), step):
+                yield self._batch(rows[start : start + step], wanted), block.share
+            count += len(rows)
 
-    def _read_carefully(
-        self, data: bytes, line: int, columns: Sequence[str], labels: Sequence[str]
-    ) -> Iterator[Batch]:
-        records = self._source.records(data, self._separator, line)
-        while piece := list(islice(records, max(64, _CAREFUL_CELLS // self.width))):
-            cells = self._cells(piece, columns)
-            values = cells.to_frame(columns, self._spelling)
-            yield Batch(values, cells.to_labels(labels) if labels else None)
+    def _batch(self, rows: list[Record], wanted: quick.Wanted) -> Batch:
+        cells = Cells(rows, wanted.names, self._places)
+        labels = cells.labels(wanted.labels) if wanted.labels else None
+        values = cells.values(wanted.numbers, self._spelling, self.notes)
+        if len(wanted.numbers) > WIDEST_FRAME:
+            return Batch(values, labels)
+        return Batch(cells.frame(wanted.numbers, values, self._spelling), labels)
+
+    def _earlier(self, count: int, positions: list[int]) -> np.ndarray:
+        """These columns in the table's first `count` rows, and in any parts before them."""
+        wanted, pieces = quick.Wanted(self.names or (), positions, [], self._spelling), []
+        for part in self._before:
+            pieces += [np.asarray(batch.values, float) for batch, _ in part._parse(wanted)]
+        own = self._parse(wanted)
+        while count > 0:
+            pieces.append(np.asarray(next(own)[0].values, float)[:count])
+            count -= len(pieces[-1])
+        return np.vstack([np.empty((0, len(positions))), *pieces])

@@ -3,18 +3,25 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from eigenlens.errors import quoted
+from eigenlens.errors import Message, Parameter, quoted
 
 
 class Places(NamedTuple):
-    """Lines of the text that is read count from 1, and positions in a line from 0."""
+    """Lines count from 1, and positions in a line from 0."""
 
+    title: str
     in_sheet: bool = False
     first_column: int = 0  # How many empty columns of a sheet were left out at its left.
     turned_from: Sequence[int] | None = None  # If transposed, the file's line for each position.
 
     def row(self, line: int) -> str:
         return self._line(line) if self.turned_from is None else f"column {self._column(line - 1)}"
+
+    def or_skip(self, line: int) -> Message:
+        """The end of a message about a bad row."""
+        if self.turned_from is not None:
+            return Message()
+        return Message(", or leave it out with ", Parameter("skip_rows", [line], of_read=True))
 
     def two_columns(self, first: int, second: int) -> str:
         if self.turned_from is None:
@@ -29,7 +36,7 @@ class Places(NamedTuple):
             if not self.in_sheet:
                 named = f"column {self._column(position)}, {named}"
         start = f"cell {self._column(position)}{line}" if self.in_sheet else self._line(line)
-        return f"{start}, {named}"
+        return f"{self.title}, {start}, {named}"
 
     def _line(self, line: int) -> str:
         return f"row {line}" if self.in_sheet else f"line {line}"

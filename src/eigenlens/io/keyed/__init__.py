@@ -1,0 +1,1 @@
+"""Files that hold arrays by name. A format is one subclass of `KeyedArray`."""

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from eigenlens import progress
-from eigenlens.core.blocks.adjustment import Adjustment, adjusted, working_dtype
-from eigenlens.core.blocks.cells import BadCellError
-from eigenlens.core.blocks.kinds import Block, to_host
+from eigenlens.core.blocks.adjustment import working_dtype
 from eigenlens.core.machine import memory
-from eigenlens.core.sources.base import Pass, Source, is_single
+from eigenlens.core.sources.base import Source, is_single
+from eigenlens.core.sources.row_pass import RowPass
 from eigenlens.decomposition.singular import require_rows
 from eigenlens.errors import InputError
 from eigenlens.tables.opening import open_source
@@ -20,9 +19,10 @@ from eigenlens.tables.opening import open_source
 _TOLERANCE, _SINGLE_TOLERANCE = 1e-8, 1e-6  # Of a typical cell.
 # How large a bad cell is has no bearing on the low-rank part, so codes such as 1e37 can be capped.
 _LARGEST_CELL = 1e12
-_SPARE_VECTORS = 6
+_SPARE_VECTORS = 6  # The oversampling that subspace iteration usually needs.
+# The penalty grows as in Lin, Chen and Ma (2010), but slowly until a step is this settled.
 _FAST, _SLOW, _SETTLED = 1.6, 1.05, 0.05
-_WORK_ARRAYS = 10
+_WORK_ARRAYS = 10  # Of the matrix's size, at the peak.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,10 +30,13 @@ class Split:
     """A = low_rank + sparse, in the observed cells. Unpacks as `low_rank, sparse`.
 
     Attributes:
-        low_rank: It has a value in the gaps too.
-        sparse: What each bad cell is off by, and exactly 0 in the other cells and the gaps.
+        low_rank: It has a value in the missing cells too.
+        sparse: What each bad cell is off by, and exactly 0 in the other and the missing cells.
         rank: Of `low_rank`, less its column means.
         n_outliers: The cells of `sparse` that are not 0. Noise adds small ones.
+        n_missing: How many values were missing.
+        steps: The iterations that it took.
+        notes: What was skipped or set aside in reading a file.
     """
 
     low_rank: Any
@@ -42,6 +45,7 @@ class Split:
     n_outliers: int
     n_missing: int
     steps: int
+    notes: tuple[str, ...] = ()
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.low_rank, self.sparse))
@@ -96,7 +100,7 @@ class _Shrinker:
 
 
 def _pursue(
-    cells: np.ndarray, gaps: np.ndarray | None, tolerance: float
+    cells: np.ndarray, missing: np.ndarray | None, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray, int, int]:
     """The low-rank part, where the bad cells are, the rank and the steps. A typical cell is 1.
 
@@ -104,7 +108,7 @@ def _pursue(
     part is never formed: subtracting it would leave the rounding of the largest bad cell.
     """
     rows, width = cells.shape
-    observed = 1.0 if gaps is None else 1 - gaps.mean()
+    observed = 1.0 if missing is None else 1 - missing.mean()
     # The usual 1/√n for a square matrix. On a long one that would take real extremes for errors.
     weight = 2 / (rows**0.5 + width**0.5) / observed**0.5
     shrink, norm = _Shrinker(min(rows, width)), np.linalg.norm
@@ -115,8 +119,8 @@ def _pursue(
         progress.report(f"step {step}", None)
         np.subtract(cells, low_rank, out=work)
         work += multiplier
-        if gaps is not None:
-            np.putmask(work, gaps, 0)
+        if missing is not None:
+            np.putmask(work, missing, 0)
         np.clip(work, -weight * amount, weight * amount, out=work)
         bad = (work == weight * amount) | (work == -weight * amount)
         work += low_rank
@@ -140,8 +144,8 @@ def _pursue(
     return low_rank, bad, shrink.rank, step
 
 
-def _copied(block: Block, adjustment: Adjustment) -> list[np.ndarray]:
-    return [np.array(to_host(adjusted(block, adjustment, np.dtype(float))))]
+def _copied(cells: np.ndarray, _first_row: int) -> np.ndarray:
+    return np.array(cells)  # A stream may refill its block.
 
 
 def _read(source: Source) -> np.ndarray:
@@ -151,16 +155,11 @@ def _read(source: Source) -> np.ndarray:
         require_rows(rows := source.estimated_rows, 1, "pass rows and columns of numbers")
         purpose = f"splitting {rows:,} x {source.width:,} cells"
         memory.require(8 * _WORK_ARRAYS * rows * source.width, purpose, "split fewer at a time")
-    blocks: list[np.ndarray] = source.reduce(Pass(_copied, Adjustment()), list.__add__)
-    cells = np.ascontiguousarray(np.vstack(blocks))
-    if (infinite := np.isinf(cells)).any():
-        row, column = divmod(int(infinite.argmax()), source.width)
-        raise BadCellError(row, column, True).named(source.columns)
-    return cells
+    return np.ascontiguousarray(np.vstack(source.scan(RowPass(_copied, "reading"))))
 
 
-def _medians(cells: np.ndarray, gaps: np.ndarray, columns: tuple[str, ...] | None) -> np.ndarray:
-    counts = len(cells) - gaps.sum(axis=0)
+def _medians(cells: np.ndarray, missing: np.ndarray, columns: tuple[str, ...] | None) -> np.ndarray:
+    counts = len(cells) - missing.sum(axis=0)
     if not counts.all():
         name = int(counts.argmin()) if columns is None else columns[counts.argmin()]
         raise InputError(f"column {name!r} has no values; leave it out")
@@ -168,10 +167,21 @@ def _medians(cells: np.ndarray, gaps: np.ndarray, columns: tuple[str, ...] | Non
 
 
 def split_outliers(A: Any) -> Split:
-    """Split a matrix into a low-rank part and the errors of a few bad cells. Gaps are allowed.
+    """Split a matrix into a low-rank part and the errors of a few bad cells.
+
+    This is principal component pursuit (Candès, Li, Ma and Wright 2011), by the inexact augmented
+    Lagrangian method. It needs no rank and no threshold.
 
     Args:
-        A: An array, a table, a path or row blocks, with its columns in like units.
+        A: An array, a table, a path or row blocks, with its columns in like units. Values may be
+            missing.
+
+    Returns:
+        The two parts, which unpack as `low_rank, sparse`. A table gives tables.
+
+    Raises:
+        InputError: A value is infinite or complex, or a column has no values.
+        TooLargeError: Ten copies of the matrix do not fit in memory.
 
     >>> A = np.outer(np.cos(np.arange(30)), np.sin(np.arange(20)))
     >>> A[3, 4] += 100
@@ -186,10 +196,10 @@ def split_roughly(A: Any, loosest: float) -> Split:
     """The same, stopped once the steps are as small as `loosest` of a typical cell."""
     source = open_source(A)
     cells, single = _read(source), is_single(source.dtype)
-    gaps = np.isnan(cells)
-    n_missing, centre = int(np.count_nonzero(gaps)), _medians(cells, gaps, source.columns)
+    missing = np.isnan(cells)
+    n_missing, centre = int(np.count_nonzero(missing)), _medians(cells, missing, source.columns)
     cells -= centre
-    np.putmask(cells, gaps, 0)
+    np.putmask(cells, missing, 0)
     low_rank, sparse, rank, steps = np.zeros_like(cells), cells, 0, 0
     if len(sizes := np.abs(cells[cells != 0])):
         sizes.partition(middle := (len(sizes) - 1) // 2)
@@ -200,7 +210,7 @@ def split_roughly(A: Any, loosest: float) -> Split:
         tolerance = max(tolerance, loosest)
         with np.errstate(over="ignore"):
             typical = np.clip(cells / unit, -_LARGEST_CELL, _LARGEST_CELL)
-        low_rank, bad, rank, steps = _pursue(typical, gaps if n_missing else None, tolerance)
+        low_rank, bad, rank, steps = _pursue(typical, missing if n_missing else None, tolerance)
         low_rank *= unit
         sparse = np.where(bad, cells - low_rank, 0)
     low_rank += centre
@@ -210,4 +220,5 @@ def split_roughly(A: Any, loosest: float) -> Split:
         return source.labelled(part, lambda: source.columns or ())
 
     n_outliers = int(np.count_nonzero(sparse))
-    return Split(dressed(low_rank), dressed(sparse), rank, n_outliers, n_missing, steps)
+    parts = dressed(low_rank), dressed(sparse)
+    return Split(*parts, rank, n_outliers, n_missing, steps, tuple(source.notes))

@@ -153,7 +153,10 @@ def calibrate(
     least = (_ROUNDING_MARGIN * source.epsilon * sizes) ** 2 * (spread > 0)
     # Fitted rows seem better by some c/n and held-out ones worse by c/m. New ones are worse by c/n.
     m = len(rows) * (1 - 1 / len(refits))
-    seen, held = np.array([_squares(own.scores), _squares(own.residuals)]), [_squares(unseen.scores), unseen.q]
+    seen, held = (
+        np.array([_squares(own.scores), _squares(own.residuals)]),
+        [_squares(unseen.scores), unseen.q],
+    )
     if width <= _WIDEST_COVARIANCE and width < len(rows) - len(rows) // FOLDS - 2:
         index, white = _mahalanobis(cells, folds, spread, least)
     else:

@@ -119,7 +119,9 @@ class ControlLimits(NamedTuple):
         prior = np.vdot(averages, averages) / averages.size
         factors = standardise_by_others(averages, prior, 2 * mewma.RUN) * mewma.GAIN
         # The error of the fitted mean is a lasting shift of new rows, but cancels among the folds.
-        values = mewma.statistics(averages, np.ones(len(factors))) * (1 if fitted else 1 + mewma.GAIN**2 / n)
+        values = mewma.statistics(averages, np.ones(len(factors))) * (
+            1 if fitted else 1 + mewma.GAIN**2 / n
+        )
         memory = ControlLimit.of(values, alpha * _MEMORY_SHARE, least_run=mewma.RUN)
         return cls(alone, alpha, n, fitted, memory, factors)
 

@@ -11,7 +11,13 @@ from eigenlens.core.machine.pieces import cached_rows
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.row_pass import RowPass
 from eigenlens.statistics.diagnostics import mewma
-from eigenlens.statistics.diagnostics.contributions import MOST_SUSPECTS, Index, MahalanobisIndex, Projection, shares
+from eigenlens.statistics.diagnostics.contributions import (
+    MOST_SUSPECTS,
+    Index,
+    MahalanobisIndex,
+    Projection,
+    shares,
+)
 from eigenlens.statistics.diagnostics.distances import USUAL_REACH, Subspace
 from eigenlens.statistics.diagnostics.tails import equated
 from eigenlens.statistics.missing.imputation import Imputer

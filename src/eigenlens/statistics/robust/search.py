@@ -24,6 +24,8 @@ SMALL_TABLE = 100  # Rows. Among more, robust spreads are sure enough to show an
 # Of normal rows, by each distance. So few that the variances need no correction for them.
 _LOST = 0.001
 _LOST_IF_SKEWED = 0.003  # With less, the limits creep along a long tail into the outliers.
+_STEP, _MOST_STEPS = 1.2, 8  # A tail is followed outwards in shells, to four times the limits.
+_THIN = 0.005  # It has ended at a shell with this share of the rows.
 _LEAST_SKEWNESS = 0.07  # L-skewness. With less, limits for normal rows flag about as they should.
 _TESTED_ROWS = 1000  # Among so many, that much is significant.
 _MOST_ROUNDS, _SETTLED = 8, 4 * _LOST  # The share of rows that still change sides by chance.
@@ -119,6 +121,15 @@ def _is_skewed(rows: np.ndarray) -> bool:
     return bool(np.abs(skewness).max() > max(chance, _LEAST_SKEWNESS))
 
 
+def _tail_end(severity: np.ndarray) -> float:
+    """How far past the limits the rows keep thinning out, as a tail does and outliers do not."""
+    steps = np.clip(np.ceil(np.log(severity + 1e-300) / np.log(_STEP)), -1, _MOST_STEPS + 1)
+    counts = np.bincount(steps.astype(int) + 1, minlength=_MOST_STEPS + 3)[1:-1]
+    fewest = np.minimum.accumulate(counts)[:-1]
+    goes_on = (counts[1:] <= fewest + np.sqrt(fewest)) & (counts[1:] > _THIN * len(severity))
+    return _STEP ** int(np.cumprod(goes_on).sum())
+
+
 def _fitted(rows: np.ndarray, rank: int) -> PrincipalComponents:
     count, width = rows.shape
     wanted = min(max(count // _ROWS_A_DIRECTION, rank + 1), rank + _FURTHER, count - 1, width)
@@ -185,6 +196,8 @@ class _Search:
             is_imputed = round_ >= _IMPUTING_ROUNDS * self.has_missing
             if is_imputed and np.mean(before != self.trusted) <= _SETTLED:
                 break
+        if normal is not None:
+            widening *= _tail_end(severity / widening)
         limits, directions = limits * widening, directions.scaled(widening)
         return Rule(factors, space, fitted.n_rows, limits, directions, normal is not None)
 

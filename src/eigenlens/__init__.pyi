@@ -8,6 +8,7 @@ from .apps.explanation import explain as explain
 from .apps.modes import Modes as Modes
 from .apps.modes import modes as modes
 from .apps.monitoring import Check as Check
+from .apps.monitoring import Episode as Episode
 from .apps.monitoring import Monitor as Monitor
 from .apps.monitoring import monitor as monitor
 from .core.solvers.accuracy import Accuracy as Accuracy

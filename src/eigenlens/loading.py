@@ -9,7 +9,7 @@ from eigenlens.io.archive import not_ours, open_archive
 # The module whose `read` takes each format.
 _READERS = {
     "eigenlens-pca": "eigenlens.model.saved",
-    "eigenlens-monitor": "eigenlens.apps.monitoring.monitor_file",
+    "eigenlens-monitor": "eigenlens.apps.monitoring.result",
     "eigenlens-factors": "eigenlens.apps.compression.factors_file",
 }
 

@@ -32,13 +32,12 @@ def _common(
 
 
 def build(verbs: Sequence[str]) -> typer.Typer:
-    settings = {"help_option_names": ["-h", "--help"]}
-    app = typer.Typer(add_completion=False, context_settings=settings, callback=_common)
+    helping = {"help_option_names": ["-h", "--help"]}
+    app = typer.Typer(add_completion=False, context_settings=helping, callback=_common)
     for verb in verbs:
         module = import_module(f"eigenlens.cli.{verb}")
-        is_new = "job" in module.run.__annotations__
-        command = as_command(module.run) if is_new else module.run
-        app.command(verb, context_settings=getattr(module, "SETTINGS", None))(command)
+        settings = getattr(module, "SETTINGS", None)
+        app.command(verb, context_settings=settings)(as_command(module.run))
     return app
 
 

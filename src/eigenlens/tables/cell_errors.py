@@ -13,7 +13,7 @@ from eigenlens.tables.labels import read_ids
 
 
 @contextmanager
-def naming_cells(dataset: Dataset | None, transposed: bool = False) -> Iterator[None]:
+def naming_cells(dataset: Dataset | None) -> Iterator[None]:
     """Around work on all of the dataset's rows, in their order."""
     try:
         yield

@@ -13,7 +13,7 @@ from eigenlens.core.sources.arrays import objects_as_numbers, require_matrix, sp
 from eigenlens.core.sources.base import is_single
 from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.errors import InputError, listed
-from eigenlens.tables.names import as_index, is_table, names_of  # noqa: F401
+from eigenlens.tables.names import as_index, names_of
 
 _LEAST_ROWS_IN_PLACE = 20_000  # Shorter columns are quicker to copy into one array.
 

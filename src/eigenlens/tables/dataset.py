@@ -19,9 +19,10 @@ from eigenlens.tables.extremes import Extremes
 from eigenlens.tables.file_source import is_held
 from eigenlens.tables.groups import find_groups
 from eigenlens.tables.held import HeldShard
+from eigenlens.tables.matrix_shard import MatrixShard
 from eigenlens.tables.measurements import Measurements
 from eigenlens.tables.missing_codes import refuse_codes
-from eigenlens.tables.selection import Choice, select
+from eigenlens.tables.selection import Choice, FoundRoles, Selection
 from eigenlens.tables.shards import Spool
 
 if TYPE_CHECKING:
@@ -35,10 +36,6 @@ class Dataset:
 
     Attributes:
         title: What messages call it.
-        columns: The names of the measurements, or None for an array.
-        set_aside: What each of the other columns was taken for.
-        id_column: The column that names the rows, if one does.
-        found: What each column seemed to be, before the user's choices.
         options: How the file was parsed.
         codes: The numbers that mark a missing value.
         trusts_numbers: Whether the user has said that no other number does.
@@ -49,18 +46,42 @@ class Dataset:
 
     title: str
     shards: Sequence[Shard]
-    columns: tuple[str, ...] | None = None
-    set_aside: dict[str, str] = field(default_factory=dict)
-    id_column: str | None = None
-    found: dict[str, Role] = field(default_factory=dict)
-    spool: Spool | None = None
+    selection: Selection
     options: ReadOptions = field(default_factory=ReadOptions)
-    choice: Choice = field(default_factory=Choice)
+    spool: Spool | None = None
     codes: tuple[float, ...] = ()
     trusts_numbers: bool = False
     table: Any = None
     is_matched: bool = False
     model_columns: tuple[str, ...] | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The names of the measurements, or None for an array without any."""
+        first = self.shards[0]
+        if first.names is not None:
+            return self.selection.columns
+        return first.source.columns if isinstance(first, MatrixShard) else None
+
+    @property
+    def set_aside(self) -> dict[str, str]:
+        """What each of the other columns was taken for."""
+        return self.selection.set_aside
+
+    @property
+    def id_column(self) -> str | None:
+        """The column that names the rows, if one does."""
+        return self.selection.id_column
+
+    @property
+    def found(self) -> dict[str, Role]:
+        """What each column seemed to be, before the user's choices."""
+        return self.selection.found.by_name
+
+    @property
+    def choice(self) -> Choice:
+        """What the user has said of the columns."""
+        return self.selection.choice
 
     @property
     def n_rows(self) -> int | None:
@@ -101,15 +122,7 @@ class Dataset:
     @property
     def notes(self) -> list[str]:
         """What was skipped or assumed, then the columns that were set aside, and why."""
-        return self.remarks
-
-    @property
-    def _all_notes(self) -> list[str]:
-        kinds: dict[str, list[str]] = {}
-        for name, taken_for in self.set_aside.items():
-            kinds.setdefault(taken_for, []).append(name)
-        aside = [f"set aside {listed(names, 20)}: {kind}" for kind, names in kinds.items()]
-        return self.remarks + aside
+        return self.remarks + self.selection.notes
 
     @cached_property
     def group_columns(self) -> tuple[str, ...]:
@@ -135,7 +148,7 @@ class Dataset:
         exclude: Sequence[str] = (),
     ) -> Dataset:
         """The same data with another choice of columns, which replaces the present one."""
-        chosen = self._with(Choice(id, columns, exclude))
+        chosen = self._with(Choice(id, columns, exclude), roles.TEXT)
         chosen.require_measurements()
         return chosen
 
@@ -149,7 +162,7 @@ class Dataset:
     ) -> Dataset:
         """The same data with these choices added. `aside` maps columns to the parts they play."""
         ours = self.choice
-        chosen = self._with(
+        return self._with(
             Choice(
                 ours.id if id is None else id,
                 ours.columns if columns is None else columns,
@@ -157,13 +170,12 @@ class Dataset:
                 {**ours.aside, **(aside or {})},
             )
         )
-        if chosen.id_column is not None and chosen.set_aside[chosen.id_column] == roles.TEXT:
-            chosen.set_aside[chosen.id_column] = roles.ID
-        return chosen
 
-    def _with(self, choice: Choice) -> Dataset:
+    def _with(self, choice: Choice, text_id: str = roles.ID) -> Dataset:
         if not self.is_array:
-            return replace(self, choice=choice, **select(self.title, self.found, choice)._asdict())
+            selection = Selection(self.selection.found, choice, text_id)
+            selection.check(self.title)
+            return replace(self, selection=selection)
         if choice.id is not None or choice.columns is not None or choice.exclude or choice.aside:
             remedy = "save the wanted columns alone, or use CSV or Parquet"
             raise InputError(
@@ -188,7 +200,13 @@ class Dataset:
         # New rows in memory are checked by the model, and often one at a time.
         is_screened = self.trusts_numbers or (self.is_matched and not self.paths)
         return Measurements(
-            self.title, self.shards, self.columns, self.codes, is_screened, self.is_matched
+            self.title,
+            self.shards,
+            self.columns,
+            self.codes,
+            is_screened,
+            self.is_matched,
+            self.spool,
         )
 
     @cached_property
@@ -197,7 +215,7 @@ class Dataset:
         self.require_measurements()
         source = self._measurements.source(self.model_columns or self.columns)
         source.paths = source.paths or tuple(self.paths)
-        source.notes = _Notes(self._all_notes[len(self.remarks) :], self.shards)
+        source.notes = _Notes(self.shards, self.selection)
         return source
 
     def load(self) -> Any:
@@ -241,13 +259,10 @@ class Dataset:
 
     def parts(self) -> list[Dataset]:
         """Cut into consecutive datasets that other processes can `load`, if they see the files."""
+        choice = Choice(columns=self.columns)
         return [
-            Dataset(
-                self.title,
-                [part],
-                self.columns,
-                codes=self.codes,
-                trusts_numbers=self.trusts_numbers,
+            replace(
+                self, shards=[part], selection=Selection(FoundRoles([part]), choice), spool=None
             )
             for shard in self.shards
             for part in shard.split()
@@ -262,11 +277,12 @@ class Dataset:
 class _Notes(Sequence[str]):
     """Notes that grow as a long file is read."""
 
-    def __init__(self, last: list[str], shards: Sequence[Shard]) -> None:
-        self._lists = [*(shard.notes for shard in shards), last]
+    def __init__(self, shards: Sequence[Shard], selection: Selection) -> None:
+        self._shards, self._selection = shards, selection
 
     def __iter__(self) -> Iterator[str]:
-        return iter(dict.fromkeys(note for notes in self._lists for note in notes))
+        yield from dict.fromkeys(note for shard in self._shards for note in shard.notes)
+        yield from self._selection.notes
 
     def __getitem__(self, index: Any) -> Any:
         return [*iter(self)][index]
@@ -275,21 +291,7 @@ class _Notes(Sequence[str]):
         return sum(1 for _ in self)
 
 
-def open_files(path: Any, hints: ReadOptions) -> Dataset:
-    from eigenlens.tables.reading import open_path
-
-    if hints.decimal not in (None, ".", ","):
-        raise InputError(f"the decimal mark must be . or , and not {hints.decimal!r}")
-    return open_path(path, hints)
-
-
 def open_dataset(path: Any, **options: Any) -> Dataset:
     from importlib import import_module
 
     return import_module("eigenlens.files.dataset").open_dataset(path, **options)
-
-
-def dataset_of_table(table: Any, **options: Any) -> Dataset:
-    from importlib import import_module
-
-    return import_module("eigenlens.files.dataset").dataset_of_table(table, **options)

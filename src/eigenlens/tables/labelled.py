@@ -11,7 +11,7 @@ import numpy as np
 from eigenlens.core.machine import devices
 from eigenlens.io.column_names import column_name, unused_name
 from eigenlens.tables.dataset import Dataset
-from eigenlens.tables.names import as_index, is_table, names_of
+from eigenlens.tables.names import as_index, names_of
 from eigenlens.wording import shortened
 
 if TYPE_CHECKING:
@@ -82,17 +82,16 @@ class Framing(NamedTuple):
     @classmethod
     def of(cls, dataset: Dataset, own_ids: bool = False) -> Framing:
         """Like the data. `own_ids` says that the caller was given the rows' names apart."""
-        has_ids = own_ids or dataset.id_column is not None
-        return cls.like(dataset.table, has_ids, not own_ids and dataset.choice.id is None)
-
-    @classmethod
-    def like(cls, data: Any, has_ids: bool, keep_index: bool) -> Framing:
-        if not is_table(data):
+        if dataset.table is None:
             return cls()
         import narwhals.stable.v2 as nw
 
-        index = getattr(data, "index", None) if keep_index else None
-        return cls(nw.from_native(data, eager_only=True).implementation, index, has_ids)
+        has_own_index = not own_ids and dataset.choice.id is None
+        return cls(
+            nw.from_native(dataset.table, eager_only=True).implementation,
+            getattr(dataset.table, "index", None) if has_own_index else None,
+            own_ids or dataset.id_column is not None,
+        )
 
     @property
     def pandas(self) -> Any:

@@ -2,14 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.names import matched
-from eigenlens.errors import InputError, listed, quoted
+from eigenlens.errors import InputError, Parameter, listed, quoted
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.matrices import open_matrix
 from eigenlens.tables.names import closest
@@ -37,11 +36,14 @@ def match(
     """
     dataset = read(as_rows(data))
     if dataset.is_array:
-        source = matched(dataset.source, columns, width, dataset.title, standard)
-        if source is not dataset.source:
-            dataset = read(source)
-        return dataset
-    if _are_names(columns) and dataset.has_header and _are_names(dataset.shards[0].names):
+        rows = getattr(dataset.shards[0], "source", None)
+        if rows is None and dataset.n_columns != width:  # A file.
+            raise InputError(
+                f"{dataset.title} has {dataset.n_columns:,} columns and {standard} has {width:,}"
+            )
+        ordered = rows and matched(rows, columns, width, dataset.title, standard)
+        return replace(dataset if ordered is rows else read(ordered), is_matched=True)
+    if _are_names(columns) and dataset.has_header and _are_names(_own_names(dataset)):
         chosen = dataset.assign(columns=_by_name(dataset, columns or (), standard))
     elif columns and dataset.has_header and has_columns(dataset, columns):
         chosen = dataset.assign(columns=columns)
@@ -54,7 +56,13 @@ def match(
 
 
 def has_columns(dataset: Dataset, names: Sequence[str]) -> bool:
-    return all(name in dataset.found for name in names)
+    return all(name in dataset.selection.found.names for name in names)
+
+
+def _own_names(dataset: Dataset) -> list[str]:
+    """Without that of a pandas index."""
+    first = dataset.shards[0]
+    return list(getattr(first, "places", None) or first.names or ())
 
 
 def _are_names(names: Sequence[str] | None) -> bool:
@@ -67,7 +75,7 @@ def _are_names(names: Sequence[str] | None) -> bool:
 
 def _by_name(dataset: Dataset, needed: Sequence[str], standard: str) -> list[str]:
     """The data's names for the model's columns, which may differ in how they were typed."""
-    wanted = [name for name in needed if name not in dataset.found]
+    wanted = [name for name in needed if name not in dataset.selection.found.names]
     if not wanted:
         return list(needed)
     spare = sorted(dataset.found.keys() - set(needed))
@@ -92,8 +100,7 @@ def _by_position(
 ) -> Dataset:
     """Columns that only looked like labels count too, if that makes up the width."""
     id, named, exclude, _ = dataset.choice
-    own = getattr(dataset.shards[0], "places", dataset.found)  # Without a pandas index.
-    free = [name for name in own if name != id and name not in exclude]
+    free = [name for name in _own_names(dataset) if name != id and name not in exclude]
     if named is None and len(free) == width:
         return dataset.assign(columns=free)
     # The model's own file had no header either, and these places held its measurements.
@@ -105,17 +112,7 @@ def _by_position(
         count = counted(dataset.n_columns, "column")
         raise InputError(
             f"{dataset.title} has {count} of numbers, but {standard} needs {width:,}; "
-            "without names on both sides they go by position"
+            "without names on both sides they go by position, so choose them with ",
+            Parameter("columns", of_read=True),
         )
     return dataset
-
-
-@contextmanager
-def needing_every_column() -> Iterator[None]:
-    yield
-
-
-def matched_columns(
-    dataset: Dataset, needed: list[str], id: str | None, *, by_name: bool
-) -> Dataset:
-    return match(dataset.assign(id=id), tuple(needed) if by_name else None, len(needed))

@@ -19,6 +19,7 @@ from eigenlens.tables.held import stacked
 from eigenlens.tables.matrices import block_source, open_matrix
 from eigenlens.tables.matrix_shard import MatrixShard
 from eigenlens.tables.missing_codes import masked, refuse_codes
+from eigenlens.tables.shards import Spool
 
 
 @dataclass
@@ -37,6 +38,7 @@ class Measurements:
     codes: tuple[float, ...] = ()
     is_screened: bool = False
     is_matched: bool = False
+    spool: Spool | None = None  # A pipe's copy must outlive any source that reads it.
 
     @property
     def sizes(self) -> list[int]:

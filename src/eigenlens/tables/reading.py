@@ -9,13 +9,15 @@ from typing import Any
 from eigenlens.errors import InputError, Parameter
 from eigenlens.io.column_names import column_name
 from eigenlens.io.options import ReadOptions
+from eigenlens.io.shard import Shard
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.field_opening import FieldShard, is_netcdf
 from eigenlens.tables.fields import is_field
 from eigenlens.tables.matrices import as_table
 from eigenlens.tables.matrix_shard import MatrixShard
 from eigenlens.tables.names import as_names, split_lists
-from eigenlens.tables.shards import find_roles, open_shards
+from eigenlens.tables.selection import FoundRoles, Selection
+from eigenlens.tables.shards import open_shards
 
 Names = Hashable | Iterable[Hashable]
 NO_CODE = "none"  # Among the markers, it says that no further number is one.
@@ -92,22 +94,21 @@ def read(
             return dataset
     elif is_netcdf(path_or_table) or is_field(path_or_table):
         _refuse(options, ("key", "na"), "does not apply to a field; leave it out")
-        shard = FieldShard(path_or_table, key, codes)
-        names = shard.field.labels if shard.field.has_labels else None
-        dataset = Dataset(shard.title, [shard], names, options=options)
+        dataset = _of_shard(FieldShard(path_or_table, key, codes), options)
     elif isinstance(path_or_table, str | os.PathLike):
         if transpose:  # The reader takes those that name samples.
             wanted, unwanted = (
                 (*each, *split_lists(each, ())) for each in (chosen or (), excluded)
             )
             options = replace(options, columns=wanted, exclude=unwanted)
-        dataset = open_path(path_or_table, options)
+        title, shards, spool = open_shards(path_or_table, options)
+        dataset = Dataset(title, shards, Selection(FoundRoles(shards)), options, spool)
     else:
         dataset = _in_memory(path_or_table, options, codes)
     if chosen or excluded:
         samples = {name for shard in dataset.shards for name in getattr(shard, "samples", ())}
         known, taken = (
-            samples | dataset.found.keys(),
+            samples | dataset.selection.found.names.keys(),
             samples & {*options.columns, *options.exclude},
         )
         excluded = tuple(name for name in split_lists(excluded, known) if name not in taken)
@@ -121,30 +122,27 @@ def read(
     )
 
 
-def open_path(path: str | os.PathLike[str], options: ReadOptions) -> Dataset:
-    title, shards, spool = open_shards(path, options)
-    return Dataset(title, shards, found=find_roles(shards), spool=spool, options=options)
+def _of_shard(shard: Shard, options: ReadOptions, table: Any = None) -> Dataset:
+    return Dataset(shard.title, [shard], Selection(FoundRoles([shard])), options, table=table)
 
 
 def _in_memory(data: Any, options: ReadOptions, codes: Sequence[float]) -> Dataset:
     if (table := as_table(data)) is None:
         _refuse(options, ("transpose", "na"), "applies to files; leave it out for data in memory")
-        matrix = MatrixShard(data, options.transpose, codes)
-        return Dataset(matrix.title, [matrix], matrix.source.columns, options=options)
-    _refuse(options, ("na", "key"), "applies to files; leave it out for a table in memory")
-    return _of_table(Dataset("the table", [], options=options, table=table))
-
-
-def _of_table(dataset: Dataset, levels: Sequence[str | None] | None = None) -> Dataset:
+        return _of_shard(MatrixShard(data, options.transpose, codes), options)
     from eigenlens.tables.in_memory import MemoryTable
 
-    shard = MemoryTable(dataset.table, levels)
-    return replace(dataset, shards=[shard], found=shard.roles())
+    _refuse(options, ("na", "key"), "applies to files; leave it out for a table in memory")
+    return _of_shard(MemoryTable(table), options, table)
 
 
 def index_as_columns(dataset: Dataset, names: Sequence[str | None]) -> Dataset:
     """A pandas table with each level of its index as a column of that name, or none for None."""
-    return _of_table(dataset, names).assign()
+    from eigenlens.tables.in_memory import MemoryTable
+
+    shards = [MemoryTable(dataset.table, names)]
+    selection = Selection(FoundRoles(shards), dataset.choice)
+    return replace(dataset, shards=shards, selection=selection).assign()
 
 
 def _refuse(options: ReadOptions, allowed: tuple[str, ...], reason: str, na: Any = None) -> None:

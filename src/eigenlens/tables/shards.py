@@ -4,17 +4,14 @@ import os
 import shutil
 import sys
 import weakref
-from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
 from eigenlens.errors import InputError, listed
-from eigenlens.io import roles
 from eigenlens.io.damage import reading
 from eigenlens.io.formats import READERS, open_shard
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.paths import find_files
-from eigenlens.io.roles import Role
 from eigenlens.io.shard import Shard
 
 
@@ -76,15 +73,3 @@ def _difference(first: Shard, other: Shard) -> str | None:
     if extra := [name for name in theirs if name not in ours]:
         return f"also has {listed(extra)}"
     return None if other.width == first.width else f"has {other.width} columns, not {first.width}"
-
-
-def find_roles(shards: Sequence[Shard]) -> dict[str, Role]:
-    """What each column seems to be in the first shard where it has values."""
-    found = shards[0].roles()
-    for shard in shards[1:]:
-        empty = [name for name, role in found.items() if role.taken_for == roles.EMPTY]
-        if not empty:
-            break
-        later = shard.roles()
-        found |= {name: later[name] for name in empty}
-    return found

@@ -1,1 +1,0 @@
-from eigenlens.apps.monitoring.result import read  # noqa: F401

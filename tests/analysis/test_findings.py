@@ -126,3 +126,24 @@ def test_the_findings_and_methods_name_the_columns_and_no_rounding_error(random)
     assert "(p, q, r, s, t, u, v and w)" in a.findings[0]
     assert "(p, q, r, s, t, u, v and w)" in a.methods
     assert not re.search(r"error|solver|\de-\d", a.methods)
+
+
+def test_rows_left_out_together_are_a_group_with_its_columns_and_label(random):
+    X = random.normal(size=(300, 2)) @ random.normal(size=(2, 6)) + random.normal(size=(300, 6))
+    table = pd.DataFrame(X, columns=list("pqrstu")).assign(Site=["east"] * 45 + ["west"] * 255)
+    table.loc[:44, "r"] += 25
+    table.iloc[-1, :6] = np.nan
+    a = el.analyze(table, 2, robust=True, weights=np.r_[np.ones(290), np.zeros(5), np.ones(5)])
+    text = "\n".join(a.findings)
+    assert re.search(r"form a group, set apart by r \(median 2.* and Site \(east in 100", text)
+    used = int(a.outliers.trusted.sum())
+    assert f"used {used} rows and left out {294 - used}." in text
+    assert f"left out {294 - used}, and all estimates come from the other {used}." in a.methods
+    stayed = len(a.outliers.query("flagged == 1 and trusted == 1"))
+    assert f"Of the flagged rows, {stayed} stayed in the fit" in text
+
+
+def test_scattered_outliers_are_no_group(random):
+    X = random.normal(size=(300, 12))
+    X[range(12), range(12)] = 30
+    assert "form a group" not in said(X, 2, robust=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.apps.analysis import cautions, export, findings, fitting, record
 from eigenlens.apps.analysis.missing_findings import imputation_findings
-from eigenlens.apps.analysis.observations import Parts
+from eigenlens.apps.analysis.observations import Parts, Screening
 from eigenlens.apps.analysis.outlier_findings import robust_findings
 from eigenlens.apps.analysis.phrases import subject, treatment
 from eigenlens.apps.analysis.settings import Settings
@@ -113,10 +113,11 @@ def decompose(dataset: Dataset, rows: Source, parts: Parts, settings: Settings) 
     weights = read_weights(dataset, parts.weights)
     fit = fit_pca(rows, k, scale=scale, weights=weights, robust=robust, tol=tol)
     model, flags, lines = fit.model, None, []
-    if fit.verdict is not None:
+    if screening := Screening.of(fit, rows, weights):
         flags = Flags.of(model.outliers(rows, settings.alpha), dataset)
-        lines = robust_findings(model, rows, fit.verdict.trusted, flags.found, flags.ids)
-    advice = model.recommendation and (model.recommendation, compare_rules(fit.scatter, scale, tol))
+        lines = robust_findings(screening, flags.found, flags.ids)
+    advised = model.recommendation
+    advice = None if advised is None else (advised, compare_rules(fit.scatter, scale, tol))
     return Outcome(model, settings, flags, lines, advice)
 
 

@@ -10,7 +10,7 @@ from eigenlens.core.machine import memory
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.row_pass import RowPass
 from eigenlens.decomposition.principal import PrincipalComponents
-from eigenlens.statistics.diagnostics.outliers import unit
+from eigenlens.statistics.diagnostics.distances import unit
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array, csr_array

@@ -53,7 +53,7 @@ def tied_with_next(
     corrected for each pair's kurtosis (Muirhead and Waternaux 1980).
     """
     steps = deviations[1:] / deviations[:-1]
-    statistic, kurtosis = 2 * (rows - 1) * np.log((steps + 1 / steps) / 2), 1.0
+    statistic, kurtosis = 2 * (rows - 1) * np.log((steps + 1 / steps) / 2), np.ones(len(steps))
     if scores is not None:
         squares = ratio(scores**2, np.average(scores**2, axis=0, weights=weights))
         kurtosis = np.average((squares[:, 1:] + squares[:, :-1]) ** 2, axis=0, weights=weights) / 8

@@ -101,10 +101,11 @@ def _overview(study: Study) -> str:
 
 
 def robust(study: Study) -> list[str]:
-    if (trusted := study.data.trusted) is None or study.outliers is None:
+    data = study.data
+    if data.screening is None or study.outliers is None:
         return []
-    ids = dict(enumerate(study.data.ids or ()))
-    return robust_findings(study.model, study.observed, trusted, study.outliers, ids)
+    ids = dict(enumerate(data.ids or ()))
+    return robust_findings(data.screening, study.outliers, ids, data.categories)
 
 
 def _meaning(study: Study, loadings: np.ndarray) -> str:

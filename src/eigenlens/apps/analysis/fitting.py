@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from eigenlens.apps.analysis import matrices
-from eigenlens.apps.analysis.observations import Observations, Parts, observe
+from eigenlens.apps.analysis.observations import Observations, Parts, Screening, observe
 from eigenlens.apps.analysis.settings import Settings
 from eigenlens.apps.analysis.study import Study
 from eigenlens.core.sources.base import Source
@@ -38,11 +38,12 @@ def require_layout(dataset: Dataset, settings: Settings) -> None:
 
 
 def _of_rows(data: Observations, settings: Settings) -> Study:
+    counts = None if data.weights is None else data.weights.counts
     fit = fit_pca(
         data.source,
         settings.k,
         scale=settings.scale,
-        weights=None if data.weights is None else data.weights.counts,
+        weights=counts,
         robust=settings.robust,
         tol=settings.tol,
         fewest=matrices.FEWEST_KEPT,
@@ -53,6 +54,6 @@ def _of_rows(data: Observations, settings: Settings) -> Study:
         raise InputError(
             f"every column of {data.title} is constant{where}; there is nothing to analyse"
         )
-    trusted = None if fit.verdict is None else fit.verdict.trusted
-    fitted = replace(data, source=fit.rows, weights=fit.weights, trusted=trusted)
+    screening = Screening.of(fit, data.source, counts)
+    fitted = replace(data, source=fit.rows, weights=fit.weights, screening=screening)
     return Study(fitted, settings, fit.model, fit.spectrum, data.source, fit.scatter)

@@ -37,7 +37,7 @@ def _of_rows(study: Study, software: str) -> Iterator[str]:
         f"{counted(model.n_present, 'observation')} of {_variables(study)}."
     )
     yield from imputation_method(model)
-    yield from robust_method(model)
+    yield from robust_method(model, data.screening)
     matrix = "correlation" if study.settings.scale_power == 1 else "covariance"
     yield (
         f"Variables were {joined(steps(study.settings), 9)}, so the components are the "

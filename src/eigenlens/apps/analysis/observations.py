@@ -10,14 +10,44 @@ import numpy as np
 
 from eigenlens.core.solvers.operator import Weights
 from eigenlens.core.sources.base import Source
+from eigenlens.core.sources.row_pass import RowPass
 from eigenlens.decomposition.options import relative_weights
 from eigenlens.errors import InputError, quoted
 from eigenlens.io import roles
+from eigenlens.model.fitting import Fit
 from eigenlens.statistics.supplementary import Categories
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.labels import as_text, holds_numbers, read_labels, read_numbers, read_weights
 from eigenlens.tables.names import as_names
 from eigenlens.tables.selection import SUPPLEMENTARY, WEIGHTS
+
+
+class Screening(NamedTuple):
+    """What a robust fit made of the rows. An empty or weightless one is in neither mask."""
+
+    rows: Source  # As they were given.
+    trusted: np.ndarray
+    left_out: np.ndarray
+
+    @classmethod
+    def of(cls, fit: Fit, rows: Source, weights: np.ndarray | None) -> "Screening | None":
+        """Of a fit to these rows with these weights, if it was robust."""
+        if fit.verdict is None:
+            return None
+        trusted = fit.verdict.trusted
+        left_out = ~trusted if weights is None else ~trusted & (weights > 0)
+        if fit.model.n_present < fit.model.n_rows:
+            left_out &= count_missing(rows) < rows.width
+        return cls(rows, trusted, left_out)
+
+
+def count_missing(rows: Source) -> np.ndarray:
+    """In each row."""
+    return np.concatenate(rows.scan(RowPass(_missing_in_rows, "counting")))
+
+
+def _missing_in_rows(cells: np.ndarray, _first_row: int) -> np.ndarray:
+    return np.count_nonzero(np.isnan(cells), axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +66,12 @@ class Observations:
     set_aside: dict[str, str] = field(default_factory=dict)  # Column -> what it was taken for.
     notes: tuple[str, ...] = ()  # What was skipped or assumed in reading.
     paths: tuple[Path, ...] = ()  # The files that were read.
-    trusted: np.ndarray | None = None  # By a robust fit. The other rows have no weight.
+    screening: Screening | None = None  # By a robust fit. Only trusted rows have any weight.
     is_weighted: bool = False  # By the user, and not only to leave rows out of the fit.
+
+    @property
+    def trusted(self) -> np.ndarray | None:
+        return None if self.screening is None else self.screening.trusted
 
 
 class Parts(NamedTuple):

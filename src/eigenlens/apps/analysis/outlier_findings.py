@@ -4,17 +4,22 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from eigenlens.core.sources.base import Source
+from eigenlens.apps.analysis.observations import Screening
 from eigenlens.errors import Message, Parameter
+from eigenlens.io.column_names import placeholder
 from eigenlens.model.result import PCAModel
 from eigenlens.statistics.diagnostics.outliers import Outliers
+from eigenlens.statistics.robust.group import left_out_group
 from eigenlens.statistics.robust.spread import centre_and_spread
-from eigenlens.wording import counted, joined, percent
+from eigenlens.statistics.supplementary import Categories
+from eigenlens.wording import counted, joined, percent, shortened, signed
 
 COLUMNS = ("score distance", "orthogonal distance", "flagged")
 
 _MOST_NAMED = 15
+_MOSTLY = 0.8  # A label marks a group if it is four times as likely there as not, and the reverse.
 # A few rows steer a component if they are this far out and this few, yet hold this much of it.
+# Under one normal row in a million is so far, and ROBPCA too takes a quarter for the most outliers.
 _FAR, _FEW, _STEERING = 5, 0.25, 1 / 3
 _FEWEST_ROWS, _CHECKED_COMPONENTS = 10, 4
 
@@ -44,21 +49,20 @@ def flagged_sentence(found: Outliers, ids: Mapping[int, str]) -> str:
 
 
 def robust_findings(
-    model: PCAModel, rows: Source, trusted: np.ndarray, found: Outliers, ids: Mapping[int, str]
+    screening: Screening, found: Outliers, ids: Mapping[int, str], labels: Sequence[Categories] = ()
 ) -> list[str]:
-    """What a robust fit of these `rows` left out, and how that differs from what is flagged."""
-    used = int(np.count_nonzero(trusted))
-    if used == model.n_present:
+    """What a robust fit left out, and how that differs from what is flagged."""
+    trusted, left_out = screening.trusted, screening.left_out
+    fit = f"The robust fit used {trusted.sum():,} rows and left out {left_out.sum():,}."
+    if not left_out.any():
         fit = "The robust fit trusted every row, so it equals the ordinary one."
-    else:
-        fit = f"The robust fit used {used:,} rows and left out {model.n_present - used:,}."
-    said = [f"{fit} {flagged_sentence(found, ids)}"]
-    if borderline := int(np.count_nonzero(found.flagged & trusted)):
+    said = [f"{fit} {flagged_sentence(found, ids)}", *_group(screening, labels)]
+    if borderline := np.count_nonzero(found.flagged & trusted):
         said.append(
             f"Of the flagged rows, {borderline:,} stayed in the fit, which leaves out only those "
             "far beyond the limits."
         )
-    if unflagged := model.n_present - used - int(np.count_nonzero(found.flagged & ~trusted)):
+    if unflagged := np.count_nonzero(left_out & ~found.flagged):
         said.append(
             f"Of the rows left out, {unflagged:,} {'is' if unflagged == 1 else 'are'} within the "
             "limits of the final fit, and not flagged."
@@ -66,13 +70,39 @@ def robust_findings(
     return said
 
 
-def robust_method(model: PCAModel) -> list[str]:
-    if model.limits is None:
+def _group(screening: Screening, labels: Sequence[Categories]) -> list[str]:
+    source, trusted, left_out = screening
+    if (group := left_out_group(source, trusted, left_out)) is None:
         return []
+    size, total = len(group.rows), np.count_nonzero(left_out)
+    which = "The rows left out" if size == total else f"Of the rows left out, {size:,}"
+    names = [source.columns[i] if source.columns else placeholder(i) for i in group.columns]
+    marks = [
+        f"{shortened(name)} (median {signed(inside, '.5g')}, against {signed(outside, '.5g')})"
+        for name, inside, outside in zip(names, group.inside, group.outside, strict=True)
+    ]
+    for column in labels:
+        codes, counts = np.unique(column.codes[group.rows], return_counts=True)
+        code, share = codes[counts.argmax()], counts.max() / size
+        if code >= 0 and share >= _MOSTLY and np.mean(column.codes[trusted] == code) <= 1 - _MOSTLY:
+            level = shortened(column.levels[code])
+            marks.append(f"{shortened(column.name)} ({level} in {percent(share)} of them)")
+    apart = " and ".join(filter(None, [", ".join(marks[:-1]), *marks[-1:]])) or "no single column"
     return [
-        "Outliers were identified by projection pursuit and by their score and orthogonal "
-        "distances, after ROBPCA (Hubert, Rousseeuw and Vanden Branden 2005), and all "
-        f"estimates come from the other {model.limits.n_trusted:,} observations."
+        f"{which} form a group, set apart by {apart}. They may be a population of their own, and "
+        "not errors; the components describe only the other rows."
+    ]
+
+
+def robust_method(model: PCAModel, screening: Screening | None) -> list[str]:
+    if model.limits is None or screening is None:
+        return []
+    skew = ", with limits adjusted for skewness after Hubert, Rousseeuw and Verdonck (2009)"
+    return [
+        "Observations were screened for outliers by projection pursuit and by their score and "
+        "orthogonal distances, after ROBPCA (Hubert, Rousseeuw and Vanden Branden 2005)"
+        f"{skew * model.limits.skewed}. This left out {screening.left_out.sum():,}, and all "
+        f"estimates come from the other {model.limits.n_trusted:,}."
     ]
 
 

@@ -56,7 +56,7 @@ class Settings(NamedTuple):
                 " counts the rows behind a covariance matrix; leave it out, or pass ",
                 Parameter("matrix", "covariance"),
             )
-        if self.n is not None and not (isinstance(self.n, Integral) and 2 < self.n < 2**53):
+        if self.n is not None and not (isinstance(self.n, int | np.integer) and 2 < self.n < 2**53):
             raise InputError(Parameter("n"), f" must be a count of 3 or more; got {self.n!r}")
         return self._replace(
             rotate=checked_method(self.rotate),

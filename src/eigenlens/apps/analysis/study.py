@@ -7,14 +7,20 @@ import numpy as np
 
 from eigenlens import progress
 from eigenlens.apps.analysis.geometry import Geometry
+from eigenlens.apps.analysis.observations import count_missing
 from eigenlens.core.machine import threads
 from eigenlens.core.machine.devices import to_host
-from eigenlens.core.sources.row_pass import RowPass
 from eigenlens.decomposition.principal import Recommendation
 from eigenlens.errors import InputError, Parameter
 from eigenlens.statistics import bootstrap
 from eigenlens.statistics.associations import Association, associate
-from eigenlens.statistics.diagnostics.outliers import Outliers, against_limits, measure
+from eigenlens.statistics.diagnostics.outliers import (
+    Outliers,
+    against_limits,
+    contributions,
+    measure,
+)
+from eigenlens.statistics.resamples import Resampler
 from eigenlens.statistics.robust import can_measure
 from eigenlens.statistics.robust.limits import limits_of
 from eigenlens.statistics.selection import compare_rules, recommend
@@ -59,29 +65,15 @@ class Study(Geometry):
         if self.matrix != "data" or not can_measure(source):
             return None
         if model.limits:
-            return measure(model, model.limits, source, alpha)
-        return against_limits(model, *limits_of(model, source, self.weights), alpha)
+            return measure(model.imputer, model.limits, source, alpha)
+        return against_limits(model.imputer, *limits_of(model.imputer, source, self.weights), alpha)
 
-    @np.errstate(all="ignore")
     def blame(self, rows: np.ndarray) -> np.ndarray:
         """Each cell's share of what makes its row odd. The rows' positions must be sorted."""
-        found, model = self.outliers, self.model
+        model, found = self.model, self.outliers
         assert found is not None
-        cells = self.data.source.take(rows, model.mean) / (
-            1 if model.scale is None else model.scale
-        )
-        scores, axes = cells @ self.loadings, self.loadings
-        along = ratio(axes, self.deviations * found.score_limit)
-        across = ratio(self.cloud.unit, np.asarray(found.orthogonal_limit))
-        along, cells, scores = (
-            along * self.cloud.unit,
-            cells / self.cloud.unit,
-            scores / self.cloud.unit,
-        )
-        slopes = cells @ along @ along.T + (cells - scores @ axes.T) * across**2
-        curves = np.sum(along**2, axis=1) + (1 - np.sum(axes**2, axis=1)) * across**2
-        parts = ratio(ratio(slopes, np.abs(slopes).max(axis=1, keepdims=True)) ** 2, curves)
-        return ratio(parts, parts.sum(axis=1, keepdims=True))
+        rank = model.limits.rank if model.limits else min(self.k, self.rank)
+        return contributions(model.imputer, rank, found, self.observed.take(rows))
 
     @property
     def missing_by_column(self) -> np.ndarray:
@@ -92,7 +84,7 @@ class Study(Geometry):
     def missing_by_row(self) -> np.ndarray:
         if not self.model.n_missing:
             return np.zeros(self.model.n_rows, int)
-        return np.concatenate(self.observed.scan(RowPass(_count_missing, "counting")))
+        return count_missing(self.observed)
 
     @cached_property
     def leading(self) -> Leading:
@@ -164,32 +156,24 @@ class Study(Geometry):
             return None
         self.require_resampling()
         progress.report("resampling", None)
-        fitted = self.all_components
+        model, fitted = self.model, self.all_components
         fitted = fitted.leading(max(int(np.count_nonzero(~fitted.is_null)), self.k))
-        unit, model = float(fitted.deviations[0]), self.model
-        variances = (fitted.deviations.astype(float) * ~fitted.is_null / unit) ** 2
-        rows: np.ndarray | int = int(self.settings.n or 0)
-        weights, reliability = None, np.ones(self.k)
+        axes, unit = to_host(fitted.components).T.astype(float), float(fitted.deviations[0])
+        resampler = Resampler(axes, self.k, self.settings.scale_power)
+        count, reliability = self.settings.bootstrap or bootstrap.RESAMPLES, np.ones(self.k)
         if self.has_rows:
-            weights = self.weights[self.weights > 0]
-            rows = self.scores_on(fitted)[self.weights > 0] / unit
-            reliability = self._reliability(self.standard_scores[self.weights > 0], weights)
-        axes, count = to_host(fitted.components).T.astype(float), self.settings.bootstrap
-        with threads.serial_blas():
-            spread = bootstrap.resample(
-                rows,
-                variances,
-                axes,
-                weights,
-                self.k,
-                self.settings.scale_power,
-                count or bootstrap.RESAMPLES,
-            )
-        present = model.n_present
-        observed = np.maximum(model.n_rows - self.missing_by_column, 1)[:, None] / present
-        shares = model.variance_ratios.astype(float)
+            (rows,) = self.weights.nonzero()
+            scores, weights = self.scores_on(fitted)[rows] / unit, self.weights[rows]
+            reliability = self._reliability(self.standard_scores[rows], weights)
+            with threads.serial_blas():
+                spread = resampler.of_rows(scores, weights, count)
+        else:
+            variances = (fitted.deviations / unit) ** 2
+            spread = resampler.of_normal_rows(variances, model.n_rows, count)
+        observed = np.maximum(model.n_rows - self.missing_by_column, 1)[:, None] / model.n_present
+        estimates = model.variances, model.variance_ratios.astype(float), self.loadings
         with np.errstate(over="ignore"):
-            return spread.around(model.variances, shares, self.loadings, reliability, observed)
+            return bootstrap.intervals(spread, *estimates, reliability, observed)
 
     def require_resampling(self) -> None:
         if self.sample_size is None:
@@ -208,7 +192,3 @@ class Study(Geometry):
             return np.ones(standard_scores.shape[1])
         shares = ratio(weights @ standard_scores**2, self.model.divisor)
         return np.where(shares > 0, np.minimum(shares, 1), 1)
-
-
-def _count_missing(cells: np.ndarray, _first_row: int) -> np.ndarray:
-    return np.count_nonzero(np.isnan(cells), axis=1)

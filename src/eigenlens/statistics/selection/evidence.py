@@ -34,7 +34,6 @@ class Evidence:
     """
 
     def __init__(self, scatter: Scatter, scale: bool, tol: float | None = None) -> None:
-        scatter = scatter if isinstance(scatter, Scatter) else Scatter(scatter)
         self._scatter, self.scale, self.row_weights = scatter, scale, scatter.row_weights
         self.is_complete = is_cheap_to_complete(scatter)
         if self.is_complete:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -22,14 +22,21 @@ class Batch(NamedTuple):
     values: Any  # A dense or sparse array, or a polars table.
     labels: pl.DataFrame | None
 
-    def select(self, columns: Sequence[str], labels: Sequence[str]) -> Batch:
-        """Some columns of a batch whose values are a polars table."""
+    def select(self, columns: Sequence[str], labels: Sequence[str]) -> Batch | None:
+        """These columns of a batch whose values are a polars table, if it has them."""
         import polars as pl
 
-        def only(frame: pl.DataFrame | None, names: Sequence[str]) -> pl.DataFrame:
-            return pl.DataFrame([] if frame is None else list(map(frame.get_column, names)))
+        values, text = self.values.to_dict(), {} if self.labels is None else self.labels.to_dict()
+        if not (values.keys() >= set(columns) and text.keys() >= set(labels)):
+            return None
+        chosen = pl.DataFrame([text[name] for name in labels]) if labels else None
+        return Batch(pl.DataFrame([values[name] for name in columns]), chosen)
 
-        return Batch(only(self.values, columns), only(self.labels, labels) if labels else None)
+    def cut(self, count: int, width: int) -> Iterator[tuple[Batch, float]]:
+        """Its `count` rows in batches of bounded size, each with the share so far."""
+        for rows in row_slices(count, 8 * width, BATCH_BYTES):
+            labels = None if self.labels is None else self.labels[rows]
+            yield Batch(self.values[rows], labels), rows.stop / count
 
 
 def stacked(blocks: Sequence[Any]) -> Any:

@@ -37,10 +37,9 @@ class Body:
     def rows(self, records: Iterator[Record]) -> tuple[list[Record], Record | None]:
         """The rows up to a record that is no part of the table, and that record, if one is."""
         pattern, rows = self._pattern, list[Record]()
-        width, probe = pattern.width, pattern.numeric[-1] if pattern.numeric else 0
         for record in records:
             cells = record.cells
-            if len(cells) != width or not _is_plain(cells[probe]) or cells == self._layout.heading:
+            if not pattern.looks_like_data(cells) or cells == self._layout.heading:
                 text = self._text(record)
                 is_titled = bool(rows) and not pattern.count_numbers(rows[-1].text())
                 if self._repeats_header(text) and not is_titled:
@@ -51,7 +50,7 @@ class Body:
                     continue
                 if not pattern.fits(cells) or (rows and self._starts_table(record, rows[-1])):
                     return rows, record
-                record = record._replace(cells=cells[:width])
+                record = record._replace(cells=cells[: pattern.width])
             rows.append(record)
         return rows, None
 
@@ -185,8 +184,3 @@ class Body:
     def _note(self, note: str) -> None:
         if note not in self._notes:
             self._notes.append(note)
-
-
-def _is_plain(cell: Cell) -> bool:
-    """A quick sign that the cell is a number."""
-    return not isinstance(cell, str) or cell[:1] in "0123456789-."

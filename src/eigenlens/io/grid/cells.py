@@ -59,8 +59,8 @@ class Cells:
                     percentages.add(position)
                 if all(map(_is_int64, filled)) and any(abs(int(cell)) > 2**53 for cell in filled):
                     long_integers.add(position)
-        short = {cell for cell in cells if 0 < len(cell) < 5 and not cell[-1].isdigit()}
-        usual = min(filter(numbers.is_missing, short), default=next(iter(given.markers), None))
+        seen = (numbers.USUAL_MARKERS - {""}).intersection(cells)
+        usual = next(iter([*given.markers, *sorted(seen)]), None)
         mark = given.mark or numbers.find_mark(cells)
         return Spelling(
             mark,
@@ -206,7 +206,8 @@ class Cells:
 
 def _written(cells: np.ndarray) -> list[str]:
     """The cells that are text, row by row."""
-    return [cell for cell in cells.ravel().tolist() if type(cell) is str]
+    flat = cells.ravel().tolist()
+    return [cell for cell in flat if type(cell) is str] if float in map(type, flat) else flat
 
 
 def _decimal(mark: str) -> Parameter:

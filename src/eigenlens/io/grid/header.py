@@ -76,6 +76,9 @@ def numbers_are_names(cells: Row, below: Sequence[Row], pattern: Pattern) -> boo
 
 def names_in(cells: Row, line: int, places: Places) -> tuple[str, ...]:
     """The columns' names, which must differ. A blank one is named by its place."""
+    text = "".join(cells)
+    if text.isascii() and "'" not in text and all(cells) and len(set(cells)) == len(cells):
+        return tuple(cells)
     names: dict[str, int] = {}
     for position, cell in enumerate(cells):
         name = formulas.restore(unicodedata.normalize("NFC", cell)) or placeholder(position)

@@ -94,7 +94,7 @@ def _longest_run(
     runs: list[list[int]] = []  # Each as those two, then the last full row so far, and a count.
     top, is_open, heading = 0, False, None
     for at, cells in enumerate(rows):
-        if pattern.is_full(cells):
+        if (is_open and pattern.looks_like_data(cells)) or pattern.is_full(cells):
             if not is_open:
                 runs.append([top, at, at, 0])
             runs[-1][2:], is_open = (at, runs[-1][3] + 1), True

@@ -16,7 +16,10 @@ MISSING = frozenset(
 )
 # Stands in a sheet's cell for a result that the file does not have.
 UNCALCULATED = "uncalculated formula ="
-_AS_NAN = {form(cell): "nan" for cell in MISSING for form in (str.lower, str.upper, str.title)}
+USUAL_MARKERS = {form(cell) for cell in MISSING for form in (str.lower, str.upper, str.title)} | {
+    "NaN"
+}
+_AS_NAN = dict.fromkeys(USUAL_MARKERS, "nan")
 _LONGEST = 400  # A float64 written out in full has 309 digits before its point.
 _CURRENCY = "$€£¥￥₹"
 _PLAIN_FORMS = str.maketrans("−–－＋．，％’\u00a0\u202f\u2009", "---+.,%'   ", _CURRENCY)

@@ -80,6 +80,13 @@ class Pattern(NamedTuple):
         extra = len(cells) - self.width
         return extra == 0 or (extra > 0 and cells[self.width :].count("") == extra)
 
+    def looks_like_data(self, cells: Sequence[Cell]) -> bool:
+        """A quick sign, by the row's width and the start of one cell, that it is ordinary."""
+        if len(cells) != self.width or not self.numeric:
+            return False
+        cell = cells[self.numeric[-1]]
+        return not isinstance(cell, str) or (cell[:1] or " ") in "0123456789-."
+
     def count_numbers(self, cells: list[str]) -> int:
         """How many of the columns of numbers hold one in this row."""
         return sum(is_meant_as_number(cells[j]) for j in self.numeric) if self.fits(cells) else 0
@@ -125,6 +132,6 @@ class Pattern(NamedTuple):
             return True
         words = sum(is_word(cells[j]) for j in self.numeric) if words is None else words
         if not words:
-            return set(cells) <= {"", "-"}
+            return all(cell in ("", "-") for cell in cells)
         count = self.count_numbers(cells)  # A unit may be "1".
         return words > count if not start else (words > 1 and words > 2 * count)

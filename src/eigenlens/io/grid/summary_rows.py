@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenlens.errors import quoted
 from eigenlens.io.grid.numbers import UNCALCULATED, is_number, is_word
+from eigenlens.io.grid.rows import PROBED_COLUMNS
 
 # What each label promises of a column. A grand total over subtotals is half of the sum.
 _STATISTICS: dict[str, Callable[[np.ndarray], list[float]]] = {
@@ -36,7 +37,7 @@ SUSPICION = ", and is read as data; remove it if it sums up other rows"
 
 def statistic_of(cells: Sequence[str]) -> str | None:
     """Which statistic the row's only words name, if they do."""
-    words = filter(is_word, cells)
+    words = filter(is_word, cells[:PROBED_COLUMNS])
     label = next(words, "")
     named = (statistic for statistic, form in _LABELS.items() if form.fullmatch(label))
     return None if next(words, "") else next(named, None)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eigenlens.io import batches, roles
-from eigenlens.io.batches import Batch, row_slices
+from eigenlens.io import roles
+from eigenlens.io.batches import Batch
 from eigenlens.io.grid import numbers, summary_rows
 from eigenlens.io.grid.body import Body
 from eigenlens.io.grid.cells import Cells, Spelling
@@ -105,7 +105,10 @@ class CellTable:
         inner = slice(roles.EDGE_COLUMNS, max(roles.EDGE_COLUMNS, self.width - roles.EDGE_COLUMNS))
         is_open = np.ones(self.width, bool)
         if (cells := self._cells.array[: self._sampled, inner]).size:
-            text = list(map(str, cells.ravel().tolist()))
+            text = cells.ravel().tolist()
+            text = (
+                ["0" if type(c) is float else c for c in text] if float in map(type, text) else text
+            )
             if (values := numbers.parse_plain(text, self.spelling.mark or ".")) is not None:
                 is_open[inner] = np.isnan(values.reshape(cells.shape)).all(axis=0)
         for position in np.flatnonzero(is_open).tolist():
@@ -147,8 +150,7 @@ class CellTable:
         if len(columns) <= WIDEST_FRAME:
             values = self._cells.frame(positions, parsed, self.spelling)
         text = self._cells.labels(self.at(labels)) if labels else None
-        for rows in row_slices(count, 8 * len(columns), batches.BATCH_BYTES):
-            yield Batch(values[rows], None if text is None else text[rows]), rows.stop / count
+        return Batch(values, text).cut(count, len(columns))
 
     def split(self) -> list[CellTable]:
         return [self]

@@ -11,7 +11,7 @@ import numpy as np
 
 from eigenlens.io.batches import Batch
 from eigenlens.io.grid.cells import Spelling
-from eigenlens.io.grid.numbers import MISSING
+from eigenlens.io.grid.numbers import USUAL_MARKERS
 from eigenlens.io.grid.table import WIDEST_FRAME
 
 if TYPE_CHECKING:
@@ -152,7 +152,7 @@ def _numbers(text: pl.Series, spelling: Spelling, in_percent: bool) -> pl.Series
     usual = cells.str.contains(f"^-?(?:(?:{wholes})(?:[{mark}][0-9]+)?|[{mark}][0-9]+){ending}$")
     # Moving the point in the text gives the very float that "0.123" would; dividing does not.
     plain = cells.str.replace_many([*groupers, mark, "%"], [*[""] * len(groupers), ".", "e-2"])
-    markers = [*spelling.markers, *MISSING, *map(str.upper, MISSING), "NaN", "None"]
+    markers = [*spelling.markers, *USUAL_MARKERS]
     value = pl.when(~cells.is_in(markers)).then(plain.cast(pl.Float64, strict=False))
     parsed = (
         pl.LazyFrame([text])

@@ -141,7 +141,7 @@ class TextFile:
         )
         self._span: range | None = None  # The bytes of a part; None for the whole file.
         self._before: list[TextFile] = []  # For the last part, the others.
-        self._held: tuple[quick.Wanted, list[tuple[Batch, float]]] | None = None
+        self._held: Batch | None = None
 
     def roles(self) -> dict[str, Role]:
         """Columns that start empty are followed down to their first values."""
@@ -176,18 +176,18 @@ class TextFile:
         found = []
         for batch, share in self.read(columns, labels):
             progress.report("reading", share)
-            found.append((batch, share))
-        if is_kept and (self._held is None or len(columns) > len(self._held[0].numbers)):
-            self._held = self._wanted(columns, labels), found
-        return stacked([batch.values for batch, _ in found] or [np.empty((0, len(columns)))])
+            found.append(batch)
+        values = stacked([batch.values for batch in found] or [np.empty((0, len(columns)))])
+        if is_kept and found and (self._held is None or len(columns) > self._held.values.width):
+            # In one piece, the caller's arrays are views of what is kept.
+            text = stacked([batch.labels for batch in found]) if labels else None
+            self._held = Batch(values := values.rechunk(), text)
+        return values
 
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
-        wanted = self._wanted(columns, labels)
-        if self._held is not None:
-            held, found = self._held
-            if {*wanted.numbers} <= {*held.numbers} and {*wanted.labels} <= {*held.labels}:
-                return ((batch.select(columns, labels), share) for batch, share in found)
-        return self._parse(wanted)
+        if self._held is None or (held := self._held.select(columns, labels)) is None:
+            return self._parse(self._wanted(columns, labels))
+        return held.cut(self._held.values.height, len(columns))
 
     def split(self) -> list[TextFile]:
         if not self._source.can_seek(self._line):

@@ -103,7 +103,7 @@ def run(
     anomalies: Anomalies = None,
 ) -> Printout:
     """Find the patterns in time and place (EOFs) that add up to the readings, and impute them."""
-    count = k if k == "auto" else options.parse_k(k)
+    count: Any = k if k == "auto" else options.parse_k(k)
     if anomalies is not None and not robust:
         raise InputError("--anomalies lists what --robust finds; add --robust")
     dataset = job.read(file)

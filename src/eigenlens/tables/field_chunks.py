@@ -3,19 +3,23 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from eigenlens.core.sources.arrays import array_source
 from eigenlens.core.sources.cluster import ClusterSource
 from eigenlens.tables.field_sources import OfField
-from eigenlens.tables.fields import Field
+from eigenlens.tables.fields import Field, take_columns
 
 
 class FieldChunks(OfField, ClusterSource):
     def __init__(self, matrix: Any, field: Field) -> None:
         super().__init__(matrix, array_source)
         self._matrix = matrix
+        # A transpose would need every chunk at once.
+        self.transposable = matrix.numblocks[0] == 1
         self.lie_on(field)
 
     def select(self, indices: Sequence[int]) -> ClusterSource:
-        chosen = FieldChunks(self._matrix[:, list(indices)], self.field)
+        chosen = FieldChunks(take_columns(self._matrix, np.asarray(indices)), self.field)
         chosen.columns = self.columns and tuple(self.columns[index] for index in indices)
         return chosen

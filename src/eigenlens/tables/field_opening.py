@@ -23,6 +23,7 @@ from eigenlens.tables.fields import (
     flattened,
     is_field,
     is_labelled,
+    is_lazy,
     require_xarray,
     variable,
 )
@@ -53,7 +54,7 @@ def opened(data: Any, like: Field | None = None) -> Any:
 
 
 def field_source(matrix: Any, field: Field) -> Source:
-    if not hasattr(matrix, "rechunk"):
+    if not is_lazy(matrix):
         return FieldCells(matrix, field)
     from eigenlens.tables.field_chunks import FieldChunks
 
@@ -77,7 +78,7 @@ class FieldShard(MatrixShard):
         if time is None and like is None and hasattr(self, "field"):
             return self._matrix, self.field
         matrix, field = flattened(self._array, time, like)
-        if self._codes and hasattr(matrix, "rechunk"):
+        if self._codes and is_lazy(matrix):
             dtype = np.result_type(matrix.dtype, np.nan)
             return matrix.astype(dtype).map_blocks(masked, self._codes, dtype=dtype), field
         return masked(matrix, self._codes), field

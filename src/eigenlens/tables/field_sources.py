@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenlens.core.sources.arrays import dense_block
 from eigenlens.core.sources.in_memory import MemorySource
-from eigenlens.tables.fields import Field
+from eigenlens.tables.fields import Field, take_columns
 
 
 class OfField:
@@ -25,7 +25,7 @@ class OfField:
             return self.field.series(rows, "component", given)
         if tuple(given) != own:
             position = {name: index for index, name in enumerate(given)}
-            rows = rows[:, [position[name] for name in own]]
+            rows = take_columns(rows, np.array([position[name] for name in own]))
         return self.field.unflattened(rows)
 
 
@@ -35,7 +35,7 @@ class FieldCells(OfField, MemorySource):
         self.lie_on(field)
 
     def select(self, indices: Sequence[int]) -> MemorySource:
-        chosen = self.holding(self.cells().take(indices, axis=1))
+        chosen = self.holding(take_columns(self.cells(), np.asarray(indices)))
         chosen.columns = self.columns and tuple(self.columns[index] for index in indices)
         return chosen
 

@@ -4,12 +4,13 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenlens.core.machine import devices
+from eigenlens.core.machine.pieces import in_pieces
 from eigenlens.errors import InputError, Parameter, listed, quoted
 
 EXTRA = "pip install 'eigenlens[xarray]'"
@@ -178,6 +179,24 @@ def is_labelled(data: object) -> bool:
     return xarray is not None and isinstance(data, xarray.DataArray | xarray.Dataset)
 
 
+def is_lazy(array: object) -> bool:
+    """Whether it is a Dask array."""
+    return hasattr(array, "rechunk")
+
+
+def take_columns(values: Any, chosen: np.ndarray) -> Any:
+    """`values[..., chosen]`. Dask's own indexing would cut the rows of each chunk apart."""
+    if is_lazy(values):
+        take = partial(np.take, indices=chosen, axis=1)
+        chunks = (values.chunks[0], (len(chosen),))
+        return values.map_blocks(take, chunks=chunks, meta=np.empty((0, 0), values.dtype))
+    if values.ndim == 1 or not values.flags.c_contiguous:
+        return values[..., chosen]
+    out = np.empty((len(values), len(chosen)), values.dtype)
+    in_pieces(lambda rows: values[rows].take(chosen, 1, out[rows], "clip"), values)
+    return out
+
+
 def is_field(data: object) -> bool:
     return is_labelled(data) or len(getattr(data, "shape", ())) > 2
 
@@ -221,7 +240,7 @@ def flattened(data: Any, time: str | None = None, like: Field | None = None) -> 
         found = Field(("time", *sizes), "time", sizes)
     if 0 in cube.shape:
         raise InputError(f"the field is empty (its shape is {cube.shape}); check the selection")
-    if hasattr(cube, "rechunk") and max(cube.numblocks[1:], default=1) > 1:
+    if is_lazy(cube) and max(cube.numblocks[1:], default=1) > 1:
         cube = cube.rechunk({0: "auto"} | dict.fromkeys(range(1, cube.ndim), -1))
     return cube.reshape(len(cube), -1), found
 

@@ -138,8 +138,8 @@ def _normal_equivalents(scores: np.ndarray, sample: np.ndarray) -> np.ndarray:
     The tail is that of a shifted lognormal, Tukey's g-distribution, through three quantiles.
     """
     normal, last = NormalDist(), min(max(_TAIL, _FEWEST_IN_TAIL / len(sample)), 0.1)
-    ends = (-normal.inv_cdf(share) for share in (min(_TAIL_SPAN * last, 0.5), last))
-    deviates, step = np.linspace(*ends, 3, retstep=True)
+    low, high = (-normal.inv_cdf(share) for share in (min(_TAIL_SPAN * last, 0.5), last))
+    deviates, step = np.linspace(low, high, 3, retstep=True)
     points = np.quantile(sample, list(map(normal.cdf, deviates)))
     lower, upper = np.maximum(np.diff(points), _TINY)
     g = np.clip(np.log(upper / lower) / step, _TINY, _MOST_SKEW)

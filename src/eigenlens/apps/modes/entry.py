@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from eigenlens.apps.modes.fit import K, fit_modes
 from eigenlens.apps.modes.reading import read_grid
@@ -25,7 +25,7 @@ def modes(
     coslat: bool = False,
     every: str | float | timedelta | None = None,
     aggregate: str = "mean",
-    absent: Literal["gap", "zero"] | None = None,
+    absent: str | None = None,
     date_order: str | None = None,
     time_zone: str | None = None,
     coordinates: Names | None = None,
@@ -56,8 +56,8 @@ def modes(
         every: Round the times to this step, such as "30min".
         aggregate: How to merge readings of one time and place: "mean", "sum", "median", "min",
             "max", "first" or "last".
-        absent: What a cell without a reading is. By default it is missing ("gap"), except in counts
-            of events.
+        absent: What a cell without a reading is: "gap" (missing) or "zero". By default it is
+            missing, except in counts of events.
         date_order: "dmy", "mdy" or "ymd", where the dates do not show it.
         time_zone: Whose clock to use, such as "Europe/London".
         coordinates: The two columns that put the places on a map.

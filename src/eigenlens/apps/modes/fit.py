@@ -219,6 +219,3 @@ def _close_to_next(energy: np.ndarray, times: int, places: int) -> np.ndarray:
     noise = np.sqrt(np.maximum(1 - np.cumsum(energy)[:-1] - energy[1:], 0) / (times * places))
     by_sampling = -np.diff(energy) <= energy[1:] * np.sqrt(2 / times)
     return np.r_[by_sampling | (-np.diff(np.sqrt(energy)) <= 3 * noise), False]
-
-
-Fit = ModeFit

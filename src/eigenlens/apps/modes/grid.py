@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from eigenlens.core.machine.pieces import in_pieces
 from eigenlens.errors import InputError, Parameter, listed
-from eigenlens.tables.fields import Field
+from eigenlens.tables.fields import Field, take_columns
 from eigenlens.tables.labelled import Framing
 from eigenlens.wording import counted
 
@@ -127,7 +126,7 @@ class Grid:
         note = f"found no reading at {counted(len(names), 'place')}, and left NaN there"
         return replace(
             self,
-            values=_columns(self.values, np.flatnonzero(~is_empty)),
+            values=take_columns(self.values, np.flatnonzero(~is_empty)),
             places=self.places.only(~is_empty),
             notes=(*self.notes, note if self.field else f"{note}: {listed(names)}"),
             with_empty=(self.places, ~is_empty),
@@ -163,7 +162,9 @@ class Grid:
         if self.with_empty is None:
             return values.copy()
         is_read = self.with_empty[1]
-        return np.where(is_read, values[..., np.maximum(np.cumsum(is_read) - 1, 0)], np.nan)
+        return np.where(
+            is_read, take_columns(values, np.maximum(np.cumsum(is_read) - 1, 0)), np.nan
+        )
 
     @cached_property
     def empty_times(self) -> np.ndarray:
@@ -182,13 +183,3 @@ class Grid:
             return np.zeros(self.values.shape[1])
         shut = 0 if self.closed is None else self.closed.sum(axis=0)
         return self.missing().sum(axis=0) / (len(self.values) - shut)
-
-    gaps, gap_shares = missing, missing_shares
-
-
-def _columns(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    if not (isinstance(values, np.ndarray) and values.flags.c_contiguous):
-        return values[:, chosen]
-    out = np.empty((len(values), len(chosen)), values.dtype)
-    in_pieces(lambda rows: values[rows].take(chosen, 1, out[rows], "clip"), values)
-    return out

@@ -12,7 +12,8 @@ from eigenlens.statistics.selection import recommend
 from eigenlens.statistics.selection.edge import Variances, threshold
 from eigenlens.statistics.selection.evidence import Evidence
 from eigenlens.statistics.selection.rule import judge
-from eigenlens.tables.opening import open_source
+from eigenlens.tables.field_opening import field_source
+from eigenlens.tables.fields import Field, is_lazy
 
 ROUNDING = 1e-12  # Of the first strength: what float64 leaves of a mode that is not there.
 # 1,000 pairs of rows measure a correlation to about 0.03, so a rise of 0.1 is no chance.
@@ -28,9 +29,9 @@ class Count(NamedTuple):
 
 
 def as_source(matrix: np.ndarray) -> Source:
-    if isinstance(matrix, np.ndarray):
-        return MemorySource(matrix, least_compiled_work=_LEAST_COMPILED_WORK)
-    return open_source(matrix)
+    if is_lazy(matrix):
+        return field_source(matrix, Field(("time", "place"), "time", {"place": matrix.shape[1]}))
+    return MemorySource(matrix, least_compiled_work=_LEAST_COMPILED_WORK)
 
 
 def standing_out(matrix: np.ndarray, most: int) -> Count:

@@ -53,7 +53,7 @@ def read_grid(
         data = data.to_frame("value" if data.name is None else data.name)
     dataset = read(data, **reading)
     named = {"time": time, "place": place, "value": value, "coordinates": coordinates}
-    given = ColumnParts(*(list(as_names(part, names)) for part, names in named.items()))
+    given = ColumnParts._make([*(list(as_names(*each)) for each in named.items()), None])
     if not dataset.is_array:
         grid, may_omit_zeros = _of_table(dataset, given, every, aggregate, date_order, time_zone)
     else:
@@ -189,7 +189,7 @@ def _places(
 
 
 def _layout_notes(dataset: Dataset, layout: ColumnParts, given: ColumnParts) -> list[str]:
-    notes = []
+    notes: list[str] = []
     if not layout.time and layout.headers == "place":
         remark = "found no column of times, and took the rows in order; see the option "
         notes.append(Message(remark, Parameter("time")))

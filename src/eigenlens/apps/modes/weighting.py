@@ -4,6 +4,7 @@ import numpy as np
 
 from eigenlens.core.machine import memory
 from eigenlens.core.machine.pieces import in_pieces
+from eigenlens.tables.fields import is_lazy
 
 
 def divisors(readings: np.ndarray, scale: bool, areas: np.ndarray | None) -> np.ndarray | None:
@@ -28,7 +29,7 @@ def weighted(values: np.ndarray, mean: np.ndarray | None, units: np.ndarray | No
     if mean is None and units is None and values.dtype == float:
         return values
     shift = np.zeros(values.shape[1]) if mean is None else mean
-    if not isinstance(values, np.ndarray):
+    if is_lazy(values):
         return (values - shift) / (1 if units is None else units)
     memory.require(8 * values.size, "centring and scaling the places", "pass a Dask array")
     out = np.empty(values.shape)

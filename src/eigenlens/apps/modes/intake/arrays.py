@@ -13,7 +13,7 @@ from eigenlens.core.sources.arrays import dense_block, require_numbers
 from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.errors import InputError
 from eigenlens.tables.dataset import Dataset
-from eigenlens.tables.fields import Field
+from eigenlens.tables.fields import Field, is_lazy
 
 
 def of_matrix(dataset: Dataset) -> Grid:
@@ -67,7 +67,7 @@ def _surveyed(grid: Grid) -> Grid:
     require_numbers(values.dtype)
     if values.dtype.kind == "c":
         raise InputError("modes need real numbers; use svd for complex ones")
-    if is_lazy := hasattr(values, "rechunk"):
+    if is_lazy(values):
         rows = (2,) * values.numblocks[0], values.chunks[1]
         tallies = values.map_blocks(_tally, chunks=rows, dtype=int).compute()
     else:
@@ -84,12 +84,12 @@ def _surveyed(grid: Grid) -> Grid:
     is_empty = missing == len(values)
     grid = replace(grid, values=values, is_complete=not missing[~is_empty].any())
     grid = grid.without_empty_places(is_empty)
-    if grid.is_complete and (is_lazy or (grid.field and values.dtype.kind == "f")):
+    if grid.is_complete and (is_lazy(values) or (grid.field and values.dtype.kind == "f")):
         dtype = values.dtype  # A field is large, and is converted only as it is centred.
     else:
         dtype = np.dtype(float)
         memory.require(8 * grid.values.size, f"holding {grid.title}", "choose a part of it")
-    if is_lazy and grid.is_complete:
+    if is_lazy(values) and grid.is_complete:
         return grid
     # A complete grid is part of the result, which must not change with the caller's array.
     is_shared = grid.is_complete and grid.values is values

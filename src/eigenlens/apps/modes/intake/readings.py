@@ -10,7 +10,7 @@ from eigenlens.apps.modes.intake.column_parts import END_WORDS, ColumnParts
 from eigenlens.core.machine.pieces import in_pieces, joined
 from eigenlens.errors import InputError, Parameter, listed, quoted
 from eigenlens.io import roles
-from eigenlens.io.text.numbers import GAPS
+from eigenlens.io.grid.numbers import MISSING
 from eigenlens.tables.coded import Coded, combine, read_coded
 from eigenlens.tables.dataset import Dataset
 from eigenlens.wording import counted
@@ -136,7 +136,7 @@ def _points(numbers: pl.DataFrame, coded: dict[str, Coded], axes: Sequence[str])
 def _labelled(readings: Readings, title: str, width: int) -> Readings:
     """Leave out the few readings that have no time or no place."""
     values, times, places, points, _ = readings
-    no_time = np.any([_blank(column, list(GAPS)) for column in times.levels], axis=0)
+    no_time = np.any([_blank(column, list(MISSING)) for column in times.levels], axis=0)
     no_place = np.all([_blank(column, [""]) for column in places.levels], axis=0)
     if not (no_time.any() or no_place.any()):
         return readings

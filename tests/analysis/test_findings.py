@@ -103,7 +103,7 @@ def test_tied_components_are_named_and_others_are_not(random):
 
 def test_the_count_comes_with_how_far_the_rules_differ(random):
     clear = random.normal(size=(500, 3)).repeat(5, axis=1) + random.normal(size=(500, 15))
-    assert "fairly sure, as the rules agree" in said(clear, scale=True)
+    assert "well supported, as the other rules agree" in said(clear, scale=True)
     a = el.analyze(random.normal(size=(200, 12)), scale=True)
     assert f"uncertain, as the rules give from 0 to {a.rules['Kaiser']} (" in a.findings[0]
 
@@ -147,3 +147,18 @@ def test_scattered_outliers_are_no_group(random):
     X = random.normal(size=(300, 12))
     X[range(12), range(12)] = 30
     assert "form a group" not in said(X, 2, robust=True)
+
+
+def test_a_weak_component_that_parts_groups_casts_doubt_on_the_count(random):
+    kind = np.arange(200) % 2
+    X = random.normal(size=(200, 1)) * 5 + random.normal(size=(200, 6))
+    X[:, :2] += np.outer(kind, [1, -1]) * 0.8
+    text = said(X, scale=True, group=kind)
+    assert "More than the recommended 1 component may matter, given how PC2 goes" in text
+    assert "may matter" not in said(X, scale=True, group=X[:, 0] > 0)
+
+
+def test_one_giant_in_a_long_tail_is_said_to_steer(random):
+    X = np.exp(3.5 * random.normal(size=(80, 1)).clip(max=2) + random.normal(size=(80, 3)) / 9)
+    X[0] *= 10 * X.max() / X[0, 0]
+    assert "PC1 is steered by 1 far row (row 1)" in said(X, scale=True)

@@ -3,9 +3,10 @@
 from eigenlens.apps.analysis.phrases import p_value
 from eigenlens.apps.analysis.study import Study
 from eigenlens.statistics.associations import Association
-from eigenlens.wording import joined, percent, shortened, signed
+from eigenlens.wording import counted, joined, percent, shortened, signed
 
 _DESCRIBED_COLUMNS, _FURTHER_COMPONENTS = 8, 2
+_LARGE = 0.14  # The share of the variance that Cohen (1988) calls a large effect.
 
 
 def association_findings(study: Study) -> list[str]:
@@ -13,6 +14,7 @@ def association_findings(study: Study) -> list[str]:
     found = [_effect(study, each) for each in clear[:_DESCRIBED_COLUMNS]]
     if rest := [each.name for each in clear[_DESCRIBED_COLUMNS:]]:
         found.append(f"There are weaker links with {joined(rest)}.")
+    found += _beyond(study.recommendation.k, clear)
     count = len(study.associations[0].shares) if study.associations else 0
     where = "PC1" if count == 1 else f"PC1 {'and' if count == 2 else 'to'} PC{count}"
     for start, is_group in (("Differences by", True), ("Correlations with", False)):
@@ -27,6 +29,23 @@ def association_findings(study: Study) -> list[str]:
                 f"on {where}, allowing for the number of tests."
             )
     return found
+
+
+def _beyond(recommended: int, associations: list[Association]) -> list[str]:
+    """The rules see only the measurements, and so can miss a component that parts two groups."""
+    links = {
+        index: each.name
+        for each in reversed(associations)
+        for index in each.significant.tolist()
+        if index >= recommended and each.strength[index] >= _LARGE
+    }
+    if not links:
+        return []
+    which, columns = [f"PC{index + 1}" for index in sorted(links)], [*dict.fromkeys(links.values())]
+    return [
+        f"More than the recommended {counted(recommended, 'component')} may matter, given how "
+        f"{joined(which)} {'goes' if len(which) == 1 else 'go'} with {joined(columns)}."
+    ]
 
 
 def _effect(study: Study, found: Association) -> str:

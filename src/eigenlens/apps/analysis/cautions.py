@@ -7,7 +7,7 @@ import numpy as np
 from eigenlens.apps.analysis.missing_findings import missing_cautions
 from eigenlens.apps.analysis.outlier_findings import steering_cautions
 from eigenlens.apps.analysis.study import Study
-from eigenlens.io.text.footer import SUSPICION
+from eigenlens.io.grid.summary_rows import SUSPICION
 from eigenlens.model.result import PCAModel
 from eigenlens.report.units import swamping_cautions
 from eigenlens.wording import counted, gist, joined, percent, shortened, signed

@@ -73,7 +73,7 @@ def agreement(k: int, rules: Mapping[str, int | None]) -> str:
     if least < most:
         verdict = f"The number is uncertain, as the rules give from {least} to {most} ({listed})."
     elif len(counts) > 1:
-        verdict = f"The number is fairly sure, as the rules agree ({listed})."
+        verdict = f"The number is well supported, as the other rules agree ({listed})."
     else:
         verdict = "The number is uncertain, as too few other rules apply to check it."
     return verdict + share

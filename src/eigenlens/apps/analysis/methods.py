@@ -95,7 +95,8 @@ def _inference(study: Study) -> Iterator[str]:
     if tested := study.associations:
         is_clipped = WINSORISED * int(np.count_nonzero(study.weights)) >= 1
         yield (
-            f"{joined([each.name for each in tested], 12)} took no part in the fit, and "
+            f"The column{'s' * (len(tested) > 1)} {joined([each.name for each in tested], 12)} "
+            "took no part in the fit, and "
             f"{'was' if len(tested) == 1 else 'were'} tested against the scores of the first "
             f"{counted(len(tested[0].shares), 'component')} by F tests"
             + f", with the scores winsorised at {WINSORISED:.0%}" * is_clipped

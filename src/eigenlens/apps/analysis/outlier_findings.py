@@ -98,11 +98,12 @@ def robust_method(model: PCAModel, screening: Screening | None) -> list[str]:
     if model.limits is None or screening is None:
         return []
     skew = ", with limits adjusted for skewness after Hubert, Rousseeuw and Verdonck (2009)"
+    count = np.count_nonzero(screening.left_out)
+    outcome = f"{count:,}, and all estimates come from the other {model.limits.n_trusted:,}"
     return [
         "Observations were screened for outliers by projection pursuit and by their score and "
         "orthogonal distances, after ROBPCA (Hubert, Rousseeuw and Vanden Branden 2005)"
-        f"{skew * model.limits.skewed}. This left out {screening.left_out.sum():,}, and all "
-        f"estimates come from the other {model.limits.n_trusted:,}."
+        f"{skew * model.limits.skewed}. This left out {outcome if count else 'none'}."
     ]
 
 
@@ -117,7 +118,11 @@ def steering_cautions(
     for index, (centre, spread) in enumerate(zip(*centre_and_spread(scores), strict=True)):
         reach, parts = np.abs(scores[index] - centre), weights[rows] * scores[index] ** 2
         (far,) = np.nonzero(reach > _FAR * max(spread, 1e-6))
-        if len(far) <= _FEW * len(rows) and parts[far].sum() > _STEERING * parts.sum():
+        if len(far) > _FEW * len(
+            rows
+        ):  # A long tail, or two groups: only the ordinary scale holds.
+            (far,) = np.nonzero(np.abs(scores[index]) > _FAR)
+        if parts[far].sum() > _STEERING * parts.sum():
             names = _named(rows[far[np.argsort(-reach[far])]], dict(enumerate(ids or ())), 5)
             return [
                 Message(

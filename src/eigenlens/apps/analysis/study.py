@@ -8,7 +8,6 @@ import numpy as np
 from eigenlens import progress
 from eigenlens.apps.analysis.geometry import Geometry
 from eigenlens.apps.analysis.observations import count_missing
-from eigenlens.core.machine import threads
 from eigenlens.core.machine.devices import to_host
 from eigenlens.decomposition.principal import Recommendation
 from eigenlens.errors import InputError, Parameter
@@ -165,8 +164,7 @@ class Study(Geometry):
             (rows,) = self.weights.nonzero()
             scores, weights = self.scores_on(fitted)[rows] / unit, self.weights[rows]
             reliability = self._reliability(self.standard_scores[rows], weights)
-            with threads.serial_blas():
-                spread = resampler.of_rows(scores, weights, count)
+            spread = resampler.of_rows(scores, weights, count)
         else:
             variances = (fitted.deviations / unit) ** 2
             spread = resampler.of_normal_rows(variances, model.n_rows, count)

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.names import matched
 from eigenlens.errors import InputError, Parameter, listed, quoted
@@ -19,20 +21,29 @@ from eigenlens.wording import counted, gist
 
 
 def open_matched(
-    data: Any, columns: tuple[str, ...] | None, width: int, standard: str = "the model"
+    data: Any,
+    columns: tuple[str, ...] | None,
+    width: int,
+    standard: str = "the model",
+    mean: np.ndarray | None = None,
 ) -> Source:
     """The model's columns in its order. Only a path, or what `read` gave, may have others."""
     if is_read(data):
-        return match(data, columns, width, standard).source
+        return match(data, columns, width, standard, mean).source
     return matched(open_matrix(data), columns, width, standard=standard)
 
 
 def match(
-    data: Any, columns: tuple[str, ...] | None, width: int, standard: str = "the model"
+    data: Any,
+    columns: tuple[str, ...] | None,
+    width: int,
+    standard: str = "the model",
+    mean: np.ndarray | None = None,
 ) -> Dataset:
     """New rows, or one alone, with the model's columns in its order. Any others are labels.
 
     The dataset's `columns` keep the data's own names, and those of its `source` are the model's.
+    Its `mean` stands in for the missing calls of genotypes.
     """
     dataset = read(as_rows(data))
     if dataset.is_array:

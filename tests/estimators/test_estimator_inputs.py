@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import eigenlens as el
-from eigenlens.core.blocks.kinds import to_host
+from eigenlens.core.machine.devices import to_host
 
 X = table(2000, 0.7 ** np.arange(24)) + 2
 NAMES = [f"c{index}" for index in range(24)]

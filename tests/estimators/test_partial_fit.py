@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
 import eigenlens as el
-from eigenlens.decomposition import principal
+from eigenlens.decomposition.summary import Summary
 
 X = table(1500, [9, 4, 1, 0.5, 0.1]) + 100
 
@@ -55,8 +55,8 @@ def test_the_first_rows_already_give_scores_of_the_full_width():
 
 
 def test_it_solves_only_when_a_result_is_read(monkeypatch):
-    solves, solve = [], principal.fit_summary
-    monkeypatch.setattr(principal, "fit_summary", lambda *a: solves.append(a) or solve(*a))
+    solves, solve = [], Summary.decompose
+    monkeypatch.setattr(Summary, "decompose", lambda *a: solves.append(a) or solve(*a))
     streamed = fed(el.PCA(2), np.array_split(X, 50))
     assert streamed.n_samples_seen_ == len(X)
     assert not solves
@@ -95,12 +95,23 @@ def test_it_goes_on_from_a_small_fit(scale, first):
     assert_same_fit(continued, el.PCA(2, scale=scale).fit(data))
 
 
-def test_it_refuses_to_go_on_from_a_large_fit():
-    data = noise(3000, 40)
-    fitted = el.PCA(2).fit(data)
-    with pytest.raises(ValueError, match="give it every batch"):
-        fitted.partial_fit(data)
-    assert_same_fit(fitted, el.PCA(2).fit(data))
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("shape", [(3000, 60), (200, 900)])
+def test_it_goes_on_from_a_large_fit(shape, scale):
+    data = noise(*shape) + noise(shape[0], 3) * [3, 2, 1] @ noise(3, shape[1])
+    (first, second), whole = np.array_split(data, 2), el.PCA(3, scale=scale).fit(data)
+    assert_same_fit(el.IncrementalPCA(3, scale=scale).fit(first).partial_fit(second), whole)
+    near = el.PCA(3, scale=scale).fit(first).partial_fit(second)
+    assert_allclose(near.var_, whole.var_)
+    error = np.abs(near.singular_values_ / whole.singular_values_ - 1).max()
+    assert error < min(near.model_.accuracy.error, 5e-3)
+
+
+def test_it_goes_on_from_a_fit_with_missing_values():
+    first = X[:700].copy()
+    first[::9, 1] = np.nan
+    continued = el.PCA(3).fit(first).partial_fit(X[700:])
+    assert_allclose(continued.explained_variance_, [9, 4, 1], rtol=0.03)
 
 
 def test_fit_starts_afresh():

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.core.blocks.kinds import to_host
 from eigenlens.core.solvers.operator import Weights
+from eigenlens.core.sources.arrays import as_array
 from eigenlens.errors import InputError
 
 
@@ -39,9 +39,7 @@ def checked_whiten(whiten: Any) -> bool | str:
 
 
 def checked_weights(weights: Any, rows: int | None) -> np.ndarray:
-    if hasattr(weights, "__dlpack__"):
-        weights = to_host(weights.detach() if hasattr(weights, "detach") else weights)
-    values = np.asarray(weights)
+    values = np.asarray(as_array(weights))
     if values.dtype.kind not in "biuf":
         raise InputError("weights must be real numbers, one for each row")
     if values.ndim != 1 or rows not in (None, len(values)):
@@ -71,3 +69,11 @@ def relative_weights(weights: Any, rows: int | None) -> Weights:
     others = positive - values
     others[heaviest] = np.delete(values, heaviest).sum()
     return Weights(values, float(values @ others) / positive, int(positive))
+
+
+def frequency_weights(weights: Any, rows: int | None) -> Weights:
+    """Counts of rows, as scikit-learn's `sample_weight` are: 2 is a repeated row."""
+    counts = checked_weights(weights, rows)
+    if counts.max(initial=0) > 1e100:
+        raise InputError("sample_weight counts rows and must stay under 1e100; divide it down")
+    return Weights(counts, float(counts.sum()) - 1, int(np.count_nonzero(counts)))

@@ -1,23 +1,25 @@
-"""Principal component analysis."""
+"""From complete rows to their principal components."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from eigenlens.core.blocks.kinds import to_host
 from eigenlens.core.blocks.results import squared
-from eigenlens.core.solvers.accuracy import Accuracy, Spectrum, Tolerance
-from eigenlens.core.solvers.operator import Operator, Weights
-from eigenlens.core.solvers.solve import solve
-from eigenlens.core.solvers.standardise import Centre, Standardisation
+from eigenlens.core.solvers.operator import Weights
 from eigenlens.core.solvers.truncation import Truncation
-from eigenlens.core.sources.base import Source, is_single
+from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.in_memory import require_room
-from eigenlens.decomposition.projection import Affine
-from eigenlens.decomposition.singular import in_data_units, require_rows, right_vectors, shares
+from eigenlens.decomposition.components import PrincipalComponents
+from eigenlens.decomposition.scaling import Scale, ScaleRule
+from eigenlens.decomposition.singular import require_rows
 from eigenlens.decomposition.summary import Summary, summarise
+from eigenlens.decomposition.truncated import Decomposition, decompose
+
+# Past either size, all components would cost far more than the few that are wanted.
+_MOST_COMPONENTS = 1000
+_MOST_CELLS, _MOST_CELLS_IF_SPARSE = 30_000_000, 2_000_000
+_ALWAYS_CHEAP = 16
 
 
 @dataclass(frozen=True)
@@ -28,106 +30,17 @@ class Recommendation:
     reason: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class PrincipalComponents:
-    """Components with their centre and scale. `PCAModel` extends it, and describes its fields."""
-
-    components: Any
-    singular_values: np.ndarray
-    variance_ratios: np.ndarray
-    is_null: np.ndarray
-    mean: np.ndarray
-    mean_remainder: np.ndarray
-    column_std: np.ndarray
-    scaled: bool
-    whiten: bool | str
-    columns: tuple[str, ...] | None
-    n_rows: int
-    divisor: float
-    accuracy: Accuracy
-
-    @property
-    def variances(self) -> np.ndarray:
-        """Of the scores before whitening. Infinite where only the singular value fits float64."""
-        with np.errstate(over="ignore", under="ignore"):
-            return self.deviations**2
-
-    @property
-    def scale(self) -> np.ndarray | None:
-        """What each column is divided by (1 for a constant one), or None without scaling."""
-        return np.where(self.column_std > 0, self.column_std, 1.0) if self.scaled else None
-
-    @property
-    def deviations(self) -> np.ndarray:
-        """The scores' standard deviations, before whitening."""
-        return self.singular_values / self.divisor**0.5
-
-    @property
-    def score_names(self) -> tuple[str, ...]:
-        """The columns that `transform` returns."""
-        if self.whiten == "zca":
-            return self.column_names
-        return tuple(f"PC{number + 1}" for number in range(len(self.singular_values)))
-
-    @property
-    def column_names(self) -> tuple[str, ...]:
-        """`columns`, or else x0, x1 and so on."""
-        return self.columns or tuple(f"x{index}" for index in range(len(self.mean)))
-
-    @cached_property
-    def forward_map(self) -> Affine:
-        """From complete rows to scores."""
-        components, deviations = to_host(self.components), self.deviations
-        matrix = components.conj().T
-        if self.scale is not None:
-            matrix = matrix / self.scale[:, None]
-        if self.whiten:
-            matrix = matrix / np.where(self.is_null, np.inf, deviations)
-        # float32 sums err by a share of the largest score, which would swamp much smaller ones.
-        single = 1e-15 < deviations.item(0) < min(100 * deviations.item(-1), 1e15)
-        if single and self.scale is not None:
-            single = self.scale.min() > 1e-15 and self.scale.max() < 1e15
-        second = components if self.whiten == "zca" else None
-        centre = Centre(self.mean, self.mean_remainder)
-        return Affine(matrix, second, centre, self.column_std, single=bool(single))
-
-    @cached_property
-    def backward_map(self) -> Affine:
-        """From scores to rows."""
-        components = to_host(self.components)
-        matrix = components * self.deviations[:, None] if self.whiten else components
-        if self.scale is not None:
-            matrix = matrix * self.scale
-        sizes = self.column_std[self.column_std > 0]
-        single = bool(((sizes > 1e-15) & (sizes < 1e15)).all() and np.abs(self.mean).max() < 1e30)
-        if self.whiten == "zca":
-            return Affine(components.conj().T, matrix, constant=self.mean)
-        return Affine(matrix, constant=self.mean, single=single)
-
-    def leading(self, count: int) -> Self:
-        """A model of the first `count` components alone."""
-        if count >= len(self.singular_values):
-            return self
-        return replace(
-            self,
-            components=self.components[:count, :] * 1,  # A view would keep the rest alive.
-            singular_values=self.singular_values[:count],
-            variance_ratios=self.variance_ratios[:count],
-            is_null=self.is_null[:count],
-        )
-
-
-def _null_directions(
-    spectrum: Spectrum, components: np.ndarray, columns: Standardisation, epsilon: Any
-) -> np.ndarray:
+def _null_directions(found: Decomposition, epsilon: float | np.ndarray) -> np.ndarray:
     """Components within the solver's error, or the storage rounding of the columns they combine."""
+    spectrum, columns = found.spectrum, found.columns
     # A cell is rounded by up to half of epsilon times its own size, mean included.
     sizes = np.hypot(columns.norms, np.abs(columns.centre.high) * columns.weight**0.5)
     # Among many columns, a component can line up with their rounding errors.
     rounding = sizes * (epsilon * (1 + (len(sizes) / columns.rows) ** 0.5)) * columns.factor
     if spectrum.values[-1] > max(spectrum.errors.tolist()) + rounding.item(rounding.argmax()):
-        return np.zeros(len(components), bool)
-    return spectrum.values <= spectrum.errors + np.sqrt(squared(components) @ squared(rounding)) / 2
+        return np.zeros(len(spectrum.values), bool)
+    stored = np.sqrt(squared(found.components) @ squared(rounding))
+    return spectrum.values <= spectrum.errors + stored / 2
 
 
 def checked_truncation(k: Any, rows: int, width: int) -> Truncation:
@@ -140,37 +53,6 @@ def checked_truncation(k: Any, rows: int, width: int) -> Truncation:
     return truncation
 
 
-def _model(
-    operator: Operator,
-    spectrum: Spectrum,
-    tolerance: Tolerance,
-    columns: Standardisation,
-    origin: Source | Summary,
-    whiten: bool | str,
-) -> PrincipalComponents:
-    components, divisor = (
-        right_vectors(operator, spectrum, tolerance),
-        operator.divisor(columns.rows),
-    )
-    return PrincipalComponents(
-        components=origin.native(components) if isinstance(origin, Source) else components,
-        singular_values=in_data_units(spectrum.values, columns.gain),
-        variance_ratios=shares(spectrum.values, columns.total),
-        is_null=_null_directions(spectrum, components, columns, origin.epsilon),
-        mean=columns.centre.high,
-        mean_remainder=columns.centre.low,
-        column_std=columns.norms / divisor**0.5,
-        scaled=operator.scale,
-        whiten=whiten,
-        columns=origin.columns,
-        n_rows=columns.rows,
-        divisor=divisor,
-        accuracy=Accuracy(
-            spectrum.solver, operator.passes, tolerance.worst_error(spectrum) + columns.error
-        ),
-    )
-
-
 class Scatter:
     """The scatter matrix of some rows about their mean, which is what PCA decomposes.
 
@@ -180,15 +62,19 @@ class Scatter:
     Attributes:
         n_rows: How many rows have a weight above zero; for a file not yet read, about how many.
         row_weights: Each row's weight, or None where they are equal.
+        last: The last decomposition, whose scores the solver keeps if it `wants_scores`.
     """
+
+    last: Decomposition | None = None
+    wants_scores = False
 
     def __init__(self, rows: Source | Summary, weights: Weights | None = None) -> None:
         self.row_weights = None if weights is None else weights.counts
-        self.sparse = isinstance(rows, Source) and rows.sparse
-        if isinstance(rows, Source) and not rows.replayable:
+        self.sparse = not isinstance(rows, Summary) and rows.sparse
+        if not (isinstance(rows, Summary) or rows.replayable):
             rows = summarise(rows, self.row_weights)
-        self.rows, self.weights = rows, weights
-        self._found: dict[tuple[bool, float | None], PrincipalComponents] = {}
+        self.rows, self.weights, self._passes = rows, weights, 0
+        self._found: dict[Scale, tuple[PrincipalComponents, float | None]] = {}
         if isinstance(rows, Summary):
             self.n_rows, self.width = rows.positive, rows.factor.shape[1]
         else:
@@ -198,53 +84,84 @@ class Scatter:
     @property
     def replayable(self) -> bool:
         """Whether each decomposition reads the rows again."""
-        return isinstance(self.rows, Source)
+        return not isinstance(self.rows, Summary)
+
+    @property
+    def most(self) -> int:
+        """How many components there are."""
+        return min(self.n_rows - 1, self.width)
+
+    @property
+    def is_cheap_to_complete(self) -> bool:
+        """Whether all components cost little more than the first few."""
+        cells = _MOST_CELLS_IF_SPARSE if self.sparse else _MOST_CELLS
+        most = self.most
+        return most <= _ALWAYS_CHEAP or (most <= _MOST_COMPONENTS and most * self.width <= cells)
+
+    @property
+    def divisor(self) -> float:
+        """What turns a sum of squares into a variance."""
+        if self.weights is not None:
+            return self.weights.divisor
+        return (self.rows.weight if isinstance(self.rows, Summary) else self.rows.rows) - 1.0
+
+    def truncation(self, k: int | float | None) -> Truncation:
+        return checked_truncation(k, self.n_rows, self.width)
 
     def components(
-        self, k: int | float | None, scale: bool = False, tol: float | None = None
+        self, k: int | float | None, scale: Scale = False, tol: float | None = None
     ) -> PrincipalComponents:
         """The leading components: a count, a share of the variance, or None for all."""
-        truncation = checked_truncation(k, self.n_rows, self.width)
-        if (found := self._found.get((scale, tol))) is not None:
-            shares, count = found.variance_ratios, truncation.most
-            if truncation.share is not None and (len(shares) == count or sum(shares) > k):
-                count = truncation.needed(np.sqrt(shares), 1.0)
-            if count <= len(shares):
-                return found.leading(count)
-        found = self._found[scale, tol] = self._decomposed(truncation, scale, tol)
-        return found
+        truncation = self.truncation(k)
+        found, reached = self._found.get(scale, (None, None))
+        # The promised residual is under this for any type of data.
+        is_close = reached == tol or (tol or 0) >= (1e-3 if reached is None else max(reached, 1e-3))
+        if found is None or not is_close or needed(found, truncation) > len(found.is_null):
+            found = self._decomposed(truncation, scale, tol)
+            self._found[scale] = found, tol
+        return found.leading(needed(found, truncation))
 
-    def _decomposed(
-        self, truncation: Truncation, scale: bool, tol: float | None
-    ) -> PrincipalComponents:
+    def _decomposed(self, truncation: Truncation, scale: Any, tol: Any) -> PrincipalComponents:
         rows, weights = self.rows, self.weights
         if isinstance(rows, Summary):
-            divisor = rows.weight - 1.0 if weights is None else weights.divisor
-            operator, spectrum, tolerance = rows.solve(truncation, scale, divisor, tol)
-            columns = operator.columns._replace(
-                rows=rows.rows, weight=rows.weight, centre=rows.centre
+            divisor = self.divisor
+            found = rows.decompose(truncation, scale, divisor, tol)
+        else:
+            found = self.last = decompose(
+                rows,
+                truncation,
+                center=True,
+                scale=scale,
+                weights=weights,
+                tol=tol,
+                wants_scores=self.wants_scores,
             )
-            fitted = _model(operator, spectrum, tolerance, columns, rows, False)
-            return replace(fitted, accuracy=replace(fitted.accuracy, passes=1))
-        operator = Operator(rows, center=True, scale=scale, weights=weights)
-        tolerance = Tolerance.make(is_single(rows.dtype), operator.long, operator.short, tol)
-        with operator.calm_blas():
-            spectrum = solve(operator, truncation, tolerance)
-            return _model(operator, spectrum, tolerance, operator.columns, rows, False)
+            divisor = found.columns.rows - 1.0 if weights is None else weights.divisor
+        accuracy, columns = found.accuracy, found.columns
+        if self._passes and self.replayable:
+            accuracy = replace(accuracy, passes=self._passes + accuracy.passes)
+        self._passes = accuracy.passes
+        return PrincipalComponents(
+            components=found.components,
+            singular_values=found.singular_values,
+            variance_ratios=found.shares,
+            is_null=_null_directions(found, rows.epsilon),
+            mean=columns.centre.high,
+            mean_remainder=columns.centre.low,
+            column_std=columns.norms / divisor**0.5,
+            scaled=bool(scale),
+            whiten=False,
+            columns=rows.columns,
+            n_rows=columns.rows,
+            divisor=divisor,
+            accuracy=accuracy,
+            scale_rule=scale if isinstance(scale, ScaleRule) else None,
+        )
 
 
-def fit(
-    source: Source, k: Any, scale: bool, whiten: Any, weights: Weights | None, tol: float | None
-) -> Any:
-    from eigenlens.model.result import PCAModel
-
-    return PCAModel.of(Scatter(source, weights).components(k, scale, tol), whiten=whiten)
-
-
-def fit_summary(
-    summary: Summary, k: Any, scale: bool, whiten: bool | str, divisor: float, tol: float | None
-) -> Any:
-    from eigenlens.model.result import PCAModel
-
-    scatter = Scatter(summary, Weights(None, divisor, summary.positive))
-    return PCAModel.of(scatter.components(k, scale, tol), whiten=whiten)
+def needed(found: PrincipalComponents, truncation: Truncation) -> int:
+    """How many components to keep. More than were found, if those fall short."""
+    if truncation.share is None:
+        return truncation.most
+    shares = found.variance_ratios
+    return truncation.needed(np.sqrt(shares), float(shares[0] > 0))

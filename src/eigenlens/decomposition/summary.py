@@ -4,41 +4,31 @@ A Gram matrix would lose the small components and leave no way to repair them. S
 solved while it is at hand, and kept as a few rows with the same sums of products.
 """
 
-import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import reduce
 
 import numpy as np
 
 from eigenlens.core.blocks.adjustment import Adjustment
 from eigenlens.core.blocks.cells import BadCellError
 from eigenlens.core.blocks.kinds import Block
-from eigenlens.core.blocks.missing import dense_pieces, gappy_rows, on_host
 from eigenlens.core.machine import memory
 from eigenlens.core.solvers.accuracy import Spectrum, Tolerance
 from eigenlens.core.solvers.operator import Operator, Weights
 from eigenlens.core.solvers.solve import solve
 from eigenlens.core.solvers.standardise import Centre, Scaling
 from eigenlens.core.solvers.truncation import Truncation
-from eigenlens.core.sources.base import Pass, Source, is_single
+from eigenlens.core.sources.base import Pass, Result, Source, is_single
 from eigenlens.core.sources.in_memory import MemorySource
-from eigenlens.core.sources.streams import StreamSource
+from eigenlens.decomposition.converted import batches
 from eigenlens.decomposition.truncated import Decomposition
 from eigenlens.errors import InputError
 
 # Residuals in one batch become errors of the same size in the values of all batches together.
 _BATCH_TOLERANCE = 2e-11
 _ROWS_PER_COLUMN = 4  # The most that are kept, before QR makes them one.
-
-
-class Held(NamedTuple):
-    """A batch with gaps."""
-
-    batch: MemorySource
-    counts: np.ndarray  # Its rows' weights, with 0 for an empty row.
-    start: int  # The number of its first row in its stream.
 
 
 @dataclass(frozen=True)
@@ -118,41 +108,18 @@ class Summary:
         return found
 
 
-class Summarised(Source):
-    """A stream that has been read, for a fit that would only have summarised it."""
-
-    replayable = False
-
-    def __init__(self, summary: Summary, stream: Source) -> None:
-        self.summary, self.dtype, self.width = summary, stream.dtype, stream.width
-        self.sparse = stream.sparse
-
-    @property
-    def rows(self) -> int:
-        return self.summary.rows
-
-    def reduce(self, work: Pass, merge: Callable[..., Any]) -> Any:
-        raise TypeError("its rows are gone")
-
-    def map(self, work: Pass, width: int, dtype: np.dtype) -> Any:
-        raise TypeError("its rows are gone")
-
-    def select(self, indices: Sequence[int]) -> Source:
-        raise TypeError("its rows are gone")
-
-
 def _cells(block: Block, _: Adjustment) -> list[np.ndarray]:
     return [MemorySource(block).cells()]
 
 
-def _gathered(source: Source) -> np.ndarray:
+def gathered(source: Source) -> np.ndarray:
     return np.vstack(source.reduce(Pass(_cells, Adjustment()), list.__add__))
 
 
 def _factor(source: Source, weights: Weights) -> tuple[np.ndarray, Centre, float]:
     if source.rows <= max(_ROWS_PER_COLUMN * source.width, 256):
         if not source.in_memory:  # It is no larger than its summary would be.
-            source = MemorySource(_gathered(source))
+            source = MemorySource(gathered(source))
         operator = Operator(source, center=True, weights=weights)
         rows = operator.dense() / operator.columns.gain
         return rows.T if operator.transposed else rows, operator.columns.centre, 0.0
@@ -169,45 +136,13 @@ def _factor(source: Source, weights: Weights) -> tuple[np.ndarray, Centre, float
     return rows, operator.columns.centre, 2 * _BATCH_TOLERANCE
 
 
-def summarise(
-    source: Source, counts: np.ndarray | None = None, held: list[Held] | None = None, start: int = 0
-) -> Summary:
-    """Read a source once. `counts` weights its rows.
-
-    Batches with gaps are left out and added to `held`. Without that, a gap is an error.
-    """
-    if isinstance(source, Summarised):
-        return source.summary if counts is None else source.summary.weighing(counts.sum())
-    if isinstance(source, StreamSource):
-        return _summarise_stream(source, counts, held)
-    try:
-        return _summarise_whole(source, counts)
-    except BadCellError as error:
-        if held is None or error.infinite:
-            raise
-    assert held is not None
-    held.append(_kept(source, counts, start))
-    return replace(_summarise_whole(source, np.zeros(0)), rows=0)
+def summarise(source: Source, counts: np.ndarray | None = None) -> Summary:
+    """Read a source once. `counts` weights its rows. A missing value is an error."""
+    summaries = (summary for _, summary in over_batches(source, counts, summarise_batch))
+    return reduce(Summary.__add__, summaries)
 
 
-def _kept(batch: Source, counts: np.ndarray | None, start: int) -> Held:
-    """A copy, since its owner may refill it."""
-    memory.require(
-        4 * batch.stored * batch.dtype.itemsize,
-        "keeping the batches with gaps until their filling is known",
-        "pass a list of blocks or a path, which can be read again",
-    )
-    block = on_host(batch.block) if isinstance(batch, MemorySource) else _gathered(batch)
-    gappy = gappy_rows(block, 0)  # An infinity is refused now, while its row is known.
-    kept = MemorySource(copy.deepcopy(block))
-    kept.columns = batch.columns
-    counts = np.ones(batch.rows) if counts is None else counts.copy()
-    for numbers, cells in dense_pieces(block, gappy):
-        counts[numbers[np.isnan(cells).all(axis=1)]] = 0
-    return Held(kept, counts, start)
-
-
-def _summarise_whole(source: Source, counts: np.ndarray | None) -> Summary:
+def summarise_batch(source: Source, counts: np.ndarray | None) -> Summary:
     rows, width = source.rows, source.width
     _require_room(min(rows, _ROWS_PER_COLUMN * width), width)
     weight = float(rows if counts is None else counts.sum())
@@ -231,26 +166,27 @@ def _require_room(rows: int, width: int) -> None:
     )
 
 
-def _summarise_stream(
-    source: StreamSource, counts: np.ndarray | None, held: list[Held] | None
-) -> Summary:
-    width, total = source.width, None
+def over_batches(
+    source: Source,
+    counts: np.ndarray | None,
+    function: Callable[[Source, np.ndarray | None], Result],
+) -> Iterator[tuple[int, Result]]:
+    """What `function` makes of each batch and its weights, after the number of its first row."""
+    width = source.width
     # Each batch costs an eigendecomposition, which only a batch of many rows pays for.
     least_bytes = min(max(32 * width * width * source.dtype.itemsize, 16 << 20), 96 << 20)
-    for start, part in source.parts(least_bytes):
-        if total is not None and total.rows * width > 1 << 24:
+    for start, part in batches(source, least_bytes):
+        if start * width > 1 << 24:
             _require_room((_ROWS_PER_COLUMN + 1) * width, width)
         own = None if counts is None else counts[start : start + part.rows]
         if own is not None and len(own) < part.rows:
             raise InputError(f"the stream has more rows than the {start + len(own):,} weights")
         try:
-            summary = summarise(part, own, held, start)
+            yield start, function(part, own)
         except BadCellError as error:
-            raise BadCellError(start + error.row, error.column, error.infinite) from None
-        total = summary if total is None else total + summary
-    assert total is not None
+            place = start + error.row, error.column
+            raise BadCellError(*place, error.infinite, error.partition) from None
     if counts is not None and len(counts) != source.rows:
         raise InputError(
             f"the stream has {source.rows:,} rows and there are {len(counts):,} weights"
         )
-    return total

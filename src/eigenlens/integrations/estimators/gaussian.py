@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens.core.blocks.adjustment import Adjustment, adjusted, pieces, working_dtype
-from eigenlens.core.blocks.cells import BadCellError, require_finite
-from eigenlens.core.blocks.kinds import Block, beside, computable, namespace, to_host
-from eigenlens.core.blocks.missing import alike_in_gaps
-from eigenlens.core.blocks.portable import piece_rows
+from eigenlens.core.blocks.adjustment import working_dtype
 from eigenlens.core.machine import memory
-from eigenlens.core.sources.base import Pass, Source, is_single
+from eigenlens.core.machine.devices import beside, namespace, to_host
+from eigenlens.core.sources.base import Source, is_single
+from eigenlens.core.sources.row_pass import RowPass
+from eigenlens.decomposition.components import PrincipalComponents
 from eigenlens.integrations.estimators.resizing import floor
-from eigenlens.model.result import PCAModel
+from eigenlens.statistics.missing.factor_model import LEAST_NOISE, Factors
 
 _DOUBLE = np.dtype(np.float64)
+_LEAST_NOISE = LEAST_NOISE**0.5
 
 
 class _Form(NamedTuple):
@@ -26,65 +26,36 @@ class _Form(NamedTuple):
     inside: np.ndarray
     outside: float
     constant: float
-    volumes: np.ndarray | None = None  # Each column's part of `constant`, if gaps are allowed.
+    factors: Factors | None = None  # The same distribution, if values may be missing.
+    volumes: np.ndarray | None = None  # Each column's part of `constant`.
 
-
-def _marginalised(rows: np.ndarray, form: _Form) -> tuple[np.ndarray, np.ndarray]:
-    """The rows with their likeliest values in the gaps, and what integrating over those adds."""
-    assert form.volumes is not None
-    gaps, basis = np.isnan(rows), form.components.T
-    rows, gains = np.where(gaps, 0, rows), gaps @ form.volumes
-    inside, outside = -2 * (form.inside - form.outside), -2 * form.outside
-    slopes = (rows @ basis * inside) @ basis.T + outside * rows
-    least = outside + 1e-15 * np.abs(inside).max(initial=0)  # It must stay above its rounding.
-    for own, columns in alike_in_gaps(gaps, len(basis)):
-        lost, at = basis[columns], (own[:, None], columns)
-        precision = (lost * inside) @ lost.mT + least * np.eye(columns.shape[1])
-        rows[at] = -np.linalg.solve(precision, slopes[at][..., None])[..., 0]
-        gains[own] -= np.linalg.slogdet(precision)[1] / 2
-    return rows, gains
-
-
-@np.errstate(all="ignore")
-def _evaluate(
-    block: Block,
-    adjustment: Adjustment,
-    out: Any,
-    *,
-    form: _Form,
-    remainder: np.ndarray,
-    columns: tuple[str, ...] | None,
-) -> None:
-    block = computable(block)
-    components, inside = beside(form.components, block), beside(form.inside, block)
-    xp = namespace(out)
-    for span, piece, own in pieces(block, adjustment, piece_rows(block, 64)):
-        rows = adjusted(piece, own, _DOUBLE) - beside(remainder, block)
-        constant: Any = form.constant
-        if form.volumes is not None and xp.any(xp.isnan(rows)):
-            filled, gains = _marginalised(to_host(rows), form)
-            rows, constant = beside(filled, block), beside(gains + constant, block)
+    def __call__(self, remainder: np.ndarray, cells: Any, _first_row: int) -> Any:
+        xp, components = namespace(cells), beside(self.components, cells)
+        rows, constant = cells - beside(remainder, cells), self.constant
+        if self.factors is not None and xp.any(xp.isnan(rows)):
+            # The density at the conditional mean, times what integrating about that adds.
+            missing = np.isnan(host := to_host(rows))
+            gains = missing @ self.volumes + self.factors.log_volumes(missing)
+            rows, constant = (
+                beside(self.factors.filled(host), cells),
+                beside(gains + constant, cells),
+            )
         scores = rows @ components.T
-        total = (scores * scores) @ inside + constant
-        if form.outside:  # Taken cell by cell, since a difference of squared norms would cancel.
+        total = (scores * scores) @ beside(self.inside, cells) + constant
+        if self.outside:  # Taken cell by cell, since a difference of squared norms would cancel.
             rows -= scores @ components
-            total += form.outside * xp.vecdot(rows, rows)
-        out[span, 0] = xp.astype(total, out.dtype)
-    if not xp.all(xp.isfinite(out)):
-        try:
-            require_finite(block, adjustment.first_row, gaps=True)
-        except BadCellError as error:
-            raise error.named(columns) from None
+            total += self.outside * xp.vecdot(rows, rows)
+        return total[:, None]
 
 
 class Gaussian(NamedTuple):
-    model: PCAModel
+    model: PrincipalComponents
     kept: int  # How many components; 0 leaves out the one that every model has.
     noise: float  # The standard deviation in each of the other directions.
 
     @property
     def _components(self) -> np.ndarray:
-        return to_host(self.model.components)[: self.kept]
+        return self.model.basis[: self.kept]
 
     @property
     def _deviations(self) -> np.ndarray:
@@ -123,10 +94,10 @@ class Gaussian(NamedTuple):
     def _values(self, form: _Form, source: Source, centred: bool, dtype: np.dtype) -> Any:
         model, factor = self.model, 1 / (self._unit * self._scale)
         shift, remainder = (None, 0.0) if centred else (model.mean, model.mean_remainder)
-        function = partial(
-            _evaluate, form=form, remainder=remainder * factor, columns=source.columns
+        work = RowPass(
+            partial(form, remainder * factor), "scoring", shift, factor, keeps_device=True
         )
-        return source.map(Pass(function, Adjustment(shift, factor), "scoring"), 1, dtype)[:, 0]
+        return source.map_rows(work, 1, dtype)[:, 0]
 
     def log_densities(self, source: Source) -> Any:
         """Of each row. A variance of zero, which has no density, counts as float64's limit."""
@@ -138,13 +109,12 @@ class Gaussian(NamedTuple):
         volumes = np.log(self._scale) + math.log(unit * math.sqrt(2 * math.pi))
         volume += volumes.sum()
         weights = -0.5 / deviations**2
-        form = _Form(
-            self._components,
-            weights[:-1],
-            float(weights[-1]) * (others > 0),
-            -float(volume),
-            volumes,
-        )
+        # Without other directions, any noise under the least variance gives the same distribution.
+        noise = max(deviations[-1] if others else deviations[:-1].min() / 2, _LEAST_NOISE) ** 2
+        loadings = self._components * np.sqrt(np.maximum(deviations[:-1] ** 2 - noise, 0))[:, None]
+        factors = Factors(np.zeros(width), np.ones(width), loadings, np.full(width, noise))
+        outside = float(weights[-1]) * (others > 0)
+        form = _Form(self._components, weights[:-1], outside, -float(volume), factors, volumes)
         return self._values(form, source, False, working_dtype(_DOUBLE, is_single(source.dtype)))
 
     def residual_norm(

@@ -31,6 +31,12 @@ def opened(X: Any) -> Source:
     return source
 
 
+def feature_names(columns: tuple[str, ...] | None) -> tuple[str, ...] | None:
+    """A model's, unless they stand for labels that are no strings."""
+    is_text = all(isinstance(getattr(name, "label", name), str) for name in columns or ())
+    return columns if is_text else None
+
+
 def opened_as_fitted(estimator: Any, X: Any) -> Source:
     """New rows, which must have the columns that the estimator was fitted on."""
     source, names = opened(X), getattr(estimator, "feature_names_in_", None)

@@ -1,60 +1,37 @@
 """A replacement for scikit-learn's PCA and IncrementalPCA."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from eigenlens.core.blocks.kinds import to_host
+from eigenlens.core.machine.devices import to_host
 from eigenlens.core.sources.base import Source
-from eigenlens.decomposition.options import checked_flag, checked_weights
-from eigenlens.decomposition.summary import Held, summarise
+from eigenlens.core.sources.in_memory import MemorySource
+from eigenlens.decomposition.components import PrincipalComponents
+from eigenlens.decomposition.options import frequency_weights
+from eigenlens.decomposition.preprocessing import preprocessed
 from eigenlens.errors import InputError
-from eigenlens.integrations.estimators import batches, fitting, inputs
-from eigenlens.integrations.estimators.base import Projector
+from eigenlens.integrations.estimators import fitting, inputs
+from eigenlens.integrations.estimators.base import Exported, Projector
 from eigenlens.integrations.estimators.gaussian import Gaussian
-from eigenlens.model.fitting import warn_if_empty
+from eigenlens.integrations.estimators.resuming import resumed
+from eigenlens.model.fitting import Choice, Fit, Settings, fit_source, warn_if_empty
 from eigenlens.model.result import PCAModel
-from eigenlens.statistics.missing import completed_summary, despite_gaps
+from eigenlens.statistics.missing.batches import Batches
 from eigenlens.statistics.robust import rereadable
-
-# These take a solve, which `partial_fit` puts off until one of them is read.
-_SOLVED = (
-    "model_",
-    "components_",
-    "explained_variance_",
-    "explained_variance_ratio_",
-    "singular_values_",
-    "mean_",
-    "var_",
-    "scale_",
-    "n_components_",
-    "n_samples_",
-    "noise_variance_",
-    "_noise",
-)
-
-
-def _counts(sample_weight: Any, source: Source) -> np.ndarray | None:
-    if sample_weight is None:
-        return None
-    counts = checked_weights(sample_weight, source.rows if source.replayable else None)
-    if counts.max(initial=0) > 1e100:
-        raise InputError("sample_weight counts rows and must stay under 1e100; divide it down")
-    return counts
 
 
 class PCA(Projector):
     """Exact principal component analysis, as a scikit-learn transformer.
 
-    It takes whatever `eigenlens.pca` takes, if the values are real. NaN is a gap.
+    It takes whatever `eigenlens.pca` takes, if the values are real. NaN is a missing value.
 
     Args:
         n_components: A count, a share of the variance to exceed, "mle", or None for all.
         whiten: True gives scores of unit variance; "zca" also turns them back to the columns.
-        scale: Divide each column by its standard deviation.
+        scale, preprocess: As for `eigenlens.pca`.
         robust: Leave outliers out of the fit. `model_.outliers(X)` then flags rows.
         copy, svd_solver, tol, iterated_power, n_oversamples, power_iteration_normalizer,
         random_state, batch_size: Accepted so that existing code runs. They have no effect.
@@ -70,7 +47,24 @@ class PCA(Projector):
     array([5.])
     """
 
-    _fills = True
+    _imputes = True
+    _expects_more = False  # Whether `fit` prepares for `partial_fit`.
+    # scikit-learn's PCA takes no weights, so a pipeline may route them past it without asking.
+    __metadata_request__fit = {"sample_weight": False}  # noqa: RUF012
+    __metadata_request__partial_fit = {"sample_weight": False}  # noqa: RUF012
+
+    # After `partial_fit`, the first of these that is read sets off the decomposition.
+    model_ = Exported(lambda self: self._solved.model)
+    _solved = Exported(lambda self: self._solve())
+    _kept = Exported(lambda self: self._solved.kept)
+    n_components_ = Exported(lambda self: self._kept)
+    n_samples_ = Exported(lambda self: self.model_.n_rows)
+    explained_variance_ = Exported(lambda self: self.model_.variances[: self._kept])
+    explained_variance_ratio_ = Exported(lambda self: self.model_.variance_ratios[: self._kept])
+    mean_ = Exported(lambda self: self.model_.mean)
+    var_ = Exported(lambda self: self.model_.column_std**2 * (1 - 1 / self.n_samples_seen_))
+    scale_ = Exported(lambda self: self.model_.scale)
+    noise_variance_ = Exported(lambda self: self._dtype.type(np.square(self._solved.noise)))
 
     def __init__(
         self,
@@ -84,8 +78,9 @@ class PCA(Projector):
         n_oversamples: int = 10,
         power_iteration_normalizer: str = "auto",
         random_state: Any = None,
-        scale: bool = False,
+        scale: Any = False,
         robust: bool = False,
+        preprocess: str | list[str] | None = None,
         batch_size: int | None = None,
     ) -> None:
         self.n_components = n_components
@@ -99,48 +94,97 @@ class PCA(Projector):
         self.random_state = random_state
         self.scale = scale
         self.robust = robust
+        self.preprocess = preprocess
         self.batch_size = batch_size
+
+    @classmethod
+    def from_model(cls, model: PCAModel) -> Self:
+        """A fitted estimator that transforms as a model does.
+
+        Args:
+            model: From `eigenlens.pca` or `eigenlens.load`.
+
+        Returns:
+            The estimator, with the model's options for its parameters.
+
+        Raises:
+            InputError: If it is no PCA model of real data.
+
+        >>> import eigenlens as el
+        >>> PCA.from_model(el.pca([[0, 0], [6, 8]])).transform([[6, 8]]).round(6)
+        array([[5.]])
+        """
+        if not isinstance(model, PCAModel) or model.mean.dtype.kind == "c":
+            raise InputError("from_model takes a PCA model of real data, as pca or load gives it")
+        count, rule = len(model.singular_values), model.scale_rule
+        scale = model.scaled if not rule else rule.given if rule.name == "given" else rule.name
+        estimator = cls(
+            count,
+            whiten=model.whiten,
+            scale=scale,
+            robust=model.limits is not None,
+            preprocess=list(model.preprocess) or None,
+        )
+        source = MemorySource(np.empty((0, len(model.mean))))
+        source.columns = inputs.feature_names(model.columns)
+        estimator._start_from(source)
+        estimator._keep(model, fitting.kept(Choice(model, count), None)._replace(model=model))
+        return estimator
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the components of X. A `sample_weight` of 2 counts a row twice."""
-        return self._fit(inputs.opened(X), sample_weight)
+        self._fit(inputs.opened(X), sample_weight, wants_scores=False)
+        return self
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Find the components of X and return its scores."""
         source = self._opened_for_two_passes(X)
-        return self._scores(self._fit(source, sample_weight).model_, source)
+        fit = self._fit(source, sample_weight, wants_scores=True)
+        found = fit.scatter.last if fit.scatter.wants_scores and not fit.gaps else None
+        return self._scores(self._solved.model, source, found)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Add a batch of any size. The result is that of `fit` on all rows seen so far."""
-        if checked_flag("robust", self.robust):
-            raise InputError("a robust fit must compare all rows; give fit a list of the batches")
-        settings, started = self._checked_settings(), self.__sklearn_is_fitted__()
-        earlier = self._earlier_batches(settings) if started else ()
+        """Add a batch of any size. The result is that of `fit` on all rows seen so far.
+
+        After a `fit` that found only the leading components it is close to that, as in
+        scikit-learn, and `model_.accuracy.error` bounds how close.
+        """
+        started = self.__sklearn_is_fitted__()
         source = inputs.opened_as_fitted(self, X) if started else inputs.opened(X)
-        settings.require_at_most(source.width, "the number of columns")
-        held = list(vars(self).get("_held", ()))
-        seen = batches.with_batch(earlier, summarise(source, _counts(sample_weight, source), held))
+        wanted, settings = self._checked(source)
+        if settings.robust:
+            raise InputError("a robust fit must compare all rows; give fit a list of the batches")
+        if started and settings.steps != self._steps:
+            raise InputError(
+                "preprocess has changed since the earlier rows; call fit to start anew"
+            )
+        if sample_weight is not None:
+            rows = source.rows if source.replayable else None
+            sample_weight = frequency_weights(sample_weight, rows).counts
+        seen, lost = (self._batches, self._lost) if started else (Batches(), 0.0)
+        if seen is None:
+            summary, lost = resumed(self._found, self._dtype)
+            seen = Batches((summary,))
+        seen = seen.with_rows(preprocessed(source, settings.steps), sample_weight)
         if not started:
             self._start_from(source)
-        if not all(summary.single for summary in seen):
+        self._forget()
+        if not all(summary.single for summary in seen.summaries):
             self._dtype = np.dtype(np.float64)
-        weight = sum(summary.weight for summary in seen)
-        weight += sum(each.counts.sum() for each in held)
-        self._remember(settings, seen, None, weight, tuple(held))
-        for name in _SOLVED:
-            self.__dict__.pop(name, None)
+        self._batches, self._lost, self._found = seen, lost, None
+        self._request, self._steps = (wanted, settings), settings.steps
+        self._count(seen.weight)
         return self
 
     def impute(self, X: Any) -> Any:
-        """A copy of X with each gap's expected value, given the rest of its row."""
-        self._require_fitted()
+        """A copy of X with each missing value's conditional mean, given the rest of its row."""
         return self._current_model().impute(inputs.opened_as_fitted(self, X))
 
     def score_samples(self, X: Any) -> Any:
         """The log-likelihood of each row's observed cells under the probabilistic PCA model."""
         gaussian = self._gaussian()
         source = inputs.opened_as_fitted(self, X)
-        return source.native(gaussian.log_densities(source))
+        return source.native(gaussian.log_densities(self.model_.prepared(source)))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log-likelihood of the rows."""
@@ -156,82 +200,64 @@ class PCA(Projector):
         matrix = self._gaussian().precision()
         return self._exported(matrix)
 
-    def __getattr__(self, name: str) -> Any:
-        if name in _SOLVED and vars(self).get("_batches"):
-            try:
-                held, wanted = vars(self).get("_held", ()), self._settings.wanted
-                summary, gaps = completed_summary(batches.joined(self._batches), held, wanted)
-                gaussian = fitting.from_summary(summary, self._settings)
-            except InputError as error:
-                raise NotFittedError(f"partial_fit has not seen enough yet: {error}") from None
-            self._publish(gaussian._replace(model=gaussian.model.with_gaps(gaps)))
-        return object.__getattribute__(self, name)
+    def _checked(self, source: Source) -> tuple[fitting.Wanted, Settings]:
+        wanted = fitting.checked_wanted(self.n_components, source.width)
+        settings = Settings.checked(source, self.scale, self.whiten, self.robust, self.preprocess)
+        return wanted, settings._replace(whiten=False) if wanted == 0 else settings
 
-    def _checked_settings(self) -> fitting.Settings:
-        return fitting.Settings.checked(self.n_components, self.scale, self.whiten)
-
-    def _fit(self, source: Source, sample_weight: Any) -> Self:
-        settings = self._checked_settings()
-        settings.require_at_most(source.width, "the number of columns")
-        robust = checked_flag("robust", self.robust)
-        source = rereadable(source) if robust else source
-        counts, verdict = _counts(sample_weight, source), None
-        if robust:
-            verdict = fitting.judged(source, counts, settings)
-            counts = verdict.counts
-        fit = partial(fitting.from_source, settings=settings)
-        (gaussian, whole), (_, _, gaps) = despite_gaps(fit, source, settings.wanted, counts)
-        model = gaussian.model.with_gaps(gaps)
-        model = verdict.completed(model, source) if verdict else model
+    def _fit(self, source: Source, sample_weight: Any, wants_scores: bool) -> Fit:
+        wanted, settings = self._checked(source)
+        request = fitting.Request(wanted, settings.scale, wants_scores, self._expects_more)
+        k = None
+        if settings.robust:
+            source = rereadable(source)
+            k = fitting.as_k(wanted, min(source.rows - 1, source.width))
+        fit = fit_source(source, k, settings, request, sample_weight, frequency_weights)
+        gaussian = fitting.kept(fit.choice, fit.scatter)
+        model = fit.with_limits(fit.published(gaussian.model))
         self._start_from(source)
-        self._remember(settings, (), None if gaps or robust else whole, model.divisor + 1)
-        self._publish(gaussian._replace(model=model))
+        self._keep(fit.choice.found, gaussian._replace(model=model))
         warn_if_empty(model)
-        return self
+        return fit
 
-    def _remember(
-        self,
-        settings: fitting.Settings,
-        seen: batches.Batches,
-        whole: PCAModel | None,
-        weight: float,
-        held: tuple[Held, ...] = (),
-    ) -> None:
-        self._settings, self._batches, self._whole, self._held = settings, seen, whole, held
+    def _keep(self, found: PrincipalComponents, solved: Gaussian) -> None:
+        """`found` has all the components that there are to go on from."""
+        is_all = len(found.singular_values) <= solved.kept
+        self._found, self._batches, self._lost = solved.model if is_all else found, None, 0.0
+        self._solved, self._kept, self.model_ = solved, solved.kept, solved.model
+        self._steps = self.model_.preprocess
+        self._count(found.divisor + 1)
+
+    def _count(self, weight: float) -> None:
         self.n_samples_seen_ = int(weight) if float(weight).is_integer() else weight
 
-    def _earlier_batches(self, settings: fitting.Settings) -> batches.Batches:
-        if self._batches:
-            return self._batches
-        if self._whole is None or self._whole.scaled != settings.scale:
-            raise InputError(
-                "fit kept too little of its rows for partial_fit to add more exactly; "
-                "start a new estimator and give it every batch, the first too, with partial_fit"
-            )
-        return (batches.summary_of(self._whole, self._dtype),)
-
-    @np.errstate(over="ignore", under="ignore")
-    def _publish(self, gaussian: Gaussian) -> None:
-        model, count, noise = gaussian
-        export = self._exported
-        self.model_, self._noise = model, noise
-        self.n_components_, self.n_samples_ = count, model.n_rows
-        self.components_ = export(to_host(model.components)[:count])
-        self.explained_variance_ = export(model.variances[:count])
-        self.explained_variance_ratio_ = export(model.variance_ratios[:count])
-        self.singular_values_ = export(model.singular_values[:count])
-        self.mean_ = export(model.mean)
-        self.var_ = export(model.column_std**2 * (model.divisor / (model.divisor + 1)))
-        self.scale_ = export(model.scale) if model.scaled else None
-        self.noise_variance_ = self._dtype.type(np.square(noise))
-
-    def _current_model(self) -> PCAModel:
-        model = super()._current_model()
-        mean = self._edited(self.mean_, model.mean)
-        if mean is None:
-            return model
-        return replace(model, mean=mean, mean_remainder=np.zeros(len(mean)))
+    def _solve(self) -> Gaussian:
+        wanted, (scale, whiten, _, steps) = self._request
+        try:
+            scatter, gaps = self._batches.completed()
+            choice = fitting.Request(wanted, scale, takes_few_rows=True)(scatter)
+        except InputError as error:
+            raise NotFittedError(f"partial_fit has not seen enough yet: {error}") from None
+        gaussian = fitting.kept(choice, scatter)
+        model = PCAModel.of(gaussian.model, whiten=whiten, preprocess=steps, gaps=gaps)
+        if self._lost:  # By Weyl's inequality.
+            error = (self._lost / max(model.singular_values[-1], self._lost)) ** 2
+            model = replace(model, accuracy=replace(model.accuracy, error=error))
+        return gaussian._replace(model=model)
 
     def _gaussian(self) -> Gaussian:
-        self._require_fitted()
-        return Gaussian(self._current_model(), self.n_components_, self._noise)
+        model = self._current_model()
+        return self._solved._replace(model=model)
+
+
+class IncrementalPCA(PCA):
+    """`PCA` under the name of scikit-learn's class for batches.
+
+    `partial_fit` gives the exact PCA of all rows, whatever the batches. That holds after `fit`
+    too, which finds every component for it, up to 1,000 of them.
+
+    >>> IncrementalPCA(1).fit([[0, 0], [2, 1]]).partial_fit([[4, 2]]).explained_variance_.round(6)
+    array([5.])
+    """
+
+    _expects_more = True

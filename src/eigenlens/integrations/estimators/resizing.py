@@ -1,43 +1,45 @@
 """Give a model the number of components that scikit-learn's users expect."""
 
-from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
-from eigenlens.core.blocks.kinds import beside, to_host
 from eigenlens.core.solvers import signs
 from eigenlens.core.solvers.accuracy import Tolerance
 from eigenlens.core.sources.in_memory import require_room
-from eigenlens.model.result import PCAModel
+from eigenlens.decomposition.components import PrincipalComponents
+
+Found = TypeVar("Found", bound=PrincipalComponents)
 
 _SEED = 0xE16E  # Not a seed that the data might have been drawn with.
 
 
-def floor(model: PCAModel) -> float:
+def floor(model: PrincipalComponents) -> float:
     """The singular value under which float64 resolves nothing, as a share of the largest."""
     return Tolerance.make(False, model.n_rows, len(model.mean), None).floor
 
 
-def completed(model: PCAModel, count: int) -> PCAModel:
+def completed(model: Found, count: int) -> Found:
     """A model that spans its data, filled up to `count` with directions of no variance.
 
     Those depend on the span alone, so that weights and repeated rows give the same ones.
     """
     values, width = model.singular_values, len(model.mean)
+    if len(values) == count and not model.is_null[-1]:
+        return model
     resolved = ~model.is_null | (values > floor(model) * values[0])
     real = int(np.flatnonzero(resolved).max(initial=-1)) + 1
     if real == count:
         return model
     require_room(count, width, np.dtype(np.float64))
-    basis = to_host(model.components)[:real]
+    basis = model.basis[:real]
     extra = np.random.default_rng(_SEED).standard_normal((count - real, width)).T
     for _ in range(2):  # The second round removes what the first one's rounding left.
         extra = np.linalg.qr(extra - basis.T @ (basis @ extra))[0]
     components = np.vstack([basis, (extra / signs.phases(extra.T, False)).T])
     zeros = np.zeros(count - real)
-    return replace(
-        model,
-        components=beside(components, model.components),
+    return model.with_components(
+        components,
         singular_values=np.concatenate([values[:real], zeros]),
         variance_ratios=np.concatenate([model.variance_ratios[:real], zeros]),
         is_null=np.concatenate([model.is_null[:real], np.ones(count - real, bool)]),

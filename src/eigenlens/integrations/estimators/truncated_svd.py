@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from eigenlens.core.sources.base import Source
+from eigenlens.decomposition.truncated import Decomposition
 from eigenlens.errors import InputError
 from eigenlens.integrations.estimators import inputs, uncentred
 from eigenlens.integrations.estimators.base import Projector
@@ -54,27 +55,27 @@ class TruncatedSVD(Projector):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the components of X."""
-        return self._fit(inputs.opened(X))
+        self._fit(inputs.opened(X), wants_scores=False)
+        return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Find the components of X and return its scores."""
         source = self._opened_for_two_passes(X)
-        return self._scores(self._fit(source).model_, source)
+        found = self._fit(source, wants_scores=True)
+        return self._scores(self.model_, source, found)
 
     @np.errstate(over="ignore")  # A variance may fit float64 only.
-    def _fit(self, source: Source) -> Self:
+    def _fit(self, source: Source, wants_scores: bool) -> Decomposition:
         count: Any = self.n_components
         if not (isinstance(count, numbers.Integral) and 1 <= int(count) <= source.width):
             raise InputError(
                 f"n_components must be a whole number from 1 to n_features={source.width}; "
                 f"got {count!r}"
             )
-        model, variances, ratios = uncentred.fit(source, int(count))
+        model, variances, ratios, found = uncentred.fit(source, int(count), wants_scores)
         self._start_from(source)
-        self.model_ = model
-        self.components_ = self._exported(model.components)
-        self.singular_values_ = self._exported(model.singular_values)
+        self.model_, self._kept = model, int(count)
         self.energy_ratio_ = self._exported(model.variance_ratios)
         self.explained_variance_ = self._exported(variances)
         self.explained_variance_ratio_ = self._exported(ratios)
-        return self
+        return found

@@ -1,6 +1,8 @@
-"""Filling gaps from a low-rank model of the other cells. docs/gaps.md describes the method."""
+"""Missing values: a factor model of the observed cells, and the scatter that it expects.
 
-from eigenlens.statistics.missing.completion import completed_summary, despite_gaps
+docs/methods/missing-values.md describes the method.
+"""
+
 from eigenlens.statistics.missing.learning import fit_factors
 
-__all__ = ["completed_summary", "despite_gaps", "fit_factors"]
+__all__ = ["fit_factors"]

@@ -1,128 +1,82 @@
-"""Running a fit that needs complete rows on a source that may have gaps."""
+"""From rows with missing values to the estimate of the scatter that complete rows would have."""
 
-from collections.abc import Callable, Sequence
-from functools import reduce
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.core.blocks.cells import BadCellError
+from eigenlens.core.blocks.missing import filled_block
+from eigenlens.core.solvers.operator import Weights
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.streams import StreamSource
-from eigenlens.decomposition.summary import Held, Summarised, Summary, summarise
+from eigenlens.decomposition.converted import converted
+from eigenlens.decomposition.principal import Scatter
+from eigenlens.decomposition.summary import Summary
 from eigenlens.errors import InputError
+from eigenlens.statistics.missing.expected_scatter import ConditionalCovariance, ExpectedScatter
 from eigenlens.statistics.missing.factor_model import as_real
 from eigenlens.statistics.missing.imputation import Gaps
-from eigenlens.statistics.missing.imputed_source import filled_source
 from eigenlens.statistics.missing.learning import fit_factors
-from eigenlens.statistics.missing.survey import Survey, joined, survey
+from eigenlens.statistics.missing.survey import Survey, survey
 
-Fitted = TypeVar("Fitted")
-
-_MOST_TRUSTED_RANK = 32
-_STAND_INS = 2000
+# Checks each row's weight against a number of rows, if given, and says how the weights count.
+Weigh = Callable[[np.ndarray, int | None], Weights]
 
 
 class Completed(NamedTuple):
-    rows: Source  # With their gaps filled.
-    counts: np.ndarray | None  # Their weights: as they were given, but 0 for an empty row.
-    gaps: Gaps | None
+    scatter: Scatter
+    gaps: Gaps | None = None
 
 
-def despite_gaps(
-    fit: Callable[[Source, np.ndarray | None], Fitted],
-    source: Source,
-    k: Any,
-    counts: np.ndarray | None,
-    relative: bool = False,
-) -> tuple[Fitted, Completed]:
-    """What `fit` makes of the completed rows and their weights, and those.
-
-    Complete data pays nothing: the fit's own first pass is what finds a gap.
-    `counts` are numbers of rows, unless they are only `relative`.
-    """
-    if source.replayable:
-        try:
-            return fit(source, counts), Completed(source, counts, None)
-        except BadCellError as error:
-            if error.infinite:
-                raise
-    found = (_completed if source.replayable else _completed_stream)(source, k, counts, relative)
-    return fit(found.rows, found.counts), found
+def imputed_source(source: Source, gaps: Gaps) -> Source:
+    return converted(source, partial(filled_block, fill=gaps.factors.filled))
 
 
-def _completed(source: Source, k: Any, counts: np.ndarray | None, relative: bool) -> Completed:
-    if isinstance(source, StreamSource):
-        source = source.held()
-    try:
-        found = survey(source, counts)
-    except BadCellError as error:
-        raise error.named(source.columns) from None
-    if found.n_empty_rows:
-        counts = np.ones(found.n_rows) if counts is None else counts.copy()
-        counts[np.concatenate(found.empty_rows)] = 0
-    gaps = _learn(found, k, _usual(counts) if relative else 1)
-    return Completed(filled_source(source, gaps.factors.filled), counts, gaps)
+def completed(source: Source, weights: Weights | None, weigh: Weigh) -> Completed:
+    """Of a source that can be read again."""
+    source = source.held() if isinstance(source, StreamSource) else source
+    counts = None if weights is None else weights.counts
+    found = survey(source, counts)
+    if found.n_empty_rows < found.n_rows:
+        weights, ratio = without(np.concatenate(found.empty_rows), found.n_rows, weights, weigh)
+        found = found.times(ratio)
+    gaps, added = learned(found)
+    return Completed(scatter_of(imputed_source(source, gaps), weights, added), gaps)
 
 
-def _completed_stream(
-    source: Source, k: Any, counts: np.ndarray | None, relative: bool
-) -> Completed:
-    held: list[Held] = []
-    summary = summarise(source, counts, held)
-    if not all(each.counts.all() for each in held):
-        counts = np.ones(source.rows) if counts is None else counts.copy()
-        for batch, own, start in held:
-            counts[start : start + batch.rows] = own
-    summary, gaps = completed_summary(summary, held, k, _usual(counts) if relative else 1)
-    return Completed(Summarised(summary, source), counts, gaps)
+def without(
+    empty: np.ndarray, rows: int, weights: Weights | None, weigh: Weigh
+) -> tuple[Weights | None, float]:
+    """The weights with 0 for the `empty` rows, and what the others were multiplied by."""
+    if not len(empty):
+        return weights, 1.0
+    counts = np.ones(rows) if weights is None or weights.counts is None else weights.counts.copy()
+    counts[empty] = 0
+    weights = weigh(counts, None)
+    return weights, float(np.sum(weights.counts) / (counts.sum() or 1))
 
 
-def _usual(counts: np.ndarray | None) -> float:
-    return float(counts[counts > 0].mean()) if counts is not None and counts.any() else 1
+def scatter_of(
+    rows: Source | Summary, weights: Weights | None, added: ConditionalCovariance
+) -> Scatter:
+    return ExpectedScatter(rows, weights, added) if added.noise.any() else Scatter(rows, weights)
 
 
-def completed_summary(
-    summary: Summary, held: Sequence[Held], k: Any, one_row: float = 1
-) -> tuple[Summary, Gaps | None]:
-    """The summary of complete batches, with those added that were held for their gaps."""
-    if not held:
-        return summary, None
-    total = sum(each.batch.rows for each in held)
-    found = reduce(joined, (survey(each.batch, each.counts, total) for each in held))
-    if summary.weight:
-        rows = _stand_ins(summary)
-        weights = np.full(len(rows), summary.weight / len(rows))
-        found = joined(found, Survey(summary.positive, 0 * found.by_column, [], [rows], [weights]))
-    gaps = _learn(found, k, one_row)
-    for batch, counts, _ in held:
-        summary += summarise(filled_source(batch, gaps.factors.filled), counts)
-    return summary, gaps
-
-
-def _stand_ins(summary: Summary) -> np.ndarray:
-    """Rows with the mean and the covariance of those that are gone."""
-    _, values, directions = np.linalg.svd(summary.factor, full_matrices=False)
-    factor = (values[:, None] * directions)[: summary.positive - 1]
-    count = min(summary.positive, max(_STAND_INS, len(factor) + 1))
-    draws = np.random.default_rng(0).standard_normal((count, len(factor)))
-    mixture = np.linalg.qr(draws - draws.mean(axis=0))[0]
-    return summary.centre.high + mixture @ factor * (count / summary.weight) ** 0.5
-
-
-def _learn(found: Survey, k: Any, one_row: float) -> Gaps:
-    """`one_row` is the weight that counts as one row's evidence."""
-    empty = np.flatnonzero(found.by_column == found.n_rows)
-    if len(empty) == len(found.by_column):
+def learned(found: Survey) -> tuple[Gaps, ConditionalCovariance]:
+    empty = found.by_column == found.n_rows
+    if empty.all():
         raise InputError("every cell is missing; pass data that has values")
-    rows, weights = np.concatenate(found.rows), np.concatenate(found.weights) / one_row
-    if found.n_empty_rows:
-        weights = weights * ~np.isnan(rows).all(axis=1)
+    rows, weights = np.concatenate(found.rows), np.concatenate(found.weights)
     if np.finfo(rows.dtype).bits > 64 and np.nanmax(np.abs(rows)) > np.finfo(float).max:
         raise InputError("the data has values beyond float64's range; divide it down")
-    parts, rows = (2, as_real(rows)) if rows.dtype.kind == "c" else (1, rows)
-    only_rows = (found.by_column == found.n_empty_rows).all()
-    factors, trusted = fit_factors(rows, 0 if only_rows else None, weights), True
-    if parts == 1:
+    is_real, rows = rows.dtype.kind != "c", as_real(rows)
+    missing = np.isnan(rows)
+    if found.n_empty_rows:
+        weights = weights * ~missing.all(axis=1)
+    is_needed = (found.by_column[~empty] > found.n_empty_rows).any()
+    factors = fit_factors(rows, None if is_needed else 0, weights)
+    if is_real and is_needed:
         factors = factors.bounded_as(rows)
-    return Gaps(found.by_column, tuple(empty.tolist()), found.n_empty_rows, not trusted, factors)
+    gaps = Gaps(found.by_column, tuple(np.flatnonzero(empty).tolist()), found.n_empty_rows, factors)
+    return gaps, ConditionalCovariance.of(factors, missing, weights, found.weight_by_column)

@@ -1,4 +1,4 @@
-"""What a model knows of gaps, and how it fills those of new rows."""
+"""What a model knows of missing values, and how it imputes those of new rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,42 +6,41 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.core.blocks.adjustment import working_dtype
-from eigenlens.core.blocks.cells import BadCellError
-from eigenlens.core.blocks.kinds import to_host
-from eigenlens.core.sources.base import Source, is_single
-from eigenlens.core.sources.in_memory import MemorySource
-from eigenlens.decomposition.principal import PrincipalComponents
+from eigenlens.core.machine.devices import Array, like
+from eigenlens.decomposition.components import PrincipalComponents
 from eigenlens.statistics.missing.factor_model import EXACT_NOISE, Factors
-from eigenlens.statistics.missing.imputed_source import Fill, filled_cells, filled_copy
 from eigenlens.statistics.missing.probabilistic import probabilistic_pca
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Gaps:
-    """The gaps that a fit met, and how it filled them.
+    """The missing values that a fit met, and the model that imputed them.
 
     Attributes:
         by_column: How many each column had.
-        empty_columns: The places of those without any value. They are filled with 0.
-        n_empty_rows: How many rows had no value. They take no part in the fit.
-        cross_validated: Whether cross-validation chose `rank`, and not `k`.
+        empty_columns: The places of those without any value. They take no part in the fit.
+        n_empty_rows: How many rows had no value. Nor do they.
+        is_legacy: Whether the model is from a file of format 1. Its variances are then those of
+            the imputed table, and an empty column counts as 0.
+        cross_validated: Whether cross-validation chose `rank`, as it could only in those.
     """
 
     by_column: np.ndarray
     empty_columns: tuple[int, ...]
     n_empty_rows: int
-    cross_validated: bool
     factors: Factors
+    is_legacy: bool = False
+    cross_validated: bool = False
 
     @property
     def n_filled(self) -> int:
-        """The gaps outside the empty rows."""
-        return int((self.by_column - self.n_empty_rows).sum())
+        """How many were imputed: those outside the empty rows and columns."""
+        counts = self.by_column - self.n_empty_rows
+        return int(counts.sum() - (0 if self.is_legacy else counts[list(self.empty_columns)].sum()))
 
     @property
     def rank(self) -> int:
-        """Of the model that filled them. At 0, that is the columns' means."""
+        """Of the model that imputed them. At 0, that is the columns' means."""
         parts = len(self.factors.mean) // len(self.by_column)  # Two, of complex numbers.
         return -(-self.factors.rank // parts)
 
@@ -49,7 +48,7 @@ class Gaps:
         empty = f", n_empty_rows={self.n_empty_rows}" * bool(self.n_empty_rows)
         empty += f", empty_columns={self.empty_columns}" * bool(self.empty_columns)
         how = ", cross-validated" * self.cross_validated
-        return f"Gaps({self.n_filled} filled at rank {self.rank}{how}{empty})"
+        return f"Gaps({self.n_filled} imputed at rank {self.rank}{how}{empty})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,9 +69,37 @@ class Imputer:
             return self.gaps.factors
         return probabilistic_pca(self.fitted, self._n_present)
 
+    @cached_property
+    def _empty(self) -> np.ndarray:
+        is_known = self.gaps is not None and not self.gaps.is_legacy
+        return np.array(self.gaps.empty_columns if self.gaps and is_known else (), int)
+
     def filled(self, rows: np.ndarray) -> np.ndarray:
-        """A copy of the rows with the conditional mean for each NaN."""
+        """A copy of the rows with the conditional mean for each NaN, and 0 in empty columns."""
+        if len(self._empty):
+            rows = rows.copy()
+            rows[:, self._empty] = 0
+            if not np.isnan(rows).any():
+                return rows
         return self.factors.filled(rows)
+
+    def imputed(self, rows: np.ndarray) -> np.ndarray:
+        """The same, but with the empty columns as they were."""
+        filled = self.filled(rows)
+        filled[:, self._empty] = rows[:, self._empty]
+        return filled
+
+    def blanked(self, rows: Array) -> Array:
+        """The rows with NaN in the empty columns; in place, if they are NumPy's."""
+        if not len(self._empty):
+            return rows
+        blank = np.zeros(rows.shape[1], np.float32)
+        blank[self._empty] = np.nan
+        return (
+            np.add(rows, blank, out=rows)
+            if isinstance(rows, np.ndarray)
+            else rows + like(blank, rows)
+        )
 
     @property
     def missing_shares(self) -> np.ndarray:
@@ -95,32 +122,16 @@ class Imputer:
 
     @property
     def deviations(self) -> np.ndarray:
-        """Of the scores of complete rows."""
+        """Of the scores of complete rows. A legacy model's own lack the imputed values' noise."""
         fitted = self.fitted
         deviations = fitted.singular_values.astype(float) / fitted.divisor**0.5
-        if not (self.gaps and self.gaps.n_filled):
+        if not (self.gaps and self.gaps.is_legacy and self.gaps.n_filled):
             return deviations
         lost = self.errors * np.sqrt(self.missing_shares)
         lost /= 1 if fitted.scale is None else fitted.scale
-        lost = np.abs(to_host(fitted.components)) * lost
+        lost = np.abs(fitted.basis) * lost
         return np.hypot(deviations, np.hypot.reduce(lost, axis=1))
 
 
 def missing_shares(model: Any) -> np.ndarray:
     return model.imputer.missing_shares
-
-
-def complete_deviations(model: Any) -> np.ndarray:
-    return model.imputer.deviations
-
-
-def imputed(source: Source, matching: Source, fill: Fill, names: tuple[str, ...]) -> Any:
-    """The rows of `source`, which are `matching` in the model's order, in their own container."""
-    try:
-        if not isinstance(matching, MemorySource):
-            dtype = working_dtype(matching.dtype, is_single(matching.dtype))
-            return source.labelled(filled_cells(matching, fill, dtype), lambda: names)
-        assert isinstance(source, MemorySource)
-        return source.refilled(filled_copy(matching, fill))
-    except BadCellError as error:
-        raise error.named(matching.columns) from None

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from eigenlens.core.machine.devices import host_dtype, to_host
 from eigenlens.core.sources.base import is_single
-from eigenlens.decomposition.principal import PrincipalComponents
+from eigenlens.decomposition.components import PrincipalComponents
 from eigenlens.statistics.missing.factor_model import LEAST_NOISE, Factors, as_real
 
 
@@ -27,8 +26,9 @@ def _standard_loadings(model: PrincipalComponents, n_present: int) -> np.ndarray
     varies, real = model.column_std > 0, ~model.is_null
     spread = np.where(varies, model.column_std, model.column_std.max() or 1)
     deviations = model.singular_values[real].astype(float) / model.divisor**0.5
-    factor = deviations[:, None] * to_host(model.components)[real] * varies
-    factor = factor if model.scaled else factor / spread
+    factor = deviations[:, None] * model.basis[real] * varies
+    if model.scaling != "standard":
+        factor = factor / spread if model.scale is None else factor * (model.scale / spread)
     freedom, columns = n_present - 1, int(varies.sum())
     if not (real.all() and columns):  # There is no noise.
         return factor
@@ -48,7 +48,7 @@ def _standard_loadings(model: PrincipalComponents, n_present: int) -> np.ndarray
 def probabilistic_pca(model: PrincipalComponents, n_present: int | None = None) -> Factors:
     """With each column's own variance kept. `n_present` is the number of rows, less empty ones."""
     loadings, spread = _standard_loadings(model, n_present or model.n_rows), model.column_std
-    least = 1e-6 if is_single(host_dtype(model.components)) else LEAST_NOISE
+    least = 1e-6 if is_single(model.basis.dtype) else LEAST_NOISE
     noise = np.maximum(1 - (np.abs(loadings) ** 2).sum(axis=0), least)
     if loadings.dtype.kind != "c":
         return Factors(model.mean.astype(float), spread.astype(float), loadings, noise)

@@ -1,4 +1,4 @@
-"""Filling gaps, against planted truth, R's figures and the textbook conditional mean."""
+"""Missing values, against planted truth, R's figures and the textbook conditional mean."""
 
 import os
 from pathlib import Path
@@ -16,11 +16,12 @@ from scipy import sparse, stats
 
 import eigenlens as el
 from eigenlens.core.machine import memory
+from eigenlens.decomposition import principal
 from eigenlens.statistics.missing import survey
 
 
 def planted(rows=120, width=12, rank=3, noise=0.0, share=0.15, seed=0):
-    """Rows with gaps, and their signal."""
+    """Rows with missing values, and their signal."""
     rng = np.random.default_rng(seed)
     signal = rng.normal(size=(rows, rank)) @ rng.normal(size=(rank, width)) + 5 * np.arange(width)
     cells = signal + noise * rng.normal(size=signal.shape)
@@ -31,17 +32,122 @@ def rms(errors):
     return np.sqrt(np.mean(errors**2))
 
 
-@pytest.mark.parametrize(("k", "limit"), [(5, 0.31), (None, 0.32), ("auto", 0.32), (51, 0.32)])
-def test_metabolite_is_filled_as_well_as_by_r(k, limit):
+def reference(name):
     if not (folder := os.environ.get("EIGENLENS_REFERENCE_DIR")):
         pytest.skip("EIGENLENS_REFERENCE_DIR is not set")
-    X, whole = (
-        pd.read_csv(Path(folder, name), index_col=0).to_numpy()
-        for name in ("metabolite.csv", "metabolite_complete.csv")
+    return pd.read_csv(Path(folder, name), index_col=0)
+
+
+def holed(whole, share, seed=1):
+    return np.where(np.random.default_rng(seed).random(whole.shape) < share, np.nan, whole)
+
+
+def factored(rows, width, seed=0):
+    rng = np.random.default_rng(seed)
+    signal = 0.6 * rng.normal(size=(rows, 3)) @ rng.normal(size=(3, width))
+    return signal + rng.normal(size=signal.shape)
+
+
+def eigenvalues(whole, scale=False):
+    centred = (whole - whole.mean(axis=0)) / (whole.std(axis=0, ddof=1) if scale else 1)
+    return np.linalg.svd(centred, compute_uv=False) ** 2 / (len(whole) - 1)
+
+
+def test_metabolite_is_imputed_as_well_as_by_r():
+    X, whole = reference("metabolite.csv").values, reference("metabolite_complete.csv").values
+    model, missing = el.pca(X, 5), np.isnan(X)
+    assert model.n_missing == 419
+    assert rms((model.impute(X) - whole)[missing]) / whole[missing].std(ddof=1) <= 0.31
+
+
+def test_a_real_questionnaire_keeps_its_eigenvalues_and_its_scale():
+    whole = reference("classic/bfi.csv").iloc[:, :25].dropna().to_numpy(float)
+    model = el.pca(X := holed(whole, 0.4), 4, scale=True)
+    assert_allclose(model.variances, eigenvalues(whole, True)[:4], rtol=0.04)
+    assert (model.impute(X).min(), model.impute(X).max()) == (1, 6)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("shape", [(3000, 20), (100, 100), (60, 800)])
+def test_variances_and_scales_are_those_of_the_complete_data(shape, scale):
+    whole = factored(*shape)
+    model, expected = el.pca(holed(whole, 0.3), scale=scale), eigenvalues(whole, scale)
+    assert_allclose(model.variances[:3], expected[:3], rtol=0.06)
+    assert_allclose(model.variances.sum(), expected.sum(), rtol=0.02)
+    assert_allclose(model.variance_ratios.sum(), 1)
+    assert_allclose(np.mean(model.column_std / whole.std(axis=0, ddof=1)), 1, rtol=0.02)
+    assert_allclose(model.components @ model.components.T, np.eye(len(model.is_null)), atol=1e-9)
+    assert el.pca(holed(whole, 0.3), "auto", scale=scale).recommendation.k == 3
+
+
+@pytest.mark.parametrize("shape", [(2000, 30), (60, 300)])
+def test_a_swamping_column_keeps_its_variance_to_itself(shape):
+    whole = factored(*shape)
+    whole[:, 0] = 1e6 * np.random.default_rng(5).choice([-1, 1], len(whole))
+    assert_allclose(el.pca(holed(whole, 0.3), 3).variances, eigenvalues(whole)[:3], rtol=0.1)
+
+
+@pytest.mark.parametrize("shape", [(2000, 60), (80, 500)])
+def test_only_leading_components_need_be_found(shape, monkeypatch):
+    X = holed(factored(*shape), 0.3)
+    expected = el.pca(X, 0.9, scale=True).variances
+    monkeypatch.setattr(principal, "_MOST_COMPONENTS", 0)
+    assert_allclose(el.pca(X, 3, scale=True).variances, expected[:3], rtol=2e-3)
+    assert len(el.pca(X, 0.9, scale=True).variances) == len(expected)
+
+
+def test_the_covariance_is_the_textbook_expectation():
+    X = holed(factored(300, 6), 0.3)
+    X = X[~np.isnan(X).all(axis=1)]
+    model = el.pca(X)
+    factors = model.gaps.factors
+    loadings = factors.loadings * factors.spread
+    joint = loadings.T @ loadings + np.diag(factors.noise * factors.spread**2)
+    expected = np.cov(model.impute(X).T)
+    for missing in np.isnan(X):
+        block = np.ix_(missing, missing)
+        expected[block] += np.linalg.inv(np.linalg.inv(joint)[block]) / (len(X) - 1)
+    assert_allclose(model.components.T * model.variances @ model.components, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(43, 12), (400, 40), (30, 700)])
+def test_neither_k_nor_the_order_of_the_columns_matters(shape):
+    X = holed(factored(*shape), 0.2)
+    order = np.random.default_rng(0).permutation(shape[1])
+    model, other = el.pca(X, 2, scale=True), el.pca(X[:, order], 8, scale=True)
+    assert_allclose(model.variances, other.variances[:2], rtol=1e-9)
+    assert_allclose(model.impute(X)[:, order], other.impute(X[:, order]), atol=1e-8)
+
+
+def test_ratings_stay_on_their_scale(tmp_path):
+    rng = np.random.default_rng(0)
+    liking = 3 + 2 * rng.normal(size=(300, 1)) * rng.uniform(0.3, 1, 10)
+    X = holed(np.clip(np.round(liking + 0.4 * rng.normal(size=liking.shape)), 1, 5), 0.3)
+    el.pca(X, 1).save(tmp_path / "model.npz")
+    imputed = el.load(tmp_path / "model.npz").impute(X)[np.isnan(X)]
+    assert (imputed.min(), imputed.max()) == (1, 5)
+
+
+def test_spectra_are_imputed_better_than_by_iterative_svd():
+    """Broad peaks, and a last band whose large noise is shared by neighbours."""
+    rng, axis = np.random.default_rng(0), np.arange(200)
+    peaks = np.exp(
+        -(
+            (
+                (axis - np.array([[30], [80], [130], [192], [198]]))
+                / 4
+                / np.array([[5], [5], [5], [1], [1]])
+            )
+            ** 2
+        )
     )
-    model, gaps = el.pca(X, k), np.isnan(X)
-    assert (model.n_missing, model.gaps.cross_validated) == (419, k != 5)
-    assert rms((model.impute(X) - whole)[gaps]) / whole[gaps].std(ddof=1) <= limit
+    whole = rng.normal(size=(50, 5)) @ peaks + 0.01 * rng.normal(size=(50, 200))
+    missing = np.isnan(X := holed(whole, 0.15))
+    plain = np.where(missing, np.nanmean(X, axis=0), X)
+    for _ in range(50):
+        left, values, right = np.linalg.svd(plain - plain.mean(axis=0), full_matrices=False)
+        plain[missing] = (plain.mean(axis=0) + left[:, :5] * values[:5] @ right[:5])[missing]
+    assert rms(el.pca(X, 5).impute(X) - whole) <= 1.02 * rms(plain - whole)
 
 
 @pytest.mark.parametrize("k", [2, 5, 19, None, "auto", 0.9])
@@ -77,19 +183,19 @@ def test_filling_keeps_observed_cells_and_cannot_run_away(rows, width, share, se
     model, seen = el.pca(X, None if seed % 2 else 1), ~np.isnan(X)
     filled = model.impute(X)
     assert_array_equal(filled[seen], X[seen])
-    assert np.abs(filled - model.mean).max() < 25
+    assert np.abs(filled - model.mean)[:, seen.any(axis=0)].max() < 25
     scores = model.transform(X[seen.any(axis=1)])
-    assert_allclose(scores.var(axis=0, ddof=1), model.variances, atol=1e-8)
+    assert (scores.var(axis=0, ddof=1) <= model.variances + 1e-8).all()
 
 
 @pytest.mark.parametrize("options", [{}, {"scale": True, "whiten": "zca"}, {"whiten": True}])
-def test_the_model_is_that_of_the_filled_rows_also_when_saved(options, tmp_path):
+def test_the_scores_are_those_of_the_imputed_rows_also_when_saved(options, tmp_path):
     X, _ = planted(noise=0.3)
     el.pca(X, 3, **options).save(tmp_path / "m.npz")
     model = el.load(tmp_path / "m.npz")
     filled = model.impute(X)
-    assert (model.n_missing, model.gaps.rank) == (np.isnan(X).sum(), 3)
-    assert_allclose(model.transform(X), el.pca(filled, 3, **options).transform(filled), atol=1e-9)
+    assert model.n_missing == np.isnan(X).sum()
+    assert_allclose(model.transform(X), el.pca(X, 3, **options).transform(filled), atol=1e-9)
     assert_allclose(model.transform(X[7:8]), model.transform(X)[7:8], atol=1e-12)
 
 
@@ -204,10 +310,7 @@ def test_empty_rows_change_nothing_that_a_model_gives(share):
     assert_allclose(model.transform(new), expected.transform(new), atol=1e-8)
     assert el.PCA(3).partial_fit(padded).n_samples_seen_ == 120
     analysis = el.analyze(padded)
-    assert (
-        analysis.methods.split("relative error")[0]
-        == el.analyze(X).methods.split("relative error")[0]
-    )
+    assert "120 observations" in analysis.methods
     assert any("60 rows have no values and are left out" in line for line in analysis.findings)
 
 
@@ -249,21 +352,35 @@ def test_partial_fit_mixes_complete_batches_and_ones_with_gaps():
     assert_allclose(estimator.impute(X), whole, atol=1e-6)
 
 
-def test_an_analysis_describes_the_completed_table():
-    X, _ = planted(noise=0.3)
-    analysis = el.analyze(X)
-    assert analysis.k == analysis.model.gaps.rank == 3
-    assert_allclose(analysis.covariance, np.cov(analysis.model.impute(X).T), atol=1e-10)
-    assert f"{np.isnan(X).sum()} missing cells" in analysis.methods
-    assert any("rank 3 (chosen by cross-validation)" in line for line in analysis.findings)
+def test_an_analysis_describes_the_complete_data():
+    whole = factored(2000, 10)
+    analysis = el.analyze(X := holed(whole, 0.3))
+    assert_allclose(np.diag(analysis.covariance), whole.var(axis=0), rtol=0.08)
+    assert f"{np.isnan(X).sum():,} missing" in analysis.methods
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-def test_counts_of_very_different_sizes_get_their_true_rank(seed):
+def test_counts_of_very_different_sizes_are_imputed_within_their_noise(seed):
     rng = np.random.default_rng(seed)
     means = rng.gamma(1, size=(600, 3)) @ rng.uniform(0.2, 1, (3, 20)) * np.geomspace(3, 3000, 20)
     cells = np.where(rng.random(means.shape) < 0.1, np.nan, rng.poisson(means))
-    assert el.pca(cells).gaps.rank == 3
+    errors = (el.pca(cells).impute(cells) - means) / np.sqrt(means)
+    assert np.median(np.abs(errors[np.isnan(cells)])) < 0.25
+
+
+@pytest.mark.parametrize("kind", ["masked", "pandas", "blocks", "stream", "dask", "device"])
+@pytest.mark.filterwarnings("ignore:empty")
+def test_an_empty_column_plays_no_part_and_comes_back_as_nan(kind, tmp_path):
+    whole, wrap = 288 + factored(120, 8), KINDS[kind]
+    X = np.insert(whole, [0, 3], np.nan, axis=1)
+    el.pca(wrap(X), 3, scale=True).save(tmp_path / "model.npz")
+    model, expected = el.load(tmp_path / "model.npz"), el.pca(whole, 3, scale=True)
+    assert_allclose(model.variances, expected.variances)
+    assert_allclose(scores := model.transform(X), expected.transform(whole), atol=1e-9)
+    back = np.insert(expected.inverse_transform(scores), [0, 3], np.nan, axis=1)
+    assert_allclose(model.inverse_transform(scores), back)
+    assert_array_equal(model.impute(X), X)
+    assert np.isnan(model.patterns[[0, 4]]).all()
 
 
 def test_concentrations_are_not_filled_below_zero(tmp_path):

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 
 # Control characters, and the marks that reorder what follows them.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+")
@@ -32,6 +34,24 @@ def shortened(name: str, limit: int = 40) -> str:
     return name if len(name) <= limit else f"{name[: limit - tail - 1]}…{name[-tail:]}"
 
 
+def shortened_apart(names: Sequence[str], limit: int = 40) -> list[str]:
+    """Names shortened so that those which differ still do: their common start gives way."""
+    short = {name: shortened(name, limit) for name in names}
+    alike = defaultdict(list)
+    for name, label in short.items():
+        alike[label].append(name)
+    for clashing in (each for each in alike.values() if len(each) > 1):
+        head = limit // 4
+        same = takewhile(lambda letters: len(set(letters)) == 1, zip(*clashing, strict=False))
+        start = len(list(same)) - head  # What leads up to the difference stays.
+        if start > head > 1:
+            rests = shortened_apart([name[start:] for name in clashing], limit - head)
+            labels = [f"{short[clashing[0]][:head]}…{rest}" for rest in rests]
+            short.update(zip(clashing, labels, strict=True))
+    uses = Counter(short.values())
+    return [short[name] if uses[short[name]] == 1 else _INVISIBLE.sub(" ", name) for name in names]
+
+
 def gist(name: str) -> str:
     """What is left of a name without its capitals, spaces, underscores and full stops."""
     plain = unicodedata.normalize("NFKC", name).casefold()
@@ -41,8 +61,8 @@ def gist(name: str) -> str:
 def joined(names: Sequence[str], limit: int = 4) -> str:
     """Such as "a, b and c", or "a, b and 7 more"."""
     if len(names) > limit + 1:
-        return f"{', '.join(map(shortened, names[:limit]))} and {len(names) - limit:,} more"
-    *others, last = map(shortened, names)
+        return f"{', '.join(shortened_apart(names[:limit]))} and {len(names) - limit:,} more"
+    *others, last = shortened_apart(names)
     return f"{', '.join(others)} and {last}" if others else last
 
 

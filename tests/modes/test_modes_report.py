@@ -23,11 +23,11 @@ def example():
 
 def test_the_page_has_every_figure_and_keeps_names_as_text(example, tmp_path):
     page = example.report(tmp_path / "modes.html").read_text()
-    assert len(re.findall("<figure", page)) == 9
+    assert len(re.findall("<figure", page)) == 10
     assert "The day and the week" in page
     assert "&lt;script&gt;alert(1)" in page
-    assert page.count("<script>") == 1
-    assert len(page) < 600_000
+    assert "<script>alert" not in page
+    assert len(page.partition("<script>")[0]) < 600_000  # Without the plotting library.
 
 
 def test_the_findings_name_the_rhythm():

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 import eigenlens as el
@@ -38,3 +39,39 @@ AWKWARD = {
     "weightless group": lambda: el.analyze(planted(8, 2), group=[0, 1] * 4, weights=[0, 1] * 4),
     "huge values": lambda: el.analyze(planted(12, 2) * 1e200, group=["a", "b"] * 6),
 }
+
+LONG_NAMES = [f"Concentration of compound {number} in the upper soil layer" for number in range(10)]
+IS_IDLE = "() => document.body.ariaBusy === 'false'"
+# Scrolls to a figure, and gives the place in the window of two values in its first panel.
+PLACE_OF = """(plot, [x, y]) => {
+  const area = plot.querySelector(".nsewdrag");
+  area.scrollIntoView({ block: "center" });
+  const { left, bottom, width, height } = area.getBoundingClientRect();
+  const share = (value, { range: [low, high], type }) =>
+    ((type === "log" ? Math.log10(value) : value) - low) / (high - low);
+  const { xaxis, yaxis } = plot.layout;
+  return [left + width * share(x, xaxis), bottom - height * share(y, yaxis)];
+}"""
+
+
+def survey():
+    """Odd names in every role, two group columns, and a wrong value of "$x$" in row 40."""
+    values = planted(60, len(ODD_NAMES) + len(LONG_NAMES), rank=3)
+    values[40, 2] += 7
+    table = pd.DataFrame(values, columns=[*ODD_NAMES, *LONG_NAMES])
+    table = table.assign(kind=ODD_NAMES * 10, site=["north"] * 30 + ["south"] * 30)
+    ids = [*ODD_NAMES, *(f"{1 + row / 80:g}" for row in range(len(ODD_NAMES), 60))]
+    return el.analyze(table, 3, id=ids, group="kind", supplementary="site")
+
+
+def two_faults():
+    """A short fault in x6 from row 100, and a long and larger one in x2 from row 300."""
+    values = planted(1300, 8)
+    values[600:630, 5] += 6
+    values[800:, 1] += 12
+    return el.monitor(values[:500], 2).check(values[500:])
+
+
+def counted_places():
+    days = pd.date_range("2024-01-01", periods=40)
+    return el.modes(pd.DataFrame(20 + planted(40, len(ODD_NAMES)), days, ODD_NAMES), 2)

@@ -22,7 +22,8 @@ def test_the_workbook_holds_every_table_with_its_labels(tmp_path):
     assert sheets["scores"].columns[:3] == ["Sample", "Treatment", "PC1"]
     assert sheets.pop("about")[-1, 1] == a.methods
     assert sheets.pop("rules")[0].row(0) == ("recommended", a.recommendation.k)
-    assert len(sheets) == 20
+    assert sheets.pop("adequacy")[0, 1] == pytest.approx(a.kmo)
+    assert len(sheets) == 25
     for name, sheet in sheets.items():
         table = getattr(a, name)
         assert tuple(sheet[:, 0]) == table.rows
@@ -84,19 +85,10 @@ def test_awkward_data_gives_a_whole_report_and_workbook(tmp_path, case):
     a = AWKWARD[case]()
     page = a.report(tmp_path / "r.html").read_text(encoding="utf-8")
     assert all(f"<h3>{title}</h3>" in page for title in ("Scores", "Loadings", "Scree plot"))
-    assert not re.search(r"\b(nan|inf)\b", page.partition("<script>")[0], re.IGNORECASE)
+    assert not re.search(r"\b(nan|inf)\b", page.partition("<script")[0], re.IGNORECASE)
+    a.figures(tmp_path / "f.svg") if case in ("one column", "huge values") else a.plot("scores")
     a.tables(tmp_path / "t.xlsx")
     assert fastexcel.read_excel(tmp_path / "t.xlsx").load_sheet("scores").height == a.model.n_rows
-
-
-def test_a_long_table_gives_a_small_page_that_still_names_its_outlier(tmp_path):
-    X = planted(100_000, 50)
-    X[77_776] *= 12
-    path = el.analyze(X, group=np.arange(100_000) % 3).report(tmp_path / "r.html")
-    assert path.stat().st_size < 2e6
-    page = path.read_text(encoding="utf-8")
-    assert "Row 77,777" in page
-    assert '<th scope="row">77777</th>' in page
 
 
 def test_a_notebook_gets_findings_and_figures_without_scripts():

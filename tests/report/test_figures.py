@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose
 from report_samples import ODD_NAMES, arrests, oddly_named, planted
 
 import eigenlens as el
-from eigenlens.apps.analysis.figures.groups import ellipse
+from eigenlens.apps.analysis.figures.scores import ellipse
 from eigenlens.report.figures import fonts
 
 
@@ -59,7 +59,7 @@ def test_the_biplot_is_scaled_as_it_says():
 
 def test_an_ellipse_holds_its_share_of_normal_points():
     points = np.random.default_rng(0).normal(size=(20_000, 2)) @ [[3, 1], [0, 0.2]] + 5
-    outline = matplotlib.path.Path(ellipse(points, np.ones(len(points))))
+    outline = matplotlib.path.Path(ellipse(points.mean(axis=0), np.cov(points.T)))
     assert outline.contains_points(points).mean() == pytest.approx(0.95, abs=0.005)
 
 
@@ -69,11 +69,12 @@ def test_labels_neither_overlap_nor_leave_the_axes(name):
     table = pl.DataFrame(planted(60, 16, rank=1), schema=names)
     ids, groups = [f"Sample {row}" for row in range(60)], ["north", "south", "west"] * 20
     axes = el.analyze(table, id=ids, group=groups).plot(name).axes[0]
-    boxes = [text.get_window_extent() for text in axes.texts]
+    (board,) = axes.child_axes
+    boxes = [text.get_window_extent() for text in board.texts]
     assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
     assert all(axes.bbox.count_contains(box.corners()) == 4 for box in boxes)
     needed = groups if name == "scores" else names
-    assert set(needed) <= {text.get_text() for text in axes.texts}
+    assert set(needed) <= {text.get_text() for text in board.texts}
 
 
 def test_spectra_get_curves_over_their_wavelengths_and_other_columns_get_bars():
@@ -81,10 +82,10 @@ def test_spectra_get_curves_over_their_wavelengths_and_other_columns_get_bars():
     peaks = np.exp(-(((wavelengths - np.c_[[1150, 1230]]) / 15) ** 2))
     names = [f"{each} nm" for each in wavelengths]
     axes = el.analyze(pl.DataFrame(planted(30, 2) @ peaks, schema=names)).plot("loadings").axes[-1]
-    assert_allclose(axes.lines[-1].get_xdata(), wavelengths)
+    assert_allclose(axes.lines[0].get_xdata(), wavelengths)
     assert "nm" in axes.get_xlabel()
     bars = el.analyze(planted(30, 2000)).plot("loadings").axes[0].patches
-    assert 12 <= len(bars) <= 24
+    assert 15 <= len(bars) <= 30
 
 
 @pytest.mark.parametrize("name", ["scores", "biplot", "loadings"])

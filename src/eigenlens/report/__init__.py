@@ -1,4 +1,5 @@
-"""Results for people: sentences, tables, figures and pages.
+"""Results for people: charts, tables and pages, made from plain data.
 
-Only `figures` and the modules that make pages import matplotlib and Jinja.
+A figure is described once, as a `charts.Chart`. `figures` draws it with matplotlib for print, and
+`page` hands it to Plotly in the browser. Only they import matplotlib and Jinja.
 """

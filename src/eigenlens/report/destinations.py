@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from eigenlens.apps.analysis.tables import TABLES
 from eigenlens.errors import InputError
 from eigenlens.io.atomic import check_writable
 
@@ -32,7 +31,7 @@ def of_report(path: Destination) -> Path:
     return _checked(path, "the report", (".html", ".htm"))
 
 
-def of_tables(path: Destination, names: Iterable[str] = TABLES) -> dict[str, Path]:
+def of_tables(path: Destination, names: Iterable[str]) -> dict[str, Path]:
     """Each table's file. Unless it is a workbook, `path` takes the first, with the rest beside."""
     target = _checked(path, "the tables", (WORKBOOK, ".csv", ".tsv"))
     if target.suffix.lower() == WORKBOOK:

@@ -1,62 +1,71 @@
-"""Tables as a page shows them: rounded, and cut to a size that can be read."""
+"""Tables as a page holds them: every row, in full precision, with a format to show it in."""
 
 import math
-from itertools import chain, repeat
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.apps.analysis.tables import TABLES, Table
-from eigenlens.wording import shortened, signed
+from eigenlens.report.items import Grouping, Items, Names
+from eigenlens.report.thinning import largest
 
-_MOST_ROWS, _MOST_COLUMNS = 200, 12
+_FIRST_ROWS = 12  # Written as markup, for notebooks and for readers without JavaScript.
 
 
-class Cell(NamedTuple):
-    text: str
-    order: str = ""  # The number to sort by, with more digits than are shown.
+class Column(NamedTuple):
+    """`form` is such as ".3f", ".2e" or ".3g". With none, it suits the largest number."""
+
+    heading: str
+    values: np.ndarray | Names | Grouping
+    form: str = ""
+    order: np.ndarray | None = None  # What to sort by, if not by the values.
+
+    @property
+    def length(self) -> int:
+        values = self.values
+        if isinstance(values, Names):
+            return values.count
+        return len(values.codes if isinstance(values, Grouping) else values)
+
+    @property
+    def is_text(self) -> bool:
+        return not isinstance(self.values, np.ndarray)
+
+    def format(self) -> str:
+        if self.form or not isinstance(self.values, np.ndarray):
+            return self.form.lstrip(",")  # A spreadsheet may take "1,234" for text or a fraction.
+        top = np.abs(self.values[np.isfinite(self.values)]).max(initial=0) or 1
+        if not 1e-3 <= top < 1e7:
+            return ".3e"
+        digits = 3 if top < 1 else 4  # Significant ones, in the largest value.
+        return f".{max(0, digits - 1 - math.floor(math.log10(top)))}f"
+
+    def texts(self, rows: list[int]) -> list[str]:
+        values, form = self.values, self.format()
+        if isinstance(values, Names):
+            return values.at(rows)
+        if isinstance(values, Grouping):
+            return [values.levels[code] if code >= 0 else "" for code in values.codes[rows]]
+        return [f"{each:z{form}}" if math.isfinite(each) else "" for each in values[rows].tolist()]
 
 
 class PageTable(NamedTuple):
+    """The first column names the rows.
+
+    Attributes:
+        of: The items that its rows are, or with `spans` stand for.
+        spans: For each row, the first and the last item that it selects.
+        rank: Rows are first listed from the highest of these down.
+    """
+
     title: str
     meaning: str
-    headings: list[str]
-    rows: list[list[Cell]]  # Each starts with its label.
+    columns: Sequence[Column]
+    of: Items | None = None
+    spans: tuple[np.ndarray, np.ndarray] | None = None
+    rank: np.ndarray | None = None
 
-
-def page_table(name: str, table: Table, importance: np.ndarray | None = None) -> PageTable:
-    """Of too many rows it keeps the first, or those of the greatest `importance`."""
-    definition, (count, width) = TABLES[name], table.values.shape
-    rows, cuts = np.arange(min(count, _MOST_ROWS)), []
-    if count > _MOST_ROWS and importance is not None:
-        rows = np.sort(np.argsort(-importance, kind="stable")[:_MOST_ROWS])
-        cuts.append(f"the {_MOST_ROWS} of {count:,} {table.of} that {definition.foremost}")
-    elif count > _MOST_ROWS:
-        cuts.append(f"the first {_MOST_ROWS} of {count:,} rows")
-    if width > _MOST_COLUMNS:
-        cuts.append(f"the first {_MOST_COLUMNS} of {width:,} columns")
-    cut = f" Shown are {' and '.join(cuts)}; the exported tables have all." if cuts else ""
-
-    columns = [[Cell(shortened(table.labels[row], 60)) for row in rows.tolist()]]
-    formats = chain(definition.formats, repeat(definition.formats[-1]))
-    columns += map(number_cells, table.values[rows].T[:_MOST_COLUMNS], formats)
-    headings = [shortened(each) for each in (table.heading, *table.columns[:_MOST_COLUMNS])]
-    lines = [list(line) for line in zip(*columns, strict=True)]
-    return PageTable(definition.title, definition.meaning + cut, headings, lines)
-
-
-def _suited_format(values: np.ndarray) -> str:
-    largest = np.abs(values[np.isfinite(values)]).max(initial=0) or 1
-    if not 1e-3 <= largest < 1e7:
-        return ".3e"
-    digits = 3 if largest < 1 else 4  # Significant ones, in the largest value.
-    return f",.{max(0, digits - 1 - math.floor(math.log10(largest)))}f"
-
-
-def number_cells(values: np.ndarray, form: str = "") -> list[Cell]:
-    """A column in one format. With none, it is rounded to suit its largest value."""
-    form = form or _suited_format(values)
-    return [
-        Cell(signed(value, form), f"{value:.8g}") if math.isfinite(value) else Cell("")
-        for value in values.tolist()
-    ]
+    def first_rows(self) -> list[tuple[str, ...]]:
+        first = list(range(min(self.columns[0].length, _FIRST_ROWS)))
+        shown = first if self.rank is None else largest(self.rank, _FIRST_ROWS).tolist()
+        return list(zip(*(column.texts(shown) for column in self.columns), strict=True))

@@ -1,1 +1,1 @@
-"""What the figures of all tools share."""
+"""Figures for print, drawn by matplotlib."""

@@ -1,36 +1,20 @@
-"""What all figures share: style, colours, layout, and the spots that a page labels on hover."""
+"""A matplotlib figure in the project's style, whatever the user's settings."""
 
 import io
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import matplotlib
 import matplotlib.style
-import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from eigenlens.apps.analysis.study import Study
+from eigenlens.report.charts import SIZE
 from eigenlens.report.figures import fonts
-from eigenlens.wording import percent
-
-Pair = tuple[int, int]  # Two components, counted from 0.
-
-# Okabe and Ito's colours, then Paul Tol's; both sets were made for colour-blind readers.
-COLOURS = (
-    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00"),
-    *("#56B4E9", "#332288", "#882255", "#999933", "#222222"),
-)
-BLUE, RED = COLOURS[:2]
-INK, MUTED, FAINT, RULE = "#1f2933", "#5b6672", "#b4bcc5", "#dde1e6"
-LABEL_SIZE = 8
-SIZE = (5.0, 4.4)  # Inches.
-WIDE = 10.4  # The width of a figure that spans a page.
-_MOST_SPOTS, _SPOTS_IN_A_CROWD = 1500, 1000
+from eigenlens.report.palette import INK, MUTED, RULE
 
 _STYLE: dict[str, Any] = {
     "font.size": 9,
@@ -93,16 +77,14 @@ class Plot(Figure):
     """A figure that keeps its style wherever it is saved or shown.
 
     Attributes:
-        title: What a page calls it.
+        title: What it shows.
         caption: How to read it.
-        spots: Hover labels as (x, y, lines), in shares of the figure from its top left.
     """
 
     def __init__(self, title: str, caption: str, size: tuple[float, float] = SIZE) -> None:
         super().__init__(size, layout="constrained")
         FigureCanvasAgg(self)
         self.title, self.caption = title, caption
-        self.spots: list[tuple[float, float, list[str]]] = []
         self._style = _STYLE | {
             "font.family": matplotlib.rcParams["font.family"],
             "pdf.fonttype": matplotlib.rcParams["pdf.fonttype"],
@@ -124,14 +106,6 @@ class Plot(Figure):
             axes.apply_aspect()
             axes.set_autoscale_on(False)
 
-    def add_spots(self, axes: Axes, points: np.ndarray, lines: Callable[[int], list[str]]) -> None:
-        """Give points hover labels. In a crowd only some get one, but every lone point does."""
-        places = (axes.transData + self.transFigure.inverted()).transform(points)
-        most = _MOST_SPOTS if len(places) <= _MOST_SPOTS else _SPOTS_IN_A_CROWD
-        for index in thinned(places, most).tolist():
-            x, y = places[index].tolist()
-            self.spots.append((round(x, 4), round(1 - y, 4), lines(index)))
-
     def draw(self, renderer: Any) -> None:
         with _using(self._style):
             super().draw(renderer)
@@ -151,37 +125,3 @@ class Plot(Figure):
     def _repr_png_(self) -> bytes:
         """Notebooks show ordinary figures only once pyplot has been used."""
         return self.rendered("png", dpi=110)
-
-
-def thinned(places: np.ndarray, most: int) -> np.ndarray:
-    """Indices of at most `most` points: one from each cell of the finest grid that allows it."""
-    kept, cells = np.arange(len(places)), 256
-    if len(places) <= most:
-        return kept
-    x, y = ((axis - axis.min()) / max(np.ptp(axis), 1e-300) for axis in places.T.copy())
-    while len(kept) > most:
-        first = np.full((cells + 1) ** 2, len(places))
-        numbers = (x[kept] * cells).astype(int) * (cells + 1) + (y[kept] * cells).astype(int)
-        np.minimum.at(first, numbers, kept)
-        kept, cells = first[first < len(places)], cells * 3 // 4
-    return np.sort(kept)
-
-
-def unit_circle(steps: int) -> np.ndarray:
-    """Points around the circle, ending where they start."""
-    angles = np.linspace(0, 2 * np.pi, steps + 1)
-    return np.column_stack([np.cos(angles), np.sin(angles)])
-
-
-def component_title(study: Study, component: int) -> str:
-    return f"PC{component + 1} ({percent(study.model.variance_ratios[component])})"
-
-
-def plane(plot: Plot, study: Study, pair: Pair) -> Axes:
-    """Axes for two components, with lines through the centre."""
-    axes = plot.add_subplot()
-    axes.set(xlabel=component_title(study, pair[0]), ylabel=component_title(study, pair[1]))
-    axes.locator_params(nbins=7, steps=[1, 2, 5, 10])
-    for line in (axes.axhline, axes.axvline):
-        line(0, color=RULE, linewidth=0.8, zorder=0)
-    return axes

@@ -7,9 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from eigenlens.report.charts import unit_circle
 from eigenlens.report.figures import shapes
-from eigenlens.report.figures.canvas import BLUE, MUTED, RULE, Plot, styled, unit_circle
+from eigenlens.report.figures.canvas import Plot, styled
 from eigenlens.report.figures.shapes import Scene
+from eigenlens.report.palette import BLUE, MUTED, RULE
 from eigenlens.wording import signed
 
 _PANEL_INCHES = 2.5

@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
-from eigenlens.report.figures.canvas import BLUE, RED, Plot, styled
+from eigenlens.report.figures.canvas import Plot, styled
+from eigenlens.report.palette import BLUE, RED
 
 _PANEL_INCHES, _SPECTRUM_INCHES = 2.4, 3.0
 

@@ -8,7 +8,8 @@ from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
-from eigenlens.report.figures.canvas import BLUE, COLOURS, FAINT, INK, MUTED, RED, unit_circle
+from eigenlens.report.charts import unit_circle
+from eigenlens.report.palette import BLUE, COLOURS, FAINT, INK, MUTED, RED
 
 ARROW_COLOURS = (RED, COLOURS[2], COLOURS[6])
 _PALE_BLUE, _GOLD, _GRID = "#dcecf6", COLOURS[4], "#cfd5dc"

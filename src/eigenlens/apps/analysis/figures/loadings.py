@@ -1,91 +1,94 @@
 """What each component is made of: bars for variables, and curves for spectra."""
 
-from functools import partial
-
 import numpy as np
 
-from eigenlens.apps.analysis.spectra import Axis, spectral_axis
-from eigenlens.apps.analysis.study import Study
-from eigenlens.report.figures.canvas import BLUE, INK, MUTED, RED, RULE, SIZE, Plot, component_title
-from eigenlens.wording import numbered, shortened, signed
+from eigenlens.apps.analysis.figures.subject import Subject
+from eigenlens.report.charts import (
+    SIZE,
+    WIDE,
+    Area,
+    Axis,
+    Chart,
+    Line,
+    Mark,
+    Panel,
+    counting,
+    signed_bars,
+)
+from eigenlens.report.items import Names
+from eigenlens.report.palette import BLUE, RED
+from eigenlens.report.thinning import largest
+from eigenlens.wording import numbered, shortened_apart
 
-_MOST_PANELS = 4
-_MOST_BARS = 24
+_MOST_PANELS = 4  # Of unrotated components, and in a figure of the usual width.
+_MOST_ACROSS = 8
+_MOST_BARS = 30
+_CAPTION = "How much each variable counts in each component, and with which sign."
 
 
-def draw(study: Study) -> Plot:
-    titles = [component_title(study, each) for each in range(study.k)]
-    return _draw(study, "Loadings", "Loading (unit eigenvector)", titles, study.loadings)
+def chart(subject: Subject) -> Chart:
+    study = subject.study
+    titles = [subject.title(each) for each in range(min(study.k, _MOST_PANELS))]
+    found, values = study.shown_intervals, study.loadings[:, :_MOST_PANELS]
+    ends = None if found is None else found.loadings[:, :_MOST_PANELS]
+    note = "Unit eigenvectors" + (", with 95% bootstrap intervals." if found else ".")
+    drawn = _chart(subject, note, titles, values, ends)
+    cut = f" The first {_MOST_PANELS} of {study.k} components are shown." * (study.k > _MOST_PANELS)
+    return drawn._replace(title="Loadings", caption=_CAPTION + cut)
 
 
-def draw_rotated(study: Study) -> Plot:
-    assert study.rotation is not None
-    method, values = study.rotation.method, study.rotation.loadings
-    titles = numbered("RC", values.shape[1])
-    return _draw(study, "Rotated loadings", f"Loading after {method}", titles, values)
+def rotated(subject: Subject) -> Chart:
+    """All of them, since rotation spreads the variance and the last may matter as the first."""
+    rotation = subject.study.rotation
+    assert rotation is not None
+    titles = numbered("RC", rotation.loadings.shape[1])
+    drawn = _chart(subject, f"Loadings after {rotation.method}.", titles, rotation.loadings)
+    return drawn._replace(title="Rotated loadings")
 
 
-def _draw(study: Study, title: str, quantity: str, titles: list[str], values: np.ndarray) -> Plot:
-    caption = "How much each variable counts in each component, and with which sign."
-    if len(titles) > _MOST_PANELS:
-        caption += f" The first {_MOST_PANELS} of {len(titles)} components are shown."
-    plot = Plot(title, caption, SIZE)
-    titles, values = titles[:_MOST_PANELS], values[:, :_MOST_PANELS]
-    axis = spectral_axis(study)
+def _chart(
+    subject: Subject,
+    note: str,
+    titles: list[str],
+    values: np.ndarray,
+    ends: np.ndarray | None = None,
+) -> Chart:
+    """`ends` are those of each value's interval."""
+    axis = subject.study.spectral_axis
     if axis is None:
-        _bars(plot, study.variables, quantity, titles, values)
-    else:
-        _curves(plot, study.variables, quantity, titles, values, axis)
-    return plot
-
-
-def _describe(names: list[str], title: str, values: np.ndarray, index: int) -> list[str]:
-    return [shortened(names[index], 60), f"{title.split()[0]} {signed(values[index], '.3g')}"]
+        return _bars(subject, note, titles, values, ends)
+    across = Axis("", (axis.positions[0], axis.positions[-1]), axis.label)
+    there_and_back, panels = np.r_[axis.positions, axis.positions[::-1]], []
+    for index, title in enumerate(titles):
+        marks: list[Mark] = [Line(axis.positions, values[:, index], of=subject.variables)]
+        if ends is not None:
+            band = np.r_[ends[:, index, 0], ends[::-1, index, 1]]
+            marks.insert(0, Area(there_and_back, band, BLUE, 0.2))
+        own = across._replace(title=axis.label * (title == titles[-1]))
+        panels.append(Panel(own, Axis(quantity="loading", zero=True), marks, title))
+    return Chart("", _CAPTION, panels, (SIZE[0], max(SIZE[1], len(titles))), note, share_x=True)
 
 
 def _bars(
-    plot: Plot, names: list[str], quantity: str, titles: list[str], values: np.ndarray
-) -> None:
-    if len(names) > _MOST_BARS:
-        each = _MOST_BARS // len(titles)
-        leading = np.argsort(-np.abs(values), axis=0, kind="stable")[:each].T.ravel()
-        shown = list(dict.fromkeys(leading.tolist()))
-        quantity += f": the {each} largest of {len(names):,} in each component"
-        names, values = [names[index] for index in shown], values[shown]
-    plot.set_figheight(min(SIZE[1], 1.6 + 0.36 * len(names)))
-    panels = plot.subplots(1, len(titles), sharex=True, squeeze=False)[0]
-    places, limit = np.arange(len(names)), 1.2 * np.abs(values).max()
-    for axes, title, column in zip(panels, titles, values.T, strict=True):
-        axes.barh(places, column, 0.66, color=np.where(column >= 0, BLUE, RED))
-        axes.hlines(places, -limit, limit, color=RULE, linewidth=0.5, zorder=0)
-        axes.axvline(0, color=MUTED, linewidth=0.7)
-        axes.set_title(title, fontsize=9.5 if len(titles) < 4 else 8)
-        axes.set(xlim=(-limit, limit), ylim=(len(names) - 0.4, -0.6), yticks=[])
-        axes.locator_params(axis="x", nbins=4 if len(titles) < 3 else 3, symmetric=True)
-        axes.xaxis.set_major_formatter(lambda value, _: signed(value, "g"))
-        axes.tick_params(axis="x", labelsize=8.5 if len(titles) < 3 else 7)
-        axes.tick_params(axis="y", length=0)
-        axes.spines["left"].set_visible(False)
-    panels[0].set_yticks(places, [shortened(name, 22) for name in names], color=INK)
-    plot.supxlabel(quantity, fontsize=9.5)
-    plot.settle()
-    for axes, title, column in zip(panels, titles, values.T, strict=True):
-        points = np.column_stack([column, places])
-        plot.add_spots(axes, points, partial(_describe, names, title, column))
-
-
-def _curves(
-    plot: Plot, names: list[str], quantity: str, titles: list[str], values: np.ndarray, axis: Axis
-) -> None:
-    panels = plot.subplots(len(titles), sharex=True, squeeze=False)[:, 0]
-    for axes, title, column in zip(panels, titles, values.T, strict=True):
-        axes.axhline(0, color=RULE, linewidth=0.8)
-        axes.plot(axis.positions, column, color=BLUE, linewidth=1.1)
-        axes.set_title(title, loc="left", pad=3)
-        axes.locator_params(axis="y", nbins=4)
-    panels[-1].set(xlabel=axis.label, xlim=axis.positions[[0, -1]])
-    plot.supylabel(quantity, fontsize=9.5)
-    plot.settle()
-    for axes, title, column in zip(panels, titles, values.T, strict=True):
-        points = np.column_stack([axis.positions, column])
-        plot.add_spots(axes, points, partial(_describe, names, title, column))
+    subject: Subject, note: str, titles: list[str], values: np.ndarray, ends: np.ndarray | None
+) -> Chart:
+    shown = np.arange(len(values))
+    if len(values) > _MOST_BARS:
+        each = max(_MOST_BARS // len(titles), 3)
+        leading = np.concatenate([largest(np.abs(column), each) for column in values.T])
+        shown = np.array(list(dict.fromkeys(leading.tolist())))
+        note += f"\nShown are the {each} largest of {len(values):,} in each component."
+    names = shortened_apart(subject.variables.names.at(shown.tolist()), 22)
+    reach = 1.1 * np.abs(values if ends is None else ends[shown]).max()
+    down = counting(Names.of(names), downward=True)._replace(grid=True)
+    across = Axis("", (-reach, reach), "loading", zero=True)
+    panels = []
+    for index, title in enumerate(titles):
+        own = None if ends is None else ends[shown, index]
+        bars = signed_bars(values[shown, index], (BLUE, RED), subject.variables, shown, own)
+        panels.append(Panel(across, down, bars, title))
+    rows = -(-len(titles) // _MOST_ACROSS)
+    width = SIZE[0] if len(titles) <= _MOST_PANELS else WIDE
+    height = max(min(SIZE[1], 1.6 + 0.36 * len(shown)), 0.9 + 0.14 * len(shown))
+    widths = [1] * -(-len(titles) // rows)
+    return Chart("", _CAPTION, panels, (width, rows * height), note, widths, share_y=True)

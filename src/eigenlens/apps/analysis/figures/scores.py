@@ -1,88 +1,89 @@
-"""The map of the rows."""
+"""The map of the rows, with an ellipse for each group."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from eigenlens.apps.analysis.figures.groups import (
-    COVERAGE,
+from eigenlens.apps.analysis.figures.subject import Pair, Subject
+from eigenlens.report.charts import (
     CROWD,
-    add_legend,
-    ellipse,
-    groups_of,
-    scatter,
+    Area,
+    Axis,
+    Chart,
+    Labels,
+    Line,
+    Mark,
+    OfGroup,
+    Panel,
+    padded,
+    unit_circle,
 )
-from eigenlens.apps.analysis.study import Study
-from eigenlens.report.figures import labels
-from eigenlens.report.figures.canvas import COLOURS, MUTED, Pair, Plot, component_title, plane
-from eigenlens.report.figures.labels import Label
-from eigenlens.wording import shortened, signed
+from eigenlens.report.palette import PAPER
+from eigenlens.report.thinning import largest
 
+COVERAGE = 0.95
 _MOST_NAMED_ROWS, FEW_ROWS = 60, 8
 
 
-def describe_row(study: Study, row: int, components: Sequence[int]) -> list[str]:
-    """A row's hover label."""
-    ids, group = study.data.ids, study.data.group
-    lines = [shortened(ids[row], 60) if ids and ids[row] else f"Row {row + 1:,}"]
-    if group is not None and group.codes[row] >= 0:
-        lines.append(shortened(group.levels[group.codes[row]], 60))
-    scores = (f"PC{each + 1} {signed(study.scores[row, each], '.3g')}" for each in components)
-    return [*lines, ", ".join(scores)]
+def outer_rows(subject: Subject, pair: Pair, most: int) -> np.ndarray:
+    """The rows to name, furthest out first: up to `most` in a short table, and otherwise a few."""
+    x, y = (subject.wide.standard_scores[:, each] for each in pair)
+    with np.errstate(over="ignore"):
+        squares = x * x + y * y
+    if len(x) <= _MOST_NAMED_ROWS:
+        return largest(squares, most if subject.study.data.ids else FEW_ROWS)
+    # The furthest of n normal rows lies at about √(2 ln n) standard deviations.
+    (far,) = np.nonzero(squares > (np.sqrt(2 * np.log(len(x))) + (len(x) > CROWD) - 0.5) ** 2)
+    return far[largest(squares[far], FEW_ROWS)]
 
 
-def row_labels(study: Study, pair: Pair, points: np.ndarray, most: int) -> list[Label]:
-    """Names for the rows furthest out: up to `most` in a short table, and otherwise a few."""
-    reach = np.hypot(*study.standard_scores[:, pair].T)
-    is_short = len(reach) <= _MOST_NAMED_ROWS
-    # The furthest of n normal rows lies at about this many standard deviations.
-    least = -1 if is_short else np.sqrt(2 * np.log(len(reach))) + (len(reach) > CROWD) - 0.5
-    (far,) = np.nonzero(reach > least)
-    count = most if is_short and study.data.ids else FEW_ROWS
-    rows = far[np.argsort(-reach[far], kind="stable")[:count]]
-    names = study.row_names
-    return [Label(names[row], points[row], MUTED, 7, optional=True) for row in rows if names[row]]
+def ellipse(centre: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """The outline that holds COVERAGE of a normal distribution."""
+    variances, directions = np.linalg.eigh(covariance)
+    radius = math.sqrt(-2 * math.log(1 - COVERAGE))  # Chi-squared with 2 degrees of freedom.
+    return centre + (unit_circle(64) * radius * np.sqrt(variances.clip(0))) @ directions.T
 
 
-def draw(study: Study, pair: Pair) -> Plot:
-    plot = Plot("Scores", "Each point is a row. Rows that lie close together are alike.")
-    axes, points, groups = plane(plot, study, pair), study.scores[:, pair], groups_of(study)
-    scatter(axes, points, groups)
-    add_legend(plot, study, groups)
-
-    names, obstacles = [], [points]
-    levels = [group for group in groups if group.is_level]
-    for group in levels if len(levels) <= len(COLOURS) else ():
-        outline = ellipse(points[group.rows], study.weights[group.rows])
-        if outline is not None:
-            axes.fill(*outline.T, color=group.colour, alpha=0.07, linewidth=0, zorder=1)
-            if len(points) > CROWD:  # Or the line would be lost among its own points.
-                axes.plot(*outline.T, color="white", linewidth=2.4, zorder=3)
-            axes.plot(*outline.T, color=group.colour, linewidth=1, zorder=3)
-            names.append(Label(group.name, outline[:-1:6], group.colour, 9, "bold"))
-            obstacles.append(outline)
-    if names:
-        plot.footnote(f"Ellipses: {COVERAGE:.0%} of a normal distribution fitted to each group.")
-
-    axes.margins(0.11)
-    for limits, component in zip(("xlim", "ylim"), pair, strict=True):
-        if study.model.is_null[component]:  # Or the axis would magnify rounding errors.
-            axes.set(**{limits: (-1, 1)})
-    plot.settle()
-    labels.place(axes, names + row_labels(study, pair, points, _MOST_NAMED_ROWS), obstacles)
-    plot.add_spots(axes, points, lambda row: describe_row(study, row, pair))
-    return plot
+def _ellipses(subject: Subject, pair: Pair) -> Iterator[tuple[OfGroup, np.ndarray]]:
+    for (grouping, number), (centre, covariance) in subject.group_moments.items():
+        key, both = grouping.legend[0][number], list(pair)
+        standard = ellipse(centre[both], covariance[np.ix_(both, both)])
+        x, y = outline = (standard * subject.wide.deviations[both]).T
+        outermost = [np.hypot(*standard.T).argmax()]
+        marks = (
+            Area(x, y, key.colour, 0.07),
+            *[Line(x, y, PAPER, 2.4, is_guide=True)] * (len(subject.study.scores) > CROWD),
+            Line(x, y, key.colour, is_guide=True),
+            Labels(x[outermost], y[outermost], [key.name], key.colour, 9, bold=True),
+        )
+        yield OfGroup(grouping, number, marks), outline
 
 
-def draw_single(study: Study) -> Plot:
-    """For data that has only one component."""
-    plot = Plot("Scores", "There is only one component. Each point is a row, in the data's order.")
-    axes, groups = plot.add_subplot(), groups_of(study)
-    points = np.column_stack([np.arange(1, len(study.scores) + 1), study.scores[:, 0]])
-    axes.set(xlabel="Row", ylabel=component_title(study, 0))
-    axes.locator_params(axis="x", integer=True)
-    scatter(axes, points, groups)
-    add_legend(plot, study, groups)
-    plot.settle()
-    plot.add_spots(axes, points, lambda row: describe_row(study, row, [0]))
-    return plot
+def chart(subject: Subject, pair: Pair) -> Chart:
+    if pair[0] == pair[1]:
+        return _single(subject)
+    x, y = (subject.wide.scores[:, each] for each in pair)
+    ellipses = list(_ellipses(subject, pair))
+    marks: list[Mark] = [subject.points(x, y), *(mark for mark, _ in ellipses)]
+    marks.extend(subject.labels(x, y, outer_rows(subject, pair, _MOST_NAMED_ROWS)))
+    first = [outline for mark, outline in ellipses if mark.grouping is subject.rows.coloured_by]
+    across, up = (
+        subject.axis(pair[side], padded(values, *(outline[side] for outline in first)))
+        for side, values in enumerate((x, y))
+    )
+    return Chart(
+        "Scores",
+        "Each point is a row. Rows that lie close together are alike.",
+        [Panel(across, up, marks, aspect=1 if subject.study.matrix == "distance" else None)],
+        note=f"Ellipses: {COVERAGE:.0%} of a normal distribution fitted to each group."
+        * bool(first),
+    )
+
+
+def _single(subject: Subject) -> Chart:
+    scores = subject.study.scores[:, 0]
+    points = subject.points(np.arange(1, len(scores) + 1), scores)
+    panel = Panel(Axis("Row", integer=True), subject.axis(0, padded(scores)), [points])
+    caption = "There is only one component. Each point is a row, in the data's order."
+    return Chart("Scores", caption, [panel])

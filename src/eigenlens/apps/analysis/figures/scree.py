@@ -2,52 +2,41 @@
 
 import numpy as np
 
-from eigenlens.apps.analysis.study import Study
-from eigenlens.report.figures.canvas import BLUE, FAINT, INK, MUTED, RED, SIZE, Plot
-from eigenlens.wording import percent
+from eigenlens.apps.analysis.figures.subject import Subject
+from eigenlens.report.charts import SIZE, Axis, Bars, Chart, Line, Mark, Panel, Rule
+from eigenlens.report.palette import BLUE, FAINT, INK, RED
 
-_USUAL_BARS, _MOST_BARS, _MOST_NUMBERED_BARS = 15, 60, 15
+_USUAL_BARS, _MOST_BARS, _MOST_NUMBERED_BARS = 15, 60, 12
 
 
-def draw(study: Study) -> Plot:
-    advised = study.recommendation.k
+def chart(subject: Subject) -> Chart:
+    study, advised = subject.study, subject.study.recommendation.k
     count = min(max(_USUAL_BARS, study.k + 4, advised + 4), _MOST_BARS)
-    shares = study.spectrum.variance_ratios[:count].astype(float)
-    totals, numbers = np.cumsum(shares), np.arange(1, len(shares) + 1)
-    plot = Plot(
+    shares = 100 * study.spectrum.variance_ratios[:count].astype(float)
+    numbers, totals = np.arange(1, len(shares) + 1), np.cumsum(shares)
+    form = ".1f" * (len(shares) <= _MOST_NUMBERED_BARS)
+    found = study.shown_intervals
+    ends = None if found is None else 100 * found.shares[:count]
+    kept = Bars(numbers[: study.k], shares[: study.k], BLUE, name="kept", form=form, intervals=ends)
+    marks: list[Mark] = [kept]
+    if study.k < len(shares):
+        marks.append(Bars(numbers[study.k :], shares[study.k :], FAINT, name="left out", form=form))
+    marks.append(Line(numbers, totals, INK, dots=True, name="cumulative"))
+    if 0 < advised <= len(shares):
+        marks.append(Rule("x", advised + 0.5, RED, f"recommended: {advised}"))
+    negative = -100 * np.sort(np.abs(study.negative))[-_USUAL_BARS:]
+    if len(negative):  # They are the last, and are drawn after those that are shown.
+        marks.append(
+            Bars(len(shares) + 1 + np.arange(len(negative)), negative, RED, name="negative")
+        )
+    across = Axis("Component", (0.4, len(shares) + len(negative) + 0.6), integer=True)
+    top = max(totals[-1], 0 if ends is None else ends.max())
+    up = Axis("Variance (%)", (1.2 * negative.min(initial=0), 1.08 * top), grid=True)
+    return Chart(
         "Scree plot",
         "The share of the variance in each component. Those after the bars level off are "
         "mostly noise.",
+        [Panel(across, up, marks)],
         (SIZE[0], 3.6),
+        "Lines on the bars: 95% bootstrap intervals." * (ends is not None),
     )
-    axes = plot.add_subplot()
-    axes.set(xlabel="Component", ylabel="Variance (%)", xlim=(0.4, len(shares) + 0.6))
-    axes.grid(axis="y")
-    bars = axes.bar(numbers, 100 * shares, 0.72, color=np.where(numbers <= study.k, BLUE, FAINT))
-    (line,) = axes.plot(numbers, 100 * totals, "o-", color=INK, markersize=3, linewidth=0.9)
-    axes.set_ylim(0, 112 * totals[-1])
-    if len(shares) <= _MOST_NUMBERED_BARS:
-        axes.set_xticks(numbers)
-        size = min(7.5, 95 / len(shares))  # The first number must fit inside its bar.
-        texts = axes.bar_label(bars, fmt="%.1f", padding=3, fontsize=size, color=MUTED)
-        if shares[0] > totals[-1] / 12:  # The line starts where the first label would be.
-            texts[0].set(color="white", position=(0, -13))
-    else:
-        axes.locator_params(axis="x", integer=True)
-    axes.set_yticks([tick for tick in axes.get_yticks() if tick <= min(100, 112 * totals[-1])])
-
-    keys = {"kept": bars[0], "left out": bars[-1], "cumulative": line}
-    if study.k >= len(shares):
-        del keys["left out"]
-    if 0 < advised <= len(shares):
-        keys[f"recommended: {advised}"] = axes.axvline(
-            advised + 0.5, color=RED, linewidth=1, linestyle="--"
-        )
-    plot.legend(keys.values(), keys, loc="outside upper center", ncols=4, handlelength=1.5)
-    plot.settle()
-    plot.add_spots(
-        axes,
-        np.column_stack([numbers, 100 * shares]),
-        lambda i: [f"PC{i + 1}", f"{percent(shares[i])}, cumulative {percent(totals[i])}"],
-    )
-    return plot

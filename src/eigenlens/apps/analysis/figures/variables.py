@@ -3,17 +3,24 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.patches import Circle, FancyArrowPatch
 
-from eigenlens.apps.analysis.figures.groups import Group, add_legend, groups_of, scatter
-from eigenlens.apps.analysis.figures.scores import FEW_ROWS, describe_row, row_labels
-from eigenlens.apps.analysis.spectra import spectral_axis
-from eigenlens.apps.analysis.study import Study
-from eigenlens.report.figures import labels
-from eigenlens.report.figures.canvas import BLUE, FAINT, INK, RED, Pair, Plot, plane
-from eigenlens.report.figures.labels import Label
-from eigenlens.wording import shortened, signed
+from eigenlens.apps.analysis.figures.scores import FEW_ROWS, outer_rows
+from eigenlens.apps.analysis.figures.subject import Pair, Subject
+from eigenlens.report.charts import (
+    Arrows,
+    Chart,
+    Dash,
+    Labels,
+    Line,
+    Mark,
+    Panel,
+    Points,
+    padded,
+    unit_circle,
+)
+from eigenlens.report.items import Items
+from eigenlens.report.palette import BLUE, FAINT, INK, RED
+from eigenlens.wording import shortened_apart
 
 _MOST_ARROWS, _ARROWS_IN_A_CROWD = 20, 12
 _ALIKE = 0.3  # Arrows whose tips are closer than this share of the longest would be a smear.
@@ -33,105 +40,71 @@ def _chosen(tips: np.ndarray) -> np.ndarray:
 
 
 def _arrows(
-    axes: Axes, names: Sequence[str], tips: np.ndarray, colour: str, supplementary: bool = False
-) -> list[Label]:
-    for x, y in tips:
-        arrow = FancyArrowPatch((0, 0), (x, y), arrowstyle="-|>", shrinkA=0, shrinkB=0)
-        arrow.set(mutation_scale=8, color=colour, linewidth=0.9, zorder=4)
-        arrow.set_linestyle((0, (4, 2)) if supplementary else "solid")
-        axes.add_artist(arrow)
-    style = "italic" if supplementary else "normal"
-    return [
-        Label(name, tip, colour, 8.5, style=style) for name, tip in zip(names, tips, strict=True)
-    ]
-
-
-def _describe_variable(name: str, correlations: np.ndarray, pair: Pair) -> list[str]:
-    both = (f"PC{each + 1} {signed(correlations[each])}" for each in pair)
-    return [shortened(name, 60), f"correlation with {', '.join(both)}"]
+    of: Items, tips: np.ndarray, chosen: np.ndarray, colour: str, dash: Dash = "solid"
+) -> Sequence[Mark]:
+    x, y = tips[chosen].T
+    names = shortened_apart(of.names.at(chosen.tolist()), 24)
+    return Arrows(x, y, colour, dash), Labels(x, y, names, colour, 8.5, of=of, items=chosen)
 
 
 def _selection_note(shown: int, total: int) -> str:
-    return (
-        ""
-        if total <= _MOST_ARROWS
-        else f"Arrows are drawn for {shown} of {total:,} variables: the longest that lie apart."
+    note = f"\nArrows are drawn for {shown} of {total:,} variables: the longest that lie apart."
+    return note * (total > _MOST_ARROWS)
+
+
+def biplot(subject: Subject, pair: Pair) -> Chart:
+    study = subject.wide
+    (x, y), coordinates = study.standard_scores[:, pair].T, study.coordinates[:, pair]
+    chosen = _chosen(coordinates)
+    # As far as 98% of normal rows reach, in two digits so that the stated factor is the true one.
+    stretch = float(f"{2.8 / (np.hypot(*coordinates.T).max() or 2.8):.2g}")
+    tips = coordinates * stretch
+    marks = [
+        subject.points(x, y, faded=True),
+        Points(tips[chosen, 0], tips[chosen, 1], subject.variables, chosen, size=0),
+        *_arrows(subject.variables, tips, chosen, INK),
+        *subject.labels(x, y, outer_rows(subject, pair, FEW_ROWS)),
+    ]
+    ends = [padded(each, 1.3 * tips[:, side], margin=0.06) for side, each in enumerate((x, y))]
+    half = max(high - low for low, high in ends) / 2
+    across, up = (
+        subject.axis(each, (middle - half * shape, middle + half * shape))
+        for each, middle, shape in zip(pair, np.mean(ends, axis=1), (1.2, 1), strict=True)
     )
-
-
-def draw_biplot(study: Study, pair: Pair) -> Plot:
-    plot = Plot(
+    return Chart(
         "Biplot",
         "A row that lies far along an arrow has a high value of that variable.",
-    )
-    axes, points = plane(plot, study, pair), study.standard_scores[:, pair]
-    groups = groups_of(study)
-    scatter(axes, points, groups, faded=True)
-    add_legend(plot, study, groups)
-
-    coordinates = study.coordinates[:, pair]
-    chosen = _chosen(coordinates)
-    reach = max(np.quantile(np.hypot(*points.T), 0.98), 2)
-    # Two digits, so that the stated factor is the true one.
-    stretch = float(f"{reach / (np.hypot(*coordinates.T).max() or reach):.2g}")
-    tips = coordinates[chosen] * stretch
-    names = _arrows(axes, [study.variables[index] for index in chosen], tips, INK)
-    plot.footnote(
-        f"Points: scores / SD. Arrows: loadings × SD × {stretch:g}. SD is the component's.\n"
-        f"{_selection_note(len(chosen), len(coordinates))}".strip()
+        [Panel(across, up, marks, aspect=1)],
+        note=f"Points: scores / SD. Arrows: loadings × SD × {stretch:g}. SD is the component's."
+        + _selection_note(len(chosen), len(tips)),
     )
 
-    axes.update_datalim(tips * 1.25)
-    axes.margins(0.06)
-    axes.set_aspect("equal", adjustable="datalim")
-    axes.autoscale_view()
-    plot.settle()
-    names += row_labels(study, pair, points, FEW_ROWS)
-    labels.place(axes, names, [points, labels.along(np.zeros(2), tips)])
-    plot.add_spots(axes, points, lambda row: describe_row(study, row, pair))
-    plot.add_spots(
-        axes,
-        tips,
-        lambda i: _describe_variable(
-            study.variables[chosen[i]], study.correlations[chosen[i]], pair
-        ),
+
+def circle(subject: Subject, pair: Pair) -> Chart:
+    study, (ring_x, ring_y) = subject.wide, unit_circle(96).T
+    active, extra = study.correlations[:, pair], study.supplementary_correlations[:, pair]
+    (x, y), chosen, is_crowded = active.T, _chosen(active), len(active) > _MOST_ARROWS
+    marks: list[Mark] = [
+        Line(ring_x, ring_y, FAINT, is_guide=True),
+        Line(ring_x / 2**0.5, ring_y / 2**0.5, FAINT, dash="dot", is_guide=True),
+        Points(x, y, subject.variables, colour=FAINT, size=3.5 * is_crowded),
+        *_arrows(subject.variables, active, chosen, BLUE),
+    ]
+    if subject.study.spectral_axis is not None:
+        marks.insert(0, Line(x, y, FAINT, 0.6, is_guide=True))
+    note = "Dotted circle: half of a variable's variance is shown."
+    if len(extra):
+        marks.append(Points(extra[:, 0], extra[:, 1], subject.supplementary, size=0))
+        marks += _arrows(subject.supplementary, extra, _chosen(extra), RED, "dash")
+        note += " Dashed: supplementary."
+    across, up = (
+        subject.axis(each, (-end, end))._replace(quantity=f"correlation with PC{each + 1}")
+        for each, end in zip(pair, (1.4, 1.15), strict=True)
     )
-    return plot
-
-
-def draw_circle(study: Study, pair: Pair) -> Plot:
-    plot = Plot(
+    return Chart(
         "Correlation circle",
         "Each variable's correlation with the two components. Those near the circle are shown "
         "well, and among them a small angle means a high correlation.",
+        [Panel(across, up, marks, aspect=1)],
+        note=note + _selection_note(len(chosen), len(active)),
     )
-    axes, active = plane(plot, study, pair), study.correlations[:, pair]
-    axes.add_artist(Circle((0, 0), 1, fill=False, color=FAINT, linewidth=0.9))
-    axes.add_artist(
-        Circle((0, 0), 0.5**0.5, fill=False, color=FAINT, linewidth=0.8, linestyle=(0, (1, 3)))
-    )
-    ticks = [-1, -0.5, 0, 0.5, 1]
-    axes.set(xlim=(-1.48, 1.48), ylim=(-1.18, 1.18), xticks=ticks, yticks=ticks, aspect="equal")
-
-    chosen = _chosen(active)
-    if len(active) > _MOST_ARROWS:
-        scatter(axes, active, [Group("", np.arange(len(active)), FAINT)], faded=True)
-        if spectral_axis(study) is not None:
-            axes.plot(*active.T, color=FAINT, linewidth=0.6, zorder=1)
-    names = _arrows(axes, [study.variables[index] for index in chosen], active[chosen], BLUE)
-    extra_names, extra = list(study.data.numbers), study.supplementary_correlations[:, pair]
-    also = _chosen(extra)
-    names += _arrows(axes, [extra_names[index] for index in also], extra[also], RED, True)
-    notes = ["Dotted circle: half of a variable's variance is shown."]
-    notes += ["Dashed: supplementary."] if extra_names else []
-    plot.footnote(f"{' '.join(notes)}\n{_selection_note(len(chosen), len(active))}".strip())
-
-    plot.settle()
-    shafts = labels.along(np.zeros(2), np.vstack([active[chosen], extra[also]]))
-    labels.place(axes, names, [shafts], backed=True)
-    every_name = study.variables + extra_names
-    every = np.vstack([study.correlations, study.supplementary_correlations])
-    plot.add_spots(
-        axes, every[:, pair], lambda i: _describe_variable(every_name[i], every[i], pair)
-    )
-    return plot

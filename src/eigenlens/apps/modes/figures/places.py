@@ -1,107 +1,130 @@
-"""Place profiles, as bars and on a map of points."""
+"""Place profiles, as bars and as maps, and the curve of the place that a reader selects."""
+
+import math
 
 import numpy as np
-from matplotlib.axes import Axes
 
-from eigenlens.apps.modes.figures.axes import (
-    heading,
-    label_places,
-    mode_title,
-    places_height,
-    starts,
-)
+from eigenlens.apps.modes.figures.heat import colour_scale
+from eigenlens.apps.modes.figures.subject import ModesSubject
 from eigenlens.apps.modes.fit import ModeFit
-from eigenlens.report.figures import labels
-from eigenlens.report.figures.canvas import BLUE, FAINT, RED, WIDE, Plot, thinned, unit_circle
-from eigenlens.wording import shortened, signed
+from eigenlens.report.charts import (
+    WIDE,
+    Axis,
+    Chart,
+    Heat,
+    Labels,
+    Mark,
+    Panel,
+    Points,
+    padded,
+    signed_bars,
+)
+from eigenlens.report.palette import BLUE, INK, RED
+from eigenlens.report.thinning import largest, thinned
+from eigenlens.wording import shortened, shortened_apart
 
-_MOST_BARS, _MOST_POINTS, _NAMED_POINTS, _MOST_SPOTS = 300, 4000, 4, 300
+_MOST_BARS, _MOST_POINTS, _NAMED_POINTS = 300, 4000, 4
+_MOST_CELLS = 70_000  # Of a raster: the globe at one degree, and more than a panel has pixels.
 _SIGNS = "Red places rise with the mode's time profile, and blue ones fall."
 
 
-def located(fit: ModeFit) -> np.ndarray:
-    """Which places have coordinates."""
+def _located(fit: ModeFit) -> np.ndarray:
+    """The places that have coordinates."""
     points = fit.grid.places.coordinates
-    return np.zeros(0, bool) if points is None else np.isfinite(points).all(axis=1)
+    return np.flatnonzero([] if points is None else np.isfinite(points).all(axis=1))
 
 
-def _add_spots(
-    plot: Plot, axes: Axes, points: np.ndarray, names: np.ndarray, weights: np.ndarray
-) -> None:
-    top = np.argsort(-np.abs(weights), kind="stable")[:_MOST_SPOTS]
-    plot.add_spots(
-        axes, points[top], lambda i: [shortened(names[top[i]]), signed(weights[top[i]], ".3f")]
-    )
+def _raster(fit: ModeFit) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+    """East, north, and the position of the place in each cell."""
+    return fit.grid.raster(np.arange(float(len(fit.place_profiles))))
 
 
-def draw_bars(fit: ModeFit, modes: list[int]) -> Plot:
-    plot = Plot(
-        "Place profiles",
-        f"How much each place takes part in each mode. {_SIGNS}",
-        (WIDE, 0.7 + places_height(fit)),
-    )
-    names = np.array(fit.grid.places.labels, object)
-    places, runs = np.arange(len(names)), starts(len(names), _MOST_BARS)
-    panels = plot.subplots(1, len(modes), sharey=True, squeeze=False)[0]
-    for axes, mode in zip(panels, modes, strict=True):
-        weights = fit.place_profiles[:, mode]
-        edges = np.r_[runs, len(names)] - 0.5
-        for extreme, colour in ((np.maximum, RED), (np.minimum, BLUE)):
-            ends = extreme(extreme.reduceat(weights, runs), 0)
-            if len(runs) > _MOST_BARS // 4:
-                axes.stairs(ends, edges, orientation="horizontal", fill=True, color=colour)
-            else:
-                axes.barh(runs[ends != 0], ends[ends != 0], 0.75, color=colour)
-        axes.axvline(0, color=FAINT, linewidth=0.7)
-        axes.spines["left"].set_visible(False)
-        axes.tick_params(axis="y", length=0)
-        axes.locator_params(axis="x", nbins=4)
-        heading(axes, mode_title(fit, mode))
-    label_places(panels[0], fit)
-    plot.settle()
-    for axes, weights in zip(panels, fit.place_profiles.T[modes], strict=True):
-        _add_spots(plot, axes, np.column_stack([weights, places]), names, weights)
-    return plot
+def has_map(fit: ModeFit) -> bool:
+    return len(_located(fit)) > 0 or _raster(fit) is not None
 
 
-def draw_maps(fit: ModeFit, modes: list[int]) -> Plot:
-    places, known = fit.grid.places, np.flatnonzero(located(fit))
-    assert places.coordinates is not None
-    caption = f"A point's area shows how much the place takes part in the mode. {_SIGNS}"
-    if lacking := len(places.labels) - len(known):
-        caption += f" Without coordinates, and not shown: {lacking:,}."
-    known = known[thinned(places.coordinates[known], _MOST_POINTS)]
-    points, names = places.coordinates[known], np.array(places.labels, object)[known]
-    across = 3 if len(modes) % 3 == 0 else min(len(modes), 2)
-    down = -(-len(modes) // across)
-    plot = Plot("Map", caption, (WIDE, 3.6 * down))
-    # A degree of longitude shrinks towards the poles.
-    aspect = 1 / max(np.cos(np.radians(points[:, 1].mean())), 0.1) if places.is_geographic else 1
-    panels = [plot.add_subplot(down, across, number + 1) for number in range(len(modes))]
-    profiles, largest = fit.place_profiles[known].T[modes], np.clip(9000 / len(known), 10, 260)
-    for axes, mode, weights in zip(panels, modes, profiles, strict=True):
-        sizes = np.abs(weights) / (np.abs(weights).max() or 1)
-        order = np.argsort(-sizes, kind="stable")
-        areas = largest * (sizes[order] + 0.02)
-        (east, north), colours = points[order].T, np.where(weights[order] < 0, BLUE, RED).tolist()
-        dots = axes.scatter(east, north, areas, colours, alpha=0.75, linewidths=0)
-        dots.set_rasterized(len(known) > _MOST_SPOTS)
-        axes.set(
-            **dict(zip(("xlabel", "ylabel"), map(shortened, places.coordinate_names), strict=False))
-        )
-        axes.set_aspect(aspect, "datalim")
-        axes.margins(0.1)
-        axes.locator_params(nbins=5)
-        axes.ticklabel_format(useOffset=False)
-        heading(axes, mode_title(fit, mode))
-    plot.settle()
-    for axes, weights in zip(panels, profiles, strict=True):
-        top = np.argsort(-np.abs(weights), kind="stable")[:_NAMED_POINTS]
-        ring = unit_circle(8) * (largest**0.5 / 2 - 2) * plot.dpi / 72
-        rims = [
-            axes.transData.inverted().transform(centre + ring)
-            for centre in axes.transData.transform(points[top])
-        ]
-        labels.place(axes, list(map(labels.Label, names[top], rims)), [points, *rims])
-        _add_spots(plot, axes, points, names, weights)
-    return plot
+def bars(subject: ModesSubject, modes: list[int]) -> Chart:
+    profiles, panels = subject.fit.place_profiles, []
+    for mode in modes:
+        weights, at = np.nan_to_num(profiles[:, mode]), np.arange(len(profiles))
+        if len(weights) > _MOST_BARS:  # They would be thinner than a pixel.
+            marks: list[Mark] = [Points(weights, at, subject.places, size=2, opacity=1)]
+        else:
+            marks = signed_bars(weights, (RED, BLUE), subject.places, at)
+        across = Axis(quantity="weight", zero=True)
+        panels.append(Panel(across, subject.place_axis, marks, subject.title(mode)))
+    caption = "How much each place takes part in each mode."
+    caption += f" {_SIGNS}" * (len(profiles) <= _MOST_BARS)
+    size = WIDE, 0.7 + subject.places_height
+    return Chart("Place profiles", caption, panels, size, widths=[1] * len(modes), share_y=True)
+
+
+def maps(subject: ModesSubject, modes: list[int]) -> Chart:
+    """A field as a raster, and other places as points."""
+    fit, places = subject.fit, subject.fit.grid.places
+    titles = [*map(shortened, places.coordinate_names), "", ""]
+    if (raster := _raster(fit)) is not None:
+        east, north, items = raster
+        caption = f"How much each place takes part in the mode. {_SIGNS}"
+        is_flat = east.ndim == 1
+        if not is_flat:  # A curvilinear grid is drawn as it is stored.
+            (north, east), titles = map(np.arange, items.shape), ["Grid column", "Grid row"]
+        step = math.ceil(math.sqrt(items.size / _MOST_CELLS))
+        caption += f" One cell in {step} is drawn in each direction." * (step > 1)
+        x, y = _edges(east[::step]), _edges(north[::step])
+        items = np.nan_to_num(items[::step, ::step], nan=-1).astype(int)
+        marks = [_cells(subject, mode, x, y, items) for mode in modes]
+        limits = (x[0], x[-1]), (y[0], y[-1])
+    else:
+        assert places.coordinates is not None
+        known, is_flat = _located(fit), True
+        caption = f"A point's area shows how much the place takes part in the mode. {_SIGNS}"
+        if lacking := len(places.labels) - len(known):
+            caption += f" Without coordinates, and not shown: {lacking:,}."
+        known = known[thinned(places.coordinates[known], _MOST_POINTS)]
+        east, north = places.coordinates[known].T
+        marks = [_dots(subject, mode, known, east, north) for mode in modes]
+        limits = padded(east), padded(north)
+    aspect = None if raster and not places.is_geographic else 1.0
+    if places.is_geographic and is_flat:  # A degree of longitude shrinks towards the poles.
+        aspect = 1 / max(np.cos(np.radians(north.mean())), 0.1)
+    across, up = map(Axis, titles, limits)
+    panels = [
+        Panel(across, up, own, subject.title(mode), aspect)
+        for mode, own in zip(modes, marks, strict=True)
+    ]
+    columns = 3 if len(modes) % 3 == 0 else min(len(modes), 2)
+    shape = (aspect or 1) * np.ptp(limits[1]) / np.ptp(limits[0])
+    height = float(np.clip(0.8 + 0.8 * shape * WIDE / columns, 2.4, 3.8))
+    size = WIDE, height * -(-len(modes) // columns)
+    return Chart("Map", caption, panels, size, widths=[1] * columns)
+
+
+def _edges(centres: np.ndarray) -> np.ndarray:
+    if len(centres) == 1:
+        return centres + np.array([-0.5, 0.5])
+    padding = np.pad(centres.astype(float), 1, "reflect", reflect_type="odd")
+    return (padding[1:] + padding[:-1]) / 2
+
+
+def _cells(
+    subject: ModesSubject, mode: int, x: np.ndarray, y: np.ndarray, items: np.ndarray
+) -> list[Mark]:
+    weights = subject.fit.place_profiles[:, mode]
+    cells = np.where(items < 0, np.nan, weights[items])
+    return [Heat(x, y, cells, *colour_scale(weights, True), "weight", subject.places, items)]
+
+
+def _dots(
+    subject: ModesSubject, mode: int, known: np.ndarray, east: np.ndarray, north: np.ndarray
+) -> list[Mark]:
+    weights = subject.fit.place_profiles[known, mode]
+    shares = np.abs(weights) / (np.abs(weights).max() or 1)
+    sizes = np.sqrt(np.clip(9000 / len(known), 10, 260) * (shares + 0.02))
+    marks: list[Mark] = []
+    for own, colour in ((weights >= 0, RED), (weights < 0, BLUE)):
+        style = colour, sizes[own], 0.75, {"weight": weights[own]}
+        marks.append(Points(east[own], north[own], subject.places, known[own], *style))
+    top = largest(shares, _NAMED_POINTS)
+    names = shortened_apart(subject.places.names.at(known[top].tolist()), 24)
+    return [*marks, Labels(east[top], north[top], names, INK, 8, False, subject.places, known[top])]

@@ -1,71 +1,67 @@
 """What the page of a check holds."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from eigenlens.apps.monitoring import findings
-from eigenlens.apps.monitoring.check import Check
+from eigenlens.apps.monitoring.assessment import Assessment
 from eigenlens.apps.monitoring.figures import charts
+from eigenlens.errors import InputError
+from eigenlens.report import column_charts
+from eigenlens.report.items import Grouping, Items, Names
 from eigenlens.report.page import Page, Section, file_title, set_aside_terms
-from eigenlens.report.page_figures import page_figure
-from eigenlens.report.page_tables import Cell, PageTable
-from eigenlens.wording import counted, joined, shortened
-
-_MOST_ROWS = 200
+from eigenlens.report.page_tables import Column, PageTable
+from eigenlens.wording import joined, numbered
 
 
-def full_page(check: Check) -> Page:
-    control = page_figure(lambda: charts.draw(check, "control", None))
-    sections = [Section("Row by row", figures=[control])]
-    if check.flagged.any():
-        blame = page_figure(lambda: charts.draw(check, "contributions", None))
-        sections.append(Section("What is to blame", figures=[blame], tables=[_flagged(check)]))
-    sections.append(Section("Methods", [_methods(check)], terms=_column_roles(check)))
-    title = file_title(check.rows.title)
-    facts, cautions = findings.facts(check), findings.cautions(check)
-    return Page("Monitoring", title, facts, findings.findings(check), cautions, sections)
+def full_page(check: Assessment) -> Page:
+    rows, columns = charts.rows_of(check), charts.columns_of(check)
+    episodes = [_episodes(check, rows)] if check.episodes else []
+    sections = [Section("Row by row", (), [[charts.control(check, rows)]], episodes)]
+    blame = [[charts.contributions(check, columns)]] if check.flagged.any() else []
+    with suppress(InputError):  # A stream cannot be read again, and a file may have changed.
+        own = column_charts.contributions_of_selected(
+            rows, check.severity, check.columns, check.contributions_of
+        )
+        blame.insert(0, [own])
+    sections.append(Section("What is to blame", (), blame, [_rows(check, rows)]))
+    if check.missing_by_column.any():
+        missing = column_charts.missing_values(check.missing_by_column, rows.names.count, columns)
+        sections.append(Section("Missing values", figures=[[missing]]))
+    terms = [("Monitored", joined(check.columns, 30)), *set_aside_terms(check.set_aside)]
+    sections.append(Section("Methods", [findings.methods(check)], terms=terms))
+    title = file_title(check.title)
+    title += f" against {file_title(check.reference)}" if check.reference else ""
+    said = findings.facts(check), findings.findings(check), findings.cautions(check)
+    return Page("Monitoring", title, *said, sections)
 
 
-def _flagged(check: Check) -> PageTable:
-    flagged = np.flatnonzero(check.flagged)
-    worst = np.argsort(-findings.excess(check)[flagged], kind="stable")[:_MOST_ROWS]
-    rows = np.sort(flagged[worst]).tolist()
-    names = check.rows.names(rows)
-    ratios = {"T² / limit": (check.t2, check.t2_limit), "Q / limit": (check.q, check.q_limit)}
-    lines = [
-        [
-            Cell(shortened(names[row])),
-            *(_ratio(values.item(row) / limit) for values, limit in ratios.values()),
-            Cell(shortened(check.suspects[row], 24)),
-        ]
-        for row in rows
+def _episodes(check: Assessment, rows: Items) -> PageTable:
+    episodes = check.episodes
+    first, last = np.array([(each.start, each.end) for each in episodes]).T
+    columns = [
+        Column("episode", Names.of(numbered("", len(episodes)))),
+        Column("start", Names.of(rows.names.at(first.tolist())), order=first),
+        Column("end", Names.of(rows.names.at(last.tolist())), order=last),
+        Column("rows", last - first + 1.0, ".0f"),
+        Column("flagged", np.array([each.n_flagged for each in episodes], float), ".0f"),
+        Column("worst / limit", np.array([each.severity for each in episodes]), ".3g"),
+        Column("to blame", Names.of([", ".join(each.suspects) for each in episodes])),
     ]
-    cut = f" Shown are the worst {len(rows)} of {len(flagged):,}." * (len(rows) < len(flagged))
-    headings = [shortened(check.rows.label or "row"), *ratios, "most to blame"]
-    return PageTable("Flagged rows", "A ratio above 1 is past the limit." + cut, headings, lines)
+    meaning = "Stretches of rows that chance does not explain. Select one to mark its rows."
+    return PageTable("Episodes", meaning, columns, rows, (first, last))
 
 
-def _ratio(value: float) -> Cell:
-    return Cell(f"{value:,.2f}" if value < 1e6 else f"{value:.2e}", f"{value:.8g}")
-
-
-def _methods(check: Check) -> str:
-    limits = check.limits
-    origin = (
-        "the Beta distribution, and the limit of Q from their own residuals"
-        if limits.fitted
-        else "the F distribution, and the limit of Q from cross-validated residuals"
-    )
-    return (
-        f"A PCA with {counted(limits.k, 'component')} was fitted to {limits.n:,} normal rows. The "
-        f"limit of Hotelling's T² comes from {origin}; together they flag {100 * limits.alpha:g}% "
-        "of normal rows. An alarm means that more rows are flagged than that explains, or that one "
-        "is further out. Contributions are reconstruction-based, on T²/limit + Q/limit."
-    )
-
-
-def _column_roles(check: Check) -> list[tuple[str, str]]:
-    dataset = check.rows.dataset
-    return [
-        ("Monitored", joined(check.columns, 30)),
-        *set_aside_terms(dataset.set_aside if dataset else {}),
+def _rows(check: Assessment, rows: Items) -> PageTable:
+    suspects = np.full(len(check.flagged), -1)
+    suspects[check.flagged] = check.suspect_indices
+    with np.errstate(over="ignore"):
+        ratios = {f"{each.label} / limit": each.values / each.limit for each in check.statistics}
+    columns = [
+        Column(check.label or "row", rows.names),
+        *(Column(heading, values, ".3g") for heading, values in ratios.items()),
+        Column("most to blame", Grouping("", check.suspect_names, suspects)),
     ]
+    meaning = "The flagged rows come first, in their order. A ratio above 1 is past the limit."
+    return PageTable("Rows", meaning, columns, rows, rank=check.flagged.astype(int))

@@ -1,3 +1,0 @@
-"""Moved to eigenlens.wording."""
-
-from eigenlens.wording import *  # noqa: F403

@@ -78,6 +78,7 @@ def test_what_strikes_all_places_is_judged_by_its_season():
 SHAPE = (730, 20)
 SKEWED = {
     "rain": lambda rng: np.round((rng.random(SHAPE) < 0.3) * rng.gamma(0.7, 8, SHAPE)),
+    "desert": lambda rng: (rng.random(SHAPE) < 0.05) * rng.gamma(0.7, 8, SHAPE),
     "shared wet days": lambda rng: (rng.random((730, 1)) < 0.3) * rng.gamma(0.7, 8, SHAPE),
     "concentrations": lambda rng: rng.lognormal(0, 0.6, SHAPE) * rng.lognormal(0, 0.5, (730, 1)),
     "idle machines": lambda rng: (rng.random(SHAPE) < 0.85) * rng.poisson(50, SHAPE) * 1.0,
@@ -90,6 +91,6 @@ SKEWED = {
 @pytest.mark.parametrize("kind", SKEWED)
 def test_of_skewed_readings_only_the_planted_are_incidents(kind):
     readings = SKEWED[kind](np.random.default_rng(0))
-    readings[[30, 400], [1, 3]] = 8 * readings.max()
+    readings[[30, 400], [1, 3]] = 3 * readings.max()
     found = el.modes(readings, robust=True).anomalies
     assert sorted(found.select("time", "place").rows()) == [(30, 1), (400, 3)]

@@ -1,7 +1,6 @@
 """How far each reading lies from its expected value, in standard deviations of normal noise."""
 
 from collections.abc import Callable
-from statistics import NormalDist
 
 import numpy as np
 
@@ -18,7 +17,8 @@ _SKEWED, _ERROR_OF_G = 0.2, 1.6  # The latter over the root of the count, for no
 # The highest quantile that a tail is fitted to leaves this share, and so many readings, above it.
 _TAIL, _FEWEST_IN_TAIL = 0.01, 15
 _TAIL_SPAN = 25  # The lowest leaves so many times more.
-_MOST_SKEW = 2  # Readings over six orders of magnitude. A longer tail is made of incidents.
+# From normal noise to a lognormal over six orders of magnitude. A longer tail is made of incidents.
+_TAIL_POWERS = (0.5, 4)
 _HABIT = 5  # Readings above the least. Fewer may all be incidents.
 _TINY = 1e-3  # Keeps tied quantiles out of the logarithms.
 _ROUTINE = 0.05  # Of the readings. Drops to the least value that are as common are no incidents.
@@ -75,8 +75,9 @@ class Departures:
         if (skewed := self._skewed(active, np.median(drops) > _ROUTINE)).any():
             sizes = quantiles(np.abs(active[:, skewed]), 0.8) / NORMAL_90
             relative = scores[:, skewed] / np.maximum(sizes, 1)
-            high = _normal_equivalents(relative, relative[self._is_active[:, skewed]])
-            low = _normal_equivalents(-relative, -relative[~np.isnan(self._values[:, skewed])])
+            read = relative[~np.isnan(self._values[:, skewed])]
+            high = _normal_equivalents(relative, relative[self._is_active[:, skewed]], len(read))
+            low = _normal_equivalents(-relative, -read, len(read))
             scores[:, skewed] = relative.clip(-MARGIN * low, MARGIN * high)
         return scores
 
@@ -132,16 +133,20 @@ def standardised(values: np.ndarray, expected: np.ndarray, spread: np.ndarray) -
     return np.where(seen, departures / noise, 0)
 
 
-def _normal_equivalents(scores: np.ndarray, sample: np.ndarray) -> np.ndarray:
-    """The normal deviate that is as rare as each score is in the upper tail of `sample`.
+def _normal_equivalents(scores: np.ndarray, sample: np.ndarray, count: int) -> np.ndarray:
+    """The normal deviate that is as rare as each score, if `sample` is the top of `count` readings.
 
-    The tail is that of a shifted lognormal, Tukey's g-distribution, through three quantiles.
+    The tail is a shifted Weibull one, which takes in the normal, the gamma and nearly the
+    lognormal. Its quantiles are a power of the hazard, -log(share above), so three determine it.
     """
-    normal, last = NormalDist(), min(max(_TAIL, _FEWEST_IN_TAIL / len(sample)), 0.1)
-    low, high = (-normal.inv_cdf(share) for share in (min(_TAIL_SPAN * last, 0.5), last))
-    deviates, step = np.linspace(low, high, 3, retstep=True)
-    points = np.quantile(sample, list(map(normal.cdf, deviates)))
+    from scipy.special import ndtri_exp
+
+    last = min(max(_TAIL, _FEWEST_IN_TAIL / len(sample)), 0.1)
+    hazards = np.geomspace(-np.log(min(_TAIL_SPAN * last, 0.5)), -np.log(last), 3)
+    points, step = np.quantile(sample, -np.expm1(-hazards)), np.log(hazards[1] / hazards[0])
     lower, upper = np.maximum(np.diff(points), _TINY)
-    g = np.clip(np.log(upper / lower) / step, _TINY, _MOST_SKEW)
-    growth = 1 - np.expm1(-g * step) * (scores - points[-1]) / upper
-    return np.maximum(deviates[-1] + np.log(np.maximum(growth, _TINY)) / g, 0)
+    power = np.clip(np.log(upper / lower) / step, *_TAIL_POWERS)
+    growth = np.maximum(1 - np.expm1(-power * step) * (scores - points[-1]) / upper, _TINY)
+    return np.maximum(
+        -ndtri_exp(np.log(len(sample) / count) - hazards[-1] * growth ** (1 / power)), 0
+    )

@@ -14,7 +14,7 @@ from eigenlens.apps.modes.intake.column_parts import is_geographic
 from eigenlens.errors import InputError, Parameter, listed
 from eigenlens.io.column_names import column_name
 from eigenlens.statistics.supplementary import Categories
-from eigenlens.tables.parts import as_text
+from eigenlens.tables.labels import as_text
 from eigenlens.wording import gist
 
 _UNSEEN = re.compile("[\0\u200b\ufeff]")

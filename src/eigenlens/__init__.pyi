@@ -19,6 +19,7 @@ from .errors import EigenlensError as EigenlensError
 from .errors import InputError as InputError
 from .errors import TooLargeError as TooLargeError
 from .integrations.estimators import PCA as PCA
+from .integrations.estimators import IncrementalPCA as IncrementalPCA
 from .integrations.estimators import TruncatedSVD as TruncatedSVD
 from .linalg import Eigenpairs as Eigenpairs
 from .linalg import Solution as Solution

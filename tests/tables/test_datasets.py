@@ -86,7 +86,6 @@ def test_other_unusable_files_are_refused(tmp_path):
     np.save("cube.npy", np.zeros((2, 2, 2)))
     np.save("words.npy", np.array([["a"]]))
     np.save("x.npy", X)
-    np.savez("dense.npz", X)
     (tmp_path / "cut.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-8])
     for name in ("fake.parquet", "fake.npz", "book.json"):
         (tmp_path / name).write_text("a,b\n1,2\n")
@@ -95,10 +94,9 @@ def test_other_unusable_files_are_refused(tmp_path):
         "objects.npy": "not a .npy file of plain numbers",
         "cube.npy": r"shape \(2, 2, 2\)",
         "words.npy": "plain numbers",
-        "dense.npz": "no sparse matrix",
         "cut.npy": "damaged",
         "fake.parquet": "not a Parquet file",
-        "fake.npz": "not a sparse .npz",
+        "fake.npz": "damaged",
         "book.json": "save it as CSV",
         "hollow": "has no .csv",
         "": "name is empty",

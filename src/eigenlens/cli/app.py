@@ -36,8 +36,8 @@ def build(verbs: Sequence[str]) -> typer.Typer:
     app = typer.Typer(add_completion=False, context_settings=helping, callback=_common)
     for verb in verbs:
         module = import_module(f"eigenlens.cli.{verb}")
-        settings = getattr(module, "SETTINGS", None)
-        app.command(verb, context_settings=settings)(as_command(module.run))
+        kind, settings = getattr(module, "Command", None), getattr(module, "SETTINGS", None)
+        app.command(verb, cls=kind, context_settings=settings)(as_command(module.run))
     return app
 
 

@@ -77,6 +77,9 @@ def run(
 
 def _matched(dataset: Dataset, model: eigenlens.PCAModel, inverse: bool) -> Dataset:
     variables, scores = mapping.variable_names(model), mapping.score_names(model)
+    lists = getattr(dataset.shards[0], "vectors", None)
+    if inverse and lists and len(lists.places) == len(scores):  # As `apply` wrote them.
+        scores = list(lists.places)
     needed, given = (scores, variables) if inverse else (variables, scores)
     if not has_columns(dataset, needed) and has_columns(dataset, given) and dataset.has_header:
         holds, change = ("measurements", "leave out") if inverse else ("scores", "add")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -48,12 +48,21 @@ def write_mapped(path: Path, model: Any, dataset: Dataset, *, inverse: bool = Fa
     """
     names, tally = variable_names(model) if inverse else score_names(model), Tally()
     results = _results(model, "inverse_transform" if inverse else "transform", dataset, tally)
-    write_table(path, names, map(_as_batch, results), spare=dataset.paths)
+    lists = _lists_column(dataset, names if inverse else ())
+    write_table(path, names, map(_as_batch, results), spare=dataset.paths, vectors=lists)
     return tally
 
 
+def _lists_column(dataset: Dataset, names: Sequence[str]) -> str | None:
+    """Lists go back as lists, under the name that they came with, or that the model knows."""
+    given = getattr(dataset.shards[0], "vectors", None)
+    if given is None or dataset.columns != tuple(given.places):
+        return None
+    return names[0].removesuffix("[0]") if names and names[0].endswith("[0]") else given.column
+
+
 def write_filled(path: Path, model: Any, dataset: Dataset) -> Tally:
-    """Write the dataset with its gaps filled, and a last column that names those of each row."""
+    """Write the dataset with its missing values imputed, and a last column that names them."""
     names, tally = list(dataset.columns or variable_names(model)), Tally()
     results = _results(model, "impute", dataset, tally)
     if path.suffix.lower() == ".npy" or np.iscomplexobj(model.mean):
@@ -101,10 +110,10 @@ def _marked(cells: Any, filled: Any, labels: Any, names: list[str]) -> Any:
     if not isinstance(filled, pl.DataFrame):
         filled = pl.from_numpy(to_host(filled), schema=names, orient="row")
     frame = filled if labels is None else labels.hstack(filled)
-    gaps = np.isnan(to_host(cells))
-    texts: list[str | None] = [None] * len(gaps)
-    for row in np.flatnonzero(gaps.any(axis=1)):
-        texts[row] = "; ".join(names[column] for column in np.flatnonzero(gaps[row]))
+    missing = np.isnan(to_host(cells))
+    texts: list[str | None] = [None] * len(missing)
+    for row in np.flatnonzero(missing.any(axis=1)):
+        texts[row] = "; ".join(names[column] for column in np.flatnonzero(missing[row]))
     return frame.with_columns(pl.Series(unused_name("filled", frame.columns), texts, pl.String))
 
 

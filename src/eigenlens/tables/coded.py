@@ -10,9 +10,9 @@ import polars as pl
 
 from eigenlens.core.machine.pieces import joined
 from eigenlens.errors import InputError, quoted
+from eigenlens.io.batches import stacked
 from eigenlens.io.typed import TypedTable, own_categories
 from eigenlens.tables.dataset import Dataset
-from eigenlens.tables.held import stacked
 
 _LONG = 200_000  # Rows that repay starting the threads.
 

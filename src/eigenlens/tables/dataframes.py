@@ -12,8 +12,9 @@ from eigenlens.core.blocks.subtraction import exceeds_float64
 from eigenlens.core.sources.arrays import objects_as_numbers, require_matrix, sparse_source
 from eigenlens.core.sources.base import is_single
 from eigenlens.core.sources.in_memory import MemorySource
-from eigenlens.errors import InputError, listed
-from eigenlens.tables.names import as_index, names_of
+from eigenlens.errors import InputError, listed, quoted
+from eigenlens.io.options import ReadOptions
+from eigenlens.tables.names import as_index, holds_lists, index_of, names_of
 
 _LEAST_ROWS_IN_PLACE = 20_000  # Shorter columns are quicker to copy into one array.
 
@@ -110,9 +111,12 @@ def _incomplete_columns(block: Any) -> list[int]:
 
 
 class TableSource(MemorySource):
+    """A table of numbers alone. An index that pandas stored in an Arrow table plays no part."""
+
     def __init__(self, table: Any) -> None:
+        self._table, table = table, table.drop_columns(ids) if (ids := index_of(table)) else table
         require_matrix(table.shape)
-        self._table, self.columns = table, names_of(table)
+        self.columns = names_of(table)
         if len(set(self.columns)) < len(self.columns):
             repeated = [name for name, count in Counter(self.columns).items() if count > 1]
             raise InputError(f"the table repeats the columns {listed(repeated)}; rename them")
@@ -136,7 +140,7 @@ class TableSource(MemorySource):
             for index, cells in changed.items():
                 table.isetitem(index, cells)
             return table
-        names, backend = frame.columns, frame.implementation
+        names, backend = self.columns or (), frame.implementation
         columns = (nw.new_series(names[i], np.array(changed[i]), backend=backend) for i in changed)
         return frame.with_columns(*columns).to_native()
 
@@ -150,3 +154,52 @@ class TableSource(MemorySource):
         if nw.dependencies.is_polars_dataframe(table):
             return type(table)(rows, list(map(str, names())), orient="row")
         return type(table).from_arrays(list(np.ascontiguousarray(rows.T)), list(names()))
+
+
+class ListsSource(TableSource):
+    """A table's column of lists, such as embeddings, which is then the whole matrix."""
+
+    def __init__(self, table: Any, shard: Any) -> None:
+        self._table, self._column = table, shard.vectors.column
+        self.columns = tuple(shard.vectors.places)
+        self.notes = [f"analysed the lists in {quoted(self._column)}, and no other column"]
+        MemorySource.__init__(self, shard.load(self.columns))
+
+    def refilled(self, filled: MemorySource) -> Any:
+        import polars as pl
+
+        table, cells = self._table, filled.cells()
+        place = names_of(table).index(self._column)
+        if hasattr(table, "iloc"):
+            table = table.copy()
+            table.isetitem(
+                place, nw.dependencies.get_pandas().Series([*np.array(cells)], table.index)
+            )
+            return table
+        lists = pl.Series(self._column, np.array(cells))
+        if isinstance(table, pl.DataFrame):
+            return table.with_columns(lists)
+        return table.set_column(place, self._column, lists.to_arrow())
+
+
+def _has_lists(table: Any) -> bool:
+    if hasattr(table, "iloc"):
+        kinds = table.dtypes.tolist()
+        return any(
+            holds_lists(table.iloc[:, j]) for j, kind in enumerate(kinds) if kind.kind == "O"
+        )
+    return any(kind in (nw.List, nw.Array) for kind in nw.from_native(table).schema.dtypes())
+
+
+def table_source(table: Any) -> TableSource:
+    """Lists are looked for only once the table has proved not to be plain numbers."""
+    try:
+        return TableSource(table)
+    except InputError:
+        if not (table.shape[0] and _has_lists(table)):
+            raise
+        from eigenlens.tables.in_memory import MemoryTable
+
+        if (shard := MemoryTable(table, ReadOptions())).vectors is None:
+            raise
+    return ListsSource(table, shard)

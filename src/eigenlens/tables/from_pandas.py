@@ -8,6 +8,7 @@ import polars as pl
 
 from eigenlens.errors import InputError, quoted
 from eigenlens.io.typed import own_categories
+from eigenlens.tables.names import holds_lists
 
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal"}
 
@@ -26,6 +27,8 @@ def converted(name: str, column: Any) -> pl.Series:
     elif isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
     kind = column.dtype.kind
+    if kind == "O" and (lists := _lists(name, column)) is not None:
+        return lists
     if kind == "c":
         raise InputError(f"column {quoted(name)} holds complex numbers; pass an array to pca")
     if is_plain(column.dtype):
@@ -40,6 +43,29 @@ def converted(name: str, column: Any) -> pl.Series:
     if kind in "biu":
         return pl.Series(name, column.to_numpy(object, na_value=None).tolist())
     return _text(name, column)
+
+
+def _lists(name: str, column: Any) -> pl.Series | None:
+    """None unless the cells are lists or arrays of numbers."""
+    if not holds_lists(column):
+        return None
+    if hasattr(column.dtype, "pyarrow_dtype"):
+        return pl.Series(name, column.array.__arrow_array__())
+    is_absent = column.isna().to_numpy()
+    try:
+        rows = [np.asarray(cell) for cell in column.to_numpy()[~is_absent]]
+        values = np.concatenate(rows)
+    except ValueError:
+        return None
+    if values.ndim != 1 or values.dtype.kind not in "iuf" or not values.size:
+        return None
+    if len({len(row) for row in rows}) == 1:
+        lists = pl.Series(name, values.reshape(len(rows), -1))
+    else:
+        lists = pl.Series(name, [row.astype(values.dtype) for row in rows])
+    if not is_absent.any():
+        return lists
+    return lists.gather(pl.Series(np.cumsum(~is_absent) - 1).set(pl.Series(is_absent), None))
 
 
 def _times(name: str, column: Any) -> pl.Series | None:

@@ -3,10 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from eigenlens import progress
-from eigenlens.io.batches import Batch
+from eigenlens.io.batches import Batch, stacked
 from eigenlens.io.shard import Shard
 
 
@@ -41,18 +39,3 @@ class HeldShard:
         for (values, frame), share in self._batches:
             chosen = pl.DataFrame([frame[name] for name in labels]) if labels else None  # type: ignore[index]
             yield Batch(values[:, places], chosen), share
-
-
-def stacked(blocks: list[Any]) -> Any:
-    """A reader's consecutive values as one."""
-    if len(blocks) == 1:
-        return blocks[0]
-    if all(hasattr(block, "lazy") for block in blocks):
-        import polars as pl
-
-        return pl.concat(blocks, how="vertical_relaxed")
-    if hasattr(blocks[0], "tocsr"):
-        import scipy.sparse
-
-        return scipy.sparse.vstack(blocks, format="csr")
-    return np.concatenate([np.asarray(block) for block in blocks])

@@ -11,10 +11,11 @@ import polars as pl
 from eigenlens.errors import InputError
 from eigenlens.io import roles
 from eigenlens.io.column_names import column_name, unused_name, usable_names
+from eigenlens.io.options import ReadOptions
 from eigenlens.io.roles import Role
 from eigenlens.io.typed import TypedTable
 from eigenlens.tables.from_pandas import converted, is_plain
-from eigenlens.tables.names import names_of
+from eigenlens.tables.names import index_of, names_of
 
 
 class MemoryTable(TypedTable):
@@ -24,7 +25,9 @@ class MemoryTable(TypedTable):
     for those named None.
     """
 
-    def __init__(self, table: Any, levels: Sequence[str | None] | None = None) -> None:
+    def __init__(
+        self, table: Any, options: ReadOptions, levels: Sequence[str | None] | None = None
+    ) -> None:
         title, given = "the table", names_of(table)
         if not table.shape[0]:
             raise InputError("the table is empty; pass rows and columns of numbers")
@@ -37,7 +40,9 @@ class MemoryTable(TypedTable):
             else:
                 self._columns = pl.DataFrame(table.rename_columns(names)).to_dict()
             schema = {name: column.dtype for name, column in self._columns.items()}
-            super().__init__(title, schema, table.shape[0], given[:1] == ("",))
+            super().__init__(
+                title, schema, table.shape[0], given[:1] == ("",), options, index_of(table)
+            )
             return
         index = _id(table.index, names) if levels is None else _levels(table.index, levels, names)
         self._id = index[0].name if index and levels is None else None
@@ -50,7 +55,7 @@ class MemoryTable(TypedTable):
                 self._columns[name] = converted(name, table.iloc[:, place])
             schema[name] = self._columns[name].dtype if name in self._columns else _kind(dtype)
         first = next((name for name in levels or () if name is not None), given[0] if given else 0)
-        super().__init__(title, schema, table.shape[0], first == "" and self._id is None)
+        super().__init__(title, schema, table.shape[0], first == "" and self._id is None, options)
 
     def roles(self) -> dict[str, Role]:
         return super().roles() | ({} if self._id is None else {self._id: Role(roles.ID, True)})

@@ -45,9 +45,9 @@ def open_in_memory(data: Any) -> MemorySource | None:
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
         return arrays.sparse_source(data)
     if (table := as_table(data)) is not None:
-        from eigenlens.tables.dataframes import TableSource
+        from eigenlens.tables.dataframes import table_source
 
-        return TableSource(table)
+        return table_source(table)
     library = _library(data)
     if "dask" in library:
         return None

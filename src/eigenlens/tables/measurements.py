@@ -11,11 +11,10 @@ from eigenlens.core.blocks.kinds import Block
 from eigenlens.core.sources.base import Pass, Source
 from eigenlens.errors import InputError, Parameter
 from eigenlens.io.ahead import read_ahead
-from eigenlens.io.batches import Batch
+from eigenlens.io.batches import Batch, stacked
 from eigenlens.io.shard import Shard
 from eigenlens.tables import file_source
 from eigenlens.tables.extremes import Extremes
-from eigenlens.tables.held import stacked
 from eigenlens.tables.matrices import block_source, open_matrix
 from eigenlens.tables.matrix_shard import MatrixShard
 from eigenlens.tables.missing_codes import masked, refuse_codes
@@ -116,8 +115,6 @@ class Measurements:
             *cause, last = error.message.parts
             if self.is_matched and isinstance(last, Parameter) and last.name == "exclude":
                 raise InputError(*cause[:-1]) from error
-            if self.is_matched and str(error).endswith("--exclude"):
-                raise InputError(str(error).rpartition(", or leave")[0]) from error
             raise
 
 

@@ -60,6 +60,22 @@ def names_of(table: Any) -> tuple[str, ...]:
     return tuple(_name(label, levels) for label in labels)
 
 
+def index_of(table: Any) -> list[str]:
+    """The columns of an Arrow table in which pandas stored its index."""
+    metadata = table.schema.metadata if hasattr(type(table), "column_names") else None
+    if not metadata:
+        return []
+    from eigenlens.io.typed import stored_index
+
+    return [name for name in stored_index(metadata.get(b"pandas")) if name in table.column_names]
+
+
+def holds_lists(column: Any) -> bool:
+    """Whether the first value of a pandas column is a list or an array."""
+    first = column.iloc[:1] if column.iloc[:1].notna().all() else column.dropna().iloc[:1]
+    return any(isinstance(cell, list | np.ndarray) for cell in first)
+
+
 def as_index(pandas: Any, names: Sequence[str], heading: str | None = None) -> Any:
     """A pandas index of the labels that these names stand for."""
     if not (names and all(isinstance(name, Name) for name in names)):

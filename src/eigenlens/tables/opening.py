@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.core.sources.base import Source
-from eigenlens.tables.matrices import open_in_memory, open_matrix  # noqa: F401
+from eigenlens.tables.matrices import open_matrix
 
 
 def is_read(data: object) -> bool:

@@ -106,7 +106,7 @@ def read(
     else:
         dataset = _in_memory(path_or_table, options, codes)
     if chosen or excluded:
-        samples = {name for shard in dataset.shards for name in getattr(shard, "samples", ())}
+        samples = {name for shard in dataset.shards for name in shard.samples}
         known, taken = (
             samples | dataset.selection.found.names.keys(),
             samples & {*options.columns, *options.exclude},
@@ -133,14 +133,14 @@ def _in_memory(data: Any, options: ReadOptions, codes: Sequence[float]) -> Datas
     from eigenlens.tables.in_memory import MemoryTable
 
     _refuse(options, ("na", "key"), "applies to files; leave it out for a table in memory")
-    return _of_shard(MemoryTable(table), options, table)
+    return _of_shard(MemoryTable(table, options), options, table)
 
 
 def index_as_columns(dataset: Dataset, names: Sequence[str | None]) -> Dataset:
     """A pandas table with each level of its index as a column of that name, or none for None."""
     from eigenlens.tables.in_memory import MemoryTable
 
-    shards = [MemoryTable(dataset.table, names)]
+    shards = [MemoryTable(dataset.table, dataset.options, names)]
     selection = Selection(FoundRoles(shards), dataset.choice)
     return replace(dataset, shards=shards, selection=selection).assign()
 

@@ -66,7 +66,7 @@ def open_shards(
 
 def _difference(first: Shard, other: Shard) -> str | None:
     ours, theirs = dict.fromkeys(first.names or ()), dict.fromkeys(other.names or ())
-    if getattr(other, "kind", type(other)) != getattr(first, "kind", type(first)):
+    if other.kind != first.kind:
         return "is in another format"
     if lacking := [name for name in ours if name not in theirs]:
         return f"lacks {listed(lacking)}"

@@ -13,8 +13,10 @@ from eigenlens.statistics.supplementary import ratio
 
 LEVEL = 0.95
 RESAMPLES, FEWEST_RESAMPLES = 500, 20  # They give an interval's width to about 3% and 16%.
-# Multiply-adds that take about half a second on one core, and what other steps cost in them.
-_CHEAP_WORK, _DRAW, _EIGH, _ELEMENTWISE = 6e9, 200, 20, 100
+# Nanoseconds on one slow core, as measured: for a cell that is drawn or rescaled, an entry of a
+# matrix that is decomposed, and a multiply-add.
+_CELL, _ENTRY, _PRODUCT = 5, 80, 0.05
+_CHEAP = 0.7e9  # So that an estimate that is somewhat low still means under a second.
 
 
 class Intervals(NamedTuple):
@@ -67,9 +69,8 @@ def _factors(differences: np.ndarray, reach: np.ndarray | float) -> np.ndarray:
 
 
 def is_cheap(rows: int, width: int, k: int, rescaled: bool) -> bool:
-    """Whether the usual number of resamples takes well under a second, judged by size alone."""
+    """Whether the usual number of resamples takes under a second, judged by size alone."""
     rank = min(rows - 1, width)
-    work = rows * (_DRAW + rank * (rank + _EIGH)) + _EIGH * rank**2 * (rank + _ELEMENTWISE / 4)
-    if rescaled:
-        work += width * (k + 1) * (rank + _ELEMENTWISE)
-    return RESAMPLES * work <= _CHEAP_WORK
+    cells = rows * rank + 2 * rescaled * width * (k + 1)
+    each = cells * (_CELL + _PRODUCT * rank / 2) + rank**2 * (_ENTRY + 4 * _PRODUCT * rank)
+    return RESAMPLES * each <= _CHEAP

@@ -1,5 +1,8 @@
 """Every kind of block and source behaves alike in a pass over rows."""
 
+import os
+import subprocess
+import sys
 from dataclasses import dataclass
 
 import array_api_strict as xp
@@ -111,3 +114,17 @@ def test_the_limit_of_an_enclosing_control_group(tmp_path, monkeypatch, membersh
     assert memory.available() > 1000
     (tmp_path / limited / file).write_text("1000\n")
     assert memory.available() == 0
+
+
+def test_large_jobs_run_without_the_compiler():
+    script = (
+        "import numpy as np, scipy.sparse as sp, eigenlens as el\n"
+        "rng = np.random.default_rng(0)\n"
+        "stack, x = rng.normal(size=(200_000, 2, 2)), rng.normal(size=(100_000, 8))\n"
+        "assert np.allclose(el.det(stack), np.linalg.det(stack))\n"
+        "assert np.allclose(el.svd(stack).s[:9], np.linalg.svdvals(stack[:9]))\n"
+        "assert np.allclose(el.svd(sp.csr_array(x), 2).s, np.linalg.svdvals(x)[:2])\n"
+        "assert np.allclose(el.pca(x).variances[::-1], np.linalg.eigvalsh(np.cov(x.T)))\n"
+    )
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -22,27 +22,13 @@ class Batch(NamedTuple):
     values: Any  # A dense or sparse array, or a polars table.
     labels: pl.DataFrame | None
 
-    def select(self, columns: Sequence[str], labels: Sequence[str]) -> Batch | None:
-        """These columns of a batch whose values are a polars table, if it has them."""
-        import polars as pl
-
-        values, text = self.values.to_dict(), {} if self.labels is None else self.labels.to_dict()
-        if not (values.keys() >= set(columns) and text.keys() >= set(labels)):
-            return None
-        chosen = pl.DataFrame([text[name] for name in labels]) if labels else None
-        return Batch(pl.DataFrame([values[name] for name in columns]), chosen)
-
-    def cut(self, count: int, width: int) -> Iterator[tuple[Batch, float]]:
-        """Its `count` rows in batches of bounded size, each with the share so far."""
-        for rows in row_slices(count, 8 * width, BATCH_BYTES):
-            labels = None if self.labels is None else self.labels[rows]
-            yield Batch(self.values[rows], labels), rows.stop / count
-
 
 def stacked(blocks: Sequence[Any]) -> Any:
     """The values of consecutive batches as one."""
-    if isinstance(blocks[0], np.ndarray):
-        return np.concatenate(blocks)
+    if len(blocks) == 1:
+        return blocks[0]
+    if any(isinstance(block, np.ndarray) for block in blocks):
+        return np.concatenate([np.asarray(block) for block in blocks])
     if hasattr(blocks[0], "tocsr"):
         import scipy.sparse
 

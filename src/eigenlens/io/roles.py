@@ -31,8 +31,6 @@ class Role(NamedTuple):
 
 
 MEASUREMENT = Role(None)
-# Labels stand at a table's sides. Further in, numbers are measurements whatever their name.
-EDGE_COLUMNS = 250
 
 # In a shorter table, 1, 2, 3, ... under an ordinary name may well be a measurement.
 _SHORTEST_RUN = 10

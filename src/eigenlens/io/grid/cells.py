@@ -70,6 +70,17 @@ class Cells:
             *map(frozenset, (percentages, long_integers)),
         )
 
+    def lacks_numbers(self, columns: slice, count: int, spelling: Spelling) -> np.ndarray:
+        """For each of these columns, whether its first `count` rows hold no plain number."""
+        chosen, mark = self.array[:count, columns], spelling.mark or "."
+        waiting = np.arange(chosen.shape[1])
+        for row in chosen:
+            cells = ["0" if type(cell) is float else cell for cell in row[waiting].tolist()]
+            if (values := numbers.parse_plain(cells, mark)) is None:
+                values = np.array([numbers.parse(cell, mark) for cell in cells], float)
+            waiting = waiting[np.isnan(values)]
+        return np.bincount(waiting, minlength=chosen.shape[1]) > 0
+
     def values(self, positions: Sequence[int], spelling: Spelling, notes: list[str]) -> np.ndarray:
         """These columns as float64, with NaN where a value is missing."""
         chosen = self.array[:, positions]

@@ -24,7 +24,7 @@ def aligned(cells: Row, below: Sequence[Row], pattern: Pattern) -> Row:
         cells = ([cells[0][1:].strip()] if cells[0] != "#" else []) + cells[1:]
     if pattern.fits(cells):
         return cells[:width]
-    if len(cells) == width - 1 > 1 and (rows := [row for row in below if len(row) == width]):
+    if len(cells) == width - 1 > 1 and (rows := [row for row in below[:50] if len(row) == width]):
         if not any(row[-1] for row in rows):
             return [*cells, ""]
         row_names = [row[0] for row in rows]

@@ -81,7 +81,8 @@ def starts_table(record: Record, previous: Record, pattern: Pattern) -> bool:
 
 
 def _is_heading(cells: list[str], pattern: Pattern) -> bool:
-    cells = cells[: pattern.width] if pattern.fits(cells) else cells
+    is_short = len(cells) == pattern.width - 1  # Spaces cannot show a blank corner.
+    cells = cells[: pattern.width] if pattern.fits(cells) else [""] * is_short + cells
     names = [cells[j] for j in pattern.numeric] if len(cells) == pattern.width else []
     words = {name for name in names if is_word(name)}
     return 2 * len(words) > len(names) and pattern.is_metadata(cells)

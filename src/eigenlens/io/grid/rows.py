@@ -14,6 +14,9 @@ Cell = str | float  # Workbooks and Parquet files store numbers as such.
 PROBED_COLUMNS = 200
 _PROBED_ROWS = 30
 _CAPTION = re.compile(r".*[^\W\d].*:")  # Such as "Unit:".
+_PERIOD = re.compile(
+    r"(?:[^\W\d]{3,9}[-. ]+|Q\d[- ])?(?:1\d|20)\d\d(?:[-: ]?[QMW]\d\d?|\d\d|\d{4})?"
+)
 
 
 class Record(NamedTuple):
@@ -44,6 +47,16 @@ def spelled(cell: Cell) -> str:
     return cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
 
 
+def _is_time(cell: str) -> bool:
+    """Whether it is a date, or a period such as 1990, 199001, 1990Q1 or Jan 1990."""
+    return is_date(cell) or _PERIOD.fullmatch(cell) is not None
+
+
+def _are_periods(cells: list[str]) -> bool:
+    """Numbers that could be years are so only if they run in order."""
+    return len(cells) > 4 and all(map(_is_time, cells)) and sorted(cells) in (cells, cells[::-1])
+
+
 class Pattern(NamedTuple):
     """The width and the types on which a table's rows agree. Columns are given by position."""
 
@@ -67,11 +80,13 @@ class Pattern(NamedTuple):
             filled = [cell for cell in cells if not is_missing(cell)]
             if filled and 2 * sum(map(is_meant_as_number, filled)) >= len(filled):
                 numeric.append(position)
-            elif 2 * sum(map(is_date, filled)) > len(cells):
+            elif 2 * sum(map(_is_time, filled)) > len(cells):
                 dated.append(position)
             if len(numeric) == PROBED_COLUMNS:
                 break
         first = next((j for j in range(width) if any(row[j] for row in probed)), 0)
+        if first in numeric[:-1] and _are_periods([row[first] for row in probed]):
+            dated.append(first)
         has_captions = sum(bool(_CAPTION.fullmatch(row[first])) for row in alike) > len(alike) / 2
         return cls(width, numeric, dated, first, has_captions)
 
@@ -125,13 +140,13 @@ class Pattern(NamedTuple):
             return True
         if not self.fits(cells):
             return False
-        if any(is_date(cells[j]) for j in self.dated):
+        if any(_is_time(cells[j]) for j in self.dated):
             return False
         start = cells[self.first]
         if self.first in self.dated and is_word(start) and not re.search(r"\d", start):
             return True
         words = sum(is_word(cells[j]) for j in self.numeric) if words is None else words
         if not words:
-            return all(cell in ("", "-") for cell in cells)
+            return not any(cell.strip("-:") for cell in cells)  # A rule, or dashes for units.
         count = self.count_numbers(cells)  # A unit may be "1".
         return words > count if not start else (words > 1 and words > 2 * count)

@@ -23,10 +23,11 @@ _STATISTICS: dict[str, Callable[[np.ndarray], list[float]]] = {
     r"st(?:andar)?d?[. ]*dev(?:iation)?|s\.?d|std|标准差": lambda x: [x.std(), x.std(ddof=1)],
     r"min(?:imum)?|最小值": lambda x: [x.min()],
     r"max(?:imum)?|最大值": lambda x: [x.max()],
+    r"n|count": lambda x: [len(x)],
     # These count only beside one of the others.
-    r"standard error|s\.?e\.?m?|var(?:iance)?|%? ?(?:cv|rsd)|range|n|count|iqr|q[13]": lambda x: [],
+    r"standard error|s\.?e\.?m?|var(?:iance)?|%? ?(?:cv|rsd)|range|iqr|q[13]": lambda x: [],
 }
-_TOTAL, _MEAN, _MEDIAN, _, _MIN, _MAX, _ = _STATISTICS
+_TOTAL, _MEAN, _MEDIAN, _, _MIN, _MAX, *_ = _STATISTICS
 _LABELS = {
     words: re.compile(rf"(?:{words})[.:]?(?: ?%| ?\(.*\))?:?", re.IGNORECASE)
     for words in _STATISTICS

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eigenlens.io import roles
+from eigenlens.io import batches, roles
 from eigenlens.io.batches import Batch
 from eigenlens.io.grid import numbers, summary_rows
 from eigenlens.io.grid.body import Body
@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 WIDEST_FRAME = 2000
 # Room for titles and notes above a table, beyond the rows that decide its columns' roles.
 _LINES_ABOVE = 200
-_MOST_SAMPLED_CELLS = 800_000  # As Python strings, 50 MB.
+_MOST_SAMPLED_CELLS = 400_000  # As Python strings, 25 MB.
+# Labels stand at a table's sides. Further in, numbers are measurements whatever their name.
+_EDGE_COLUMNS = 250
 _LABEL_COLUMNS = 3  # Where "Subtotal" and the like are looked for.
 
 
@@ -37,7 +39,7 @@ def first_records(records: Iterable[Record]) -> list[Record]:
         head.append(record)
         width, cells = max(width, len(record.cells)), cells + len(record.cells)
         is_enough = len(head) >= roles.sample_size(width) + _LINES_ABOVE
-        if is_enough or (cells >= _MOST_SAMPLED_CELLS and cells >= 4 * width):
+        if is_enough or (cells >= _MOST_SAMPLED_CELLS and cells >= 3 * width):
             break
     return head
 
@@ -86,10 +88,8 @@ class CellTable:
         self._has_blank_corner = layout.heading is not None and not layout.heading[0]
         self._cells, self._sampled = Cells(rows, names, places), roles.sample_size(self.width)
         self.spelling = self._cells.spelling(spelling, self._sampled)
-        self._values, self._is_parsed = (
-            np.empty(self._cells.array.shape),
-            np.zeros(self.width, bool),
-        )
+        self._values = np.empty(self._cells.array.shape)
+        self._is_parsed = np.zeros(self.width, bool)
         if self.spelling.mark == "," and options.decimal is None:
             notes.append("read commas as decimal marks")
         if self.spelling.percentages:
@@ -102,15 +102,10 @@ class CellTable:
     def roles(self) -> dict[str, Role]:
         names = list(self.positions)
         found = dict.fromkeys(names, roles.MEASUREMENT)
-        inner = slice(roles.EDGE_COLUMNS, max(roles.EDGE_COLUMNS, self.width - roles.EDGE_COLUMNS))
         is_open = np.ones(self.width, bool)
-        if (cells := self._cells.array[: self._sampled, inner]).size:
-            text = cells.ravel().tolist()
-            text = (
-                ["0" if type(c) is float else c for c in text] if float in map(type, text) else text
-            )
-            if (values := numbers.parse_plain(text, self.spelling.mark or ".")) is not None:
-                is_open[inner] = np.isnan(values.reshape(cells.shape)).all(axis=0)
+        if self.width > 2 * _EDGE_COLUMNS:
+            inner = slice(_EDGE_COLUMNS, -_EDGE_COLUMNS)
+            is_open[inner] = self._cells.lacks_numbers(inner, self._sampled, self.spelling)
         for position in np.flatnonzero(is_open).tolist():
             found[names[position]] = self._role(names[position], position)
         return found | self.known_roles
@@ -150,7 +145,8 @@ class CellTable:
         if len(columns) <= WIDEST_FRAME:
             values = self._cells.frame(positions, parsed, self.spelling)
         text = self._cells.labels(self.at(labels)) if labels else None
-        return Batch(values, text).cut(count, len(columns))
+        for rows in batches.row_slices(count, 8 * len(columns), batches.BATCH_BYTES):
+            yield Batch(values[rows], None if text is None else text[rows]), rows.stop / count
 
     def split(self) -> list[CellTable]:
         return [self]

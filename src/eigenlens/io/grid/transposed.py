@@ -20,9 +20,8 @@ from eigenlens.io.roles import Role
 MAX_TRANSPOSED_CELLS = 20_000_000
 # Numbers that describe a gene, a probe or a peak. No sample is called so.
 _ANNOTATION = re.compile(
-    r"(gene |transcript |exon |effective |entrez ?|row |probe |feature )*"
-    r"(length|len|width|chr|chrom|chromosome|strand|position|gc( content)?|entrez(id)?|gene|id"
-    r"|m ?z|rt|retention time|total|sum|mean|p ?value|padj|fdr|log ?fc|base mean)"
+    r"(\D+ )?(length|len|size|width|bp|chr|chrom|chromosome|strand|position|gc( content)?|gene|id"
+    r"|entrez(id)?|m ?z|rt|retention time|total|sum|mean|p ?value|padj|fdr|log ?fc)( bp| kb| min)?"
 )
 
 

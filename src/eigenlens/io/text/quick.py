@@ -1,8 +1,7 @@
-"""The quick way from a block to values: a library's parser, trusted only where it must be right."""
+"""The quick way from a block to values: polars' parser, trusted only where it must be right."""
 
 from __future__ import annotations
 
-import io
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _BLANK_LINES = re.compile(rb"\n[\n\r ]*\n")
+_ROW_END, _NO_SEPARATOR = "\x1e", "\x1f"  # Control characters that no table holds.
 
 
 class Wanted(NamedTuple):
@@ -44,7 +44,7 @@ def parse_block(data: bytes, wanted: Wanted) -> Parsed | None:
     """
     if b'"' in data and data.count(b'"') % 2:
         return None  # A lone quote can make polars panic.
-    parse = _by_numpy if len(wanted.numbers) > WIDEST_FRAME else _by_polars
+    parse = _as_one_column if len(wanted.numbers) > WIDEST_FRAME else _as_table
     if not data[:1].isspace() and (found := parse(data, wanted)) is not None:
         return Parsed(*found, found[1])
     tidy = _BLANK_LINES.sub(b"\n", data).lstrip(b"\r\n")
@@ -55,38 +55,43 @@ def parse_block(data: bytes, wanted: Wanted) -> Parsed | None:
     return found and Parsed(*found, data.count(b"\n"))
 
 
-def _by_numpy(data: bytes, wanted: Wanted) -> tuple[Batch, int] | None:
-    """For wide rows of plain numbers."""
-    names, numbers, labels, spelling = wanted
-    if spelling.mark == "," or spelling.percentages or spelling.long_integers:
-        return None
-    is_text = np.ones(len(names), bool)
-    is_text[numbers] = False
-    text: dict[int, list[str]] = {position: [] for position in np.flatnonzero(is_text).tolist()}
-    keepers = {j: lambda cell, kept=kept: kept.append(cell) or 0 for j, kept in text.items()}
-    try:
-        values = np.loadtxt(
-            io.BytesIO(data),
-            delimiter=spelling.separator,
-            converters=keepers,  # type: ignore[arg-type]
-            comments=None,
-            quotechar='"',
-            ndmin=2,
-            encoding="utf_8",
-        )
-    except ValueError:
-        return None
-    if values.shape != (_count_lines(data), len(names)) or not all(j in text for j in labels):
-        return None
-    if not labels:
-        return Batch(values[:, numbers], None), len(values)
+def _as_one_column(data: bytes, wanted: Wanted) -> tuple[Batch, int] | None:
+    """For wide rows: each cell is read as a line, and a marker follows each row's last."""
     import polars as pl
 
-    columns = [pl.Series(names[j], [c.strip() or None for c in text[j]], pl.String) for j in labels]
-    return Batch(values[:, numbers], pl.DataFrame(columns)), len(values)
+    names, numbers, labels, spelling = wanted
+    separator, step = spelling.separator, len(names) + 1
+    if spelling.percentages or spelling.long_integers or not data.endswith(b"\n"):
+        return None
+    marked = data.replace(b"\n", f"{separator}{_ROW_END}{separator}".encode())
+    count = (len(marked) - len(data)) // 2
+    try:
+        cells = pl.read_csv(
+            marked.replace(b"\r", b""),
+            has_header=False,
+            separator=_NO_SEPARATOR,
+            eol_char=separator,
+            schema={"cell": pl.String},
+        ).to_series()
+    except pl.exceptions.PolarsError:
+        return None
+    if len(cells) != count * step or not cells[step - 1 :: step].eq_missing(_ROW_END).all():
+        return None
+    at = np.array(numbers, int)
+    values = cells.cast(pl.Float64, strict=False).to_numpy().reshape(count, step)[:, at]
+    rows, columns = np.nonzero(np.isnan(values) | (spelling.mark == ","))
+    if len(rows):
+        rest = _numbers(cells.gather(rows * step + at[columns]), spelling, False)
+        if rest is None:
+            return None
+        values[rows, columns] = rest.to_numpy()
+    if np.isnan(values).all(axis=1).any():
+        return None  # It may be an empty row.
+    text = [cells[j::step].str.strip_chars().alias(names[j]) for j in labels]
+    return Batch(values, pl.DataFrame(text) if labels else None), count
 
 
-def _by_polars(data: bytes, wanted: Wanted) -> tuple[Batch, int] | None:
+def _as_table(data: bytes, wanted: Wanted) -> tuple[Batch, int] | None:
     import polars as pl
 
     names, numbers, labels, spelling = wanted
@@ -162,10 +167,6 @@ def _numbers(text: pl.Series, spelling: Spelling, in_percent: bool) -> pl.Series
     return parsed["value"] if parsed["known"].all() else None
 
 
-def _count_lines(data: bytes) -> int:
-    return data.count(b"\n") + (not data.endswith(b"\n"))
-
-
 def _is_faithful(frame: pl.DataFrame, data: bytes, spelling: Spelling) -> bool:
     """Rule out what polars reads without complaint, but not as the careful reader would."""
     import polars as pl
@@ -175,8 +176,10 @@ def _is_faithful(frame: pl.DataFrame, data: bytes, spelling: Spelling) -> bool:
         return sum(int(column.str.count_matches(character, literal=True).sum()) for column in text)
 
     separator = spelling.separator
-    if b'"' in data and (_count_lines(data) != frame.height or f'{separator} "'.encode() in data):
-        return False
+    if b'"' in data:
+        lines = data.count(b"\n") + (not data.endswith(b"\n"))
+        if lines != frame.height or f'{separator} "'.encode() in data:
+            return False
     # It takes "1.234" for a fraction even where commas are the decimal mark.
     if spelling.mark == "," and b"." in data and data.count(b".") != in_text("."):
         return False

@@ -77,10 +77,10 @@ def _head(source: TextSource, line: int) -> Block:
         block = next(source.blocks(size, line))
         lines = block.data.count(b"\n")
         # A few rows of a very wide table are all that is sampled.
-        is_enough = lines >= _HEAD_LINES or (lines >= 6 and len(block.data) > 8 * _FIRST_BYTES)
+        is_enough = lines >= _HEAD_LINES or (lines >= 3 and len(block.data) > 4 * _FIRST_BYTES)
         if block.is_last or (is_enough and block.data.strip()) or size >= batches.PART_BYTES:
             return block
-        size = min(4 * max(size, len(block.data)), batches.PART_BYTES)
+        size = min(3 * max(size, len(block.data)), batches.PART_BYTES)
 
 
 def _records(
@@ -134,14 +134,10 @@ class TextFile:
         sample = CellTable(rows, layout, source.path, self._places, given, self.notes, options)
         self.names, self.has_header, self.width = sample.names, sample.has_header, sample.width
         self.n_rows = 0 if start.is_last and not sample.n_rows else None
-        self._roles, self._spelling, self._positions = (
-            sample.roles(),
-            sample.spelling,
-            sample.positions,
-        )
+        self._roles, self._spelling = sample.roles(), sample.spelling
+        self._positions = sample.positions
         self._span: range | None = None  # The bytes of a part; None for the whole file.
         self._before: list[TextFile] = []  # For the last part, the others.
-        self._held: Batch | None = None
 
     def roles(self) -> dict[str, Role]:
         """Columns that start empty are followed down to their first values."""
@@ -169,25 +165,15 @@ class TextFile:
         return int(8 * len(columns) * self._row_estimate)
 
     def load(self, columns: Sequence[str]) -> np.ndarray | pl.DataFrame:
-        """Whoever loads the values will want the labels, so both are kept from the one parse."""
-        chosen, is_kept = set(columns), self._span is None and len(columns) <= WIDEST_FRAME
-        labels = [name for name, role in self._roles.items() if role.taken_for and is_kept]
-        labels = [name for name in labels if name not in chosen]
         found = []
-        for batch, share in self.read(columns, labels):
+        for batch, share in self.read(columns, ()):
             progress.report("reading", share)
-            found.append(batch)
-        values = stacked([batch.values for batch in found] or [np.empty((0, len(columns)))])
-        if is_kept and found and (self._held is None or len(columns) > self._held.values.width):
-            # In one piece, the caller's arrays are views of what is kept.
-            text = stacked([batch.labels for batch in found]) if labels else None
-            self._held = Batch(values := values.rechunk(), text)
-        return values
+            found.append(batch.values)
+        return stacked(found or [np.empty((0, len(columns)))])
 
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
-        if self._held is None or (held := self._held.select(columns, labels)) is None:
-            return self._parse(self._wanted(columns, labels))
-        return held.cut(self._held.values.height, len(columns))
+        at = self._positions.__getitem__
+        return self._parse([*map(at, columns)], [*map(at, labels)])
 
     def split(self) -> list[TextFile]:
         if not self._source.can_seek(self._line):
@@ -198,7 +184,7 @@ class TextFile:
         parts = []
         for size, lines in sizes:
             parts.append(part := copy.copy(self))
-            part._span, part._line, part._held = range(start, start + size), line, None
+            part._span, part._line = range(start, start + size), line
             start, line = start + size, line + lines
         parts[-1]._before = parts[:-1]
         # For the notes on its end, which would stay with the worker.
@@ -206,16 +192,11 @@ class TextFile:
             pass
         return parts
 
-    def _wanted(self, columns: Sequence[str], labels: Sequence[str]) -> quick.Wanted:
-        at = self._positions.__getitem__
-        return quick.Wanted(
-            self.names or (), [*map(at, columns)], [*map(at, labels)], self._spelling
-        )
-
     def _blocks(self) -> Iterator[Block]:
         """The last one holds only the file's last lines."""
         # Callers look at the first batch and then start again, so it should cost little.
-        size = batches.BATCH_BYTES // 2
+        # Wide rows are parsed by way of text, which takes several times their room.
+        size = batches.BATCH_BYTES // (16 if self.width > WIDEST_FRAME else 2)
         blocks: Iterable[Block] = self._source.blocks(size, self._line, min(size, _FIRST_BYTES))
         if self._span is not None:
             is_last = self._span.stop == self._source.size
@@ -231,7 +212,9 @@ class TextFile:
                 yield Block(data[:cut], block.share, False)
             yield block._replace(data=data[cut:]) if block.is_last else block
 
-    def _parse(self, wanted: quick.Wanted) -> Iterator[tuple[Batch, float]]:
+    def _parse(self, values: list[int], labels: list[int]) -> Iterator[tuple[Batch, float]]:
+        wanted = quick.Wanted(self.names or (), values, labels, self._spelling)
+
         def attempt(block: Block) -> tuple[Block, quick.Parsed | None]:
             return block, None if block.is_last else quick.parse_block(block.data, wanted)
 
@@ -269,10 +252,9 @@ class TextFile:
 
     def _earlier(self, count: int, positions: list[int]) -> np.ndarray:
         """These columns in the table's first `count` rows, and in any parts before them."""
-        wanted, pieces = quick.Wanted(self.names or (), positions, [], self._spelling), []
-        for part in self._before:
-            pieces += [np.asarray(batch.values, float) for batch, _ in part._parse(wanted)]
-        own = self._parse(wanted)
+        before = (batch for part in self._before for batch, _ in part._parse(positions, []))
+        pieces = [np.asarray(batch.values, float) for batch in before]
+        own = self._parse(positions, [])
         while count > 0:
             pieces.append(np.asarray(next(own)[0].values, float)[:count])
             count -= len(pieces[-1])

@@ -94,3 +94,8 @@ def test_the_known_groups_of_wines_and_crabs_are_found():
     said = " ".join(el.analyze(classic("crabs"), scale=True, exclude="index").findings)
     assert re.search(r"by sex [^(]* along PC2", said)
     assert re.search(r"by sp [^(]* along PC3", said)
+
+
+def test_varespec_matches_vegan():
+    a = el.analyze(classic("varespec"), 3, preprocess="hellinger")
+    close(a.model.variances, [0.1458563, 0.07907581, 0.0286633], 1e-7)

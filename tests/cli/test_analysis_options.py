@@ -128,3 +128,33 @@ def test_the_summary_shows_every_column_or_both_ends(command):
         cells = np.random.default_rng(0).normal(size=(30, width))
         pl.DataFrame(cells, schema=[f"q{i}" for i in range(width)]).write_csv("t.csv")
         assert shown in command.text("pca t.csv").partition("\n\n")[0].replace("\n ", "")
+
+
+@pytest.mark.parametrize(
+    ("line", "scale"),
+    [
+        ("--scale iris.csv", True),
+        ("iris.csv --scale", True),
+        ("--scale pareto iris.csv", "pareto"),
+        ("iris.csv --scale=Pareto --group Species", "pareto"),
+    ],
+)
+def test_scale_stands_alone_or_takes_a_kind(command, line, scale):
+    result = command.json(f"pca {line} -k 2")
+    assert_allclose(result["variances"], eigenlens.analyze("iris.csv", scale=scale).model.variances)
+
+
+@pytest.mark.parametrize("more", ["", "--rotate varimax"])
+def test_a_saved_model_repeats_the_steps(command, more):
+    steps = "--preprocess log1p,snv --scale pareto -k 2"
+    text = command.text(f"pca usarrests.csv {steps} --scores s.csv --save m.npz {more}")
+    assert "log1p, snv, centred, Pareto-scaled" in text
+    command.text("apply m.npz usarrests.csv -o again.csv")
+    a = eigenlens.analyze("usarrests.csv", 2, preprocess=["log1p", "snv"], scale="pareto")
+    for name in ("s.csv", "again.csv"):
+        assert_allclose(pl.read_csv(name)["PC1", "PC2"], a.scores, atol=1e-12)
+
+
+def test_an_unknown_step_or_scale_is_refused(command):
+    assert "--preprocess takes" in command.refusal("pca iris.csv --preprocess sqrt")
+    assert "pareto or binomial" in command.refusal("pca iris.csv --scale=range")

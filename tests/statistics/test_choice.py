@@ -10,11 +10,11 @@ import scipy.sparse
 
 import eigenlens as el
 from benchmarks.choice import NOISES, SIGNALS, planted
+from eigenlens.decomposition import principal
 from eigenlens.decomposition.options import relative_weights
 from eigenlens.decomposition.principal import Scatter
 from eigenlens.statistics.selection import compare_rules, evidence
 from eigenlens.statistics.selection.edge import Variances, noise_edge
-from eigenlens.tables.dataset import open_dataset
 from eigenlens.tables.opening import open_source
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -33,7 +33,7 @@ def X(random):
 @pytest.fixture(params=["all components", "leading components"])
 def either_way(request, monkeypatch):
     if request.param == "leading components":
-        monkeypatch.setattr(evidence, "_MOST_COMPONENTS", 0)
+        monkeypatch.setattr(principal, "_MOST_COMPONENTS", 0)
 
 
 def found(X, **options):
@@ -153,14 +153,14 @@ def test_uneven_weights_make_no_patterns(random, shape):
 
 def test_a_large_sparse_matrix_is_not_decomposed_whole(random):
     noise = scipy.sparse.random_array((20_000, 5000), density=0.004, rng=random, format="csr")
-    blocks = scipy.sparse.block_diag([np.ones((100, 20))] * 4, "csr")
+    blocks = scipy.sparse.block_diag([scipy.sparse.coo_array(np.ones((100, 20)))] * 4, "csr")
     blocks.resize(noise.shape)
     assert (found(noise), found(noise + blocks)) == (0, 4)
     assert compare_rules(Scatter(open_source(noise)), False)["Gavish-Donoho"] is None
 
 
 def test_the_search_of_a_large_matrix_says_where_it_stopped(random, monkeypatch):
-    monkeypatch.setattr(evidence, "_MOST_COMPONENTS", 0)
+    monkeypatch.setattr(principal, "_MOST_COMPONENTS", 0)
     monkeypatch.setattr(evidence, "_LONGEST_LOOK", 18)
     advice = el.pca(planted(random, 600, 200, 25, "equal", "graded"), "auto").recommendation
     assert (advice.k, "more may" in advice.reason) == (18, True)
@@ -198,7 +198,7 @@ def test_small_real_tables(name, scale):
 @pytest.mark.skipif("EIGENLENS_REFERENCE_DIR" not in os.environ, reason="needs reference data")
 def test_the_decathlon():
     path = Path(os.environ["EIGENLENS_REFERENCE_DIR"], "decathlon.csv")
-    events = open_dataset(path, exclude=["Rank", "Points"])
+    events = el.read(path, exclude=["Rank", "Points"])
     rules = compare_rules(Scatter(open_source(events)), True)
     assert (rules["parallel analysis"], rules["Kaiser"]) == (2, 4)
     assert found(events, scale=True) in (1, 2)

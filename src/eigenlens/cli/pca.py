@@ -3,21 +3,28 @@
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from eigenlens.apps.analysis.observations import Parts
 from eigenlens.apps.analysis.settings import Settings
 from eigenlens.apps.analysis.tables import TABLES
 from eigenlens.cli import mapping, options, outliers, pca_jobs
 from eigenlens.cli.runner import Job, Printout
+from eigenlens.decomposition.preprocessing import STEPS
+from eigenlens.decomposition.scaling import NAMED
+from eigenlens.errors import InputError
 from eigenlens.io.writers import check_table_path
 from eigenlens.report import destinations
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.opening import open_source
 
+_STANDARD = "standard"
+_KINDS = (_STANDARD, *NAMED)
 _analysis_option = options.in_panel("The full analysis")
 
 K = Annotated[
@@ -28,6 +35,19 @@ K = Annotated[
         help="How many components: a count such as 3, a share such as 0.95, auto or all. "
         "Default: all, or auto in a full analysis.",
     ),
+]
+Scale = Annotated[
+    str | None,
+    typer.Option(
+        "--scale",
+        metavar="[KIND]",
+        help="Give each column unit variance; use it for mixed units. KIND may be pareto or "
+        "binomial instead.",
+    ),
+]
+Preprocess = Annotated[
+    list[str] | None,
+    typer.Option("--preprocess", metavar="A,B", help=f"First apply these: {', '.join(STEPS)}."),
 ]
 Whiten = Annotated[bool, typer.Option("--whiten", help="Give the scores unit variance.")]
 Zca = Annotated[bool, typer.Option("--zca", help="Whiten, then turn back to the original columns.")]
@@ -75,11 +95,23 @@ Bootstrap = Annotated[
 ]
 
 
+class Command(TyperCommand):
+    """Lets --scale stand alone, since Typer has no option whose value may be left out."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spelled = [
+            f"{word}={_STANDARD}" if word == "--scale" and after.lower() not in _KINDS else word
+            for word, after in pairwise([*args, ""])
+        ]
+        return super().parse_args(ctx, spelled)
+
+
 def run(
     job: Job,
     file: options.File,
     k: K = None,
-    scale: options.Scale = False,
+    scale: Scale = None,
+    preprocess: Preprocess = None,
     whiten: Whiten = False,
     zca: Zca = False,
     weights: Weights = None,
@@ -106,7 +138,10 @@ def run(
     is_full = any([*outputs, group, rotate, supplementary, bootstrap, matrix not in (None, "data")])
     wanted: Any = "auto" if k == "auto" or (k is None and is_full) else options.parse_k(k)
     alpha = outliers.checked_options(alpha, distances, robust)
-    settings = Settings(wanted, scale, None, rotate, robust, alpha, matrix, n, bootstrap, tol)
+    steps = options.split_names(preprocess, ())
+    settings = Settings(
+        wanted, _scaling(scale), steps, rotate, robust, alpha, matrix, n, bootstrap, tol
+    )
     settings = settings.checked()
     settings.require_applicable(scores=scores, save=save, filled=filled, whiten=whiten, zca=zca)
     job.will_write("report", report, destinations.of_report)
@@ -137,6 +172,12 @@ def run(
     if save is not None:
         model.save(save)
     return Printout(lambda: outcome.summary(dataset), lambda: outcome.fields(dataset))
+
+
+def _scaling(kind: str | None) -> bool | str:
+    if kind is not None and kind.lower() not in _KINDS:
+        raise InputError(f"--scale stands alone, or takes {' or '.join(NAMED)}; got {kind!r}")
+    return kind is not None and (kind.lower() == _STANDARD or kind)
 
 
 def _placed(dataset: Dataset, scheduler: str | None) -> AbstractContextManager[Any]:

@@ -16,7 +16,6 @@ from eigenlens.apps.analysis.study import Study
 from eigenlens.cli import mapping, summary
 from eigenlens.cli.outliers import Flags
 from eigenlens.cli.strict_json import describe_input
-from eigenlens.core.machine.devices import to_host
 from eigenlens.core.sources.base import Source
 from eigenlens.decomposition.principal import Recommendation
 from eigenlens.io.batches import Batch
@@ -43,7 +42,6 @@ class Outcome(NamedTuple):
     """A model, and what the job adds to the summary and to the JSON object."""
 
     model: PCAModel
-    settings: Settings
     flags: Flags | None
     robust_lines: list[str]
     advice: tuple[Recommendation, Mapping[str, int | None]] | None
@@ -58,7 +56,7 @@ class Outcome(NamedTuple):
 
     def summary(self, dataset: Dataset) -> list[str]:
         model, study, labels = self.model, self.study, mapping.component_names(self.model)
-        shape = f"{summary.shape(model.n_rows, dataset.n_columns)}, {treatment(self.settings)}"
+        shape = f"{summary.shape(model.n_rows, dataset.n_columns)}, {treatment(model)}"
         title = f"{'Robust PCA' if self.flags else 'PCA'} of {dataset.title}"
         values, described, remarks = model.variances, [], [*self.robust_lines]
         if self.advice:
@@ -100,7 +98,7 @@ class Outcome(NamedTuple):
         values = study.standard_scores if model.whiten else study.scores
         names = mapping.score_names(model)
         if model.whiten == "zca":
-            values = values @ to_host(model.components)
+            values = values @ model.basis
         if (rotated := study.rotated_scores) is not None:
             values, names = np.hstack([values, rotated]), names + numbered("RC", rotated.shape[1])
         batches = (Batch(values[span], labels) for span, labels in labelled_spans(dataset))
@@ -108,17 +106,16 @@ class Outcome(NamedTuple):
 
 
 def decompose(dataset: Dataset, rows: Source, parts: Parts, settings: Settings) -> Outcome:
-    k, scale, tol, robust = settings.k, settings.scale, settings.tol, settings.robust
     fitting.require_layout(dataset, settings)
     weights = read_weights(dataset, parts.weights)
-    fit = fit_pca(rows, k, scale=scale, weights=weights, robust=robust, tol=tol)
+    fit = fit_pca(rows, weights=weights, **settings.of_fit)
     model, flags, lines = fit.model, None, []
-    if screening := Screening.of(fit, rows, weights):
+    if screening := Screening.of(fit, weights):
         flags = Flags.of(model.outliers(rows, settings.alpha), dataset)
         lines = robust_findings(screening, flags.found, flags.ids)
-    advised = model.recommendation
-    advice = None if advised is None else (advised, compare_rules(fit.scatter, scale, tol))
-    return Outcome(model, settings, flags, lines, advice)
+    advised, scale = model.recommendation, fit.settings.scale
+    advice = advised and (advised, compare_rules(fit.scatter, scale, settings.tol))
+    return Outcome(model, flags, lines, advice)
 
 
 def analyse(
@@ -135,7 +132,7 @@ def analyse(
         written["figures"] = _first_of(export.write_figures(study, outputs.figures))
     flags = Flags.of(study.outliers, dataset) if settings.robust and study.outliers else None
     advice = study.recommendation, study.rules
-    return Outcome(study.model, settings, flags, findings.robust(study), advice, study, written)
+    return Outcome(study.model, flags, findings.robust(study), advice, study, written)
 
 
 def _first_of(paths: list[Path]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.core.machine import memory
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.row_pass import RowPass
-from eigenlens.decomposition.principal import PrincipalComponents
+from eigenlens.decomposition.components import PrincipalComponents
 from eigenlens.statistics.diagnostics.distances import unit
 
 if TYPE_CHECKING:

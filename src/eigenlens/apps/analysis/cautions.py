@@ -12,6 +12,8 @@ from eigenlens.model.result import PCAModel
 from eigenlens.report.units import swamping_cautions
 from eigenlens.wording import counted, gist, joined, percent, shortened, signed
 
+_COST_A_DIMENSION = ("clr", "snv", "derivative")  # Each removes a row's own level.
+
 
 def cautions(study: Study) -> list[str]:
     doubts = [f"In the file, {note}." for note in study.data.notes if note.endswith(SUSPICION)]
@@ -22,7 +24,8 @@ def cautions(study: Study) -> list[str]:
 
 def model_cautions(model: PCAModel, names: Sequence[str]) -> list[str]:
     """Those that need no rows."""
-    swamping = swamping_cautions(model.column_std, names) if model.scale is None else []
+    has_units = model.scale is None and not model.preprocess
+    swamping = swamping_cautions(model.column_std, names) if has_units else []
     return [*missing_cautions(model, names), *swamping]
 
 
@@ -64,6 +67,7 @@ def _columns(study: Study) -> Iterator[str]:
         verb = "is constant and plays" if len(constant) == 1 else "are constant and play"
         yield f"{joined(constant)} {verb} no part."
     expected = min(len(study.spectrum.is_null), len(names) - len(still) - len(study.negative))
+    expected -= sum(step in _COST_A_DIMENSION for step in model.preprocess)
     if study.has_variables and rank < expected:
         yield (
             f"The data has only {counted(rank, 'dimension')}: some columns are exact combinations "

@@ -36,7 +36,7 @@ def facts(study: Study) -> list[str]:
     model = study.model
     shape = [counted(model.n_rows, "row"), counted(len(study.variables), "measurement")]
     return [
-        *([*shape, treatment(study.settings)] if study.matrix == "data" else [subject(study)]),
+        *([*shape, treatment(model)] if study.matrix == "data" else [subject(study)]),
         *([f"{counted(model.n_missing, 'missing value')}"] if model.n_missing else []),
         *(["weighted"] if study.data.is_weighted else []),
         *(["robust"] if model.limits else []),

@@ -38,22 +38,20 @@ def require_layout(dataset: Dataset, settings: Settings) -> None:
 
 
 def _of_rows(data: Observations, settings: Settings) -> Study:
-    counts = None if data.weights is None else data.weights.counts
+    counts = data.weights and data.weights.counts
     fit = fit_pca(
         data.source,
-        settings.k,
-        scale=settings.scale,
         weights=counts,
-        robust=settings.robust,
-        tol=settings.tol,
         fewest=matrices.FEWEST_KEPT,
         further=matrices.FURTHER,
+        **settings.of_fit,
     )
     if not fit.model.column_std.any():
         where = " apart from its outliers" * settings.robust
+        where += " after preprocessing" * bool(fit.model.preprocess)
         raise InputError(
             f"every column of {data.title} is constant{where}; there is nothing to analyse"
         )
-    screening = Screening.of(fit, data.source, counts)
+    screening = Screening.of(fit, counts)
     fitted = replace(data, source=fit.rows, weights=fit.weights, screening=screening)
-    return Study(fitted, settings, fit.model, fit.spectrum, data.source, fit.scatter)
+    return Study(fitted, settings, fit.model, fit.spectrum, fit.observed, fit.scatter)

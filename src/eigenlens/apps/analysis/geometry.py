@@ -11,8 +11,10 @@ from eigenlens.apps.analysis.observations import Observations
 from eigenlens.apps.analysis.settings import Settings
 from eigenlens.core.machine.devices import to_host
 from eigenlens.core.sources.base import Source
-from eigenlens.decomposition.principal import PrincipalComponents, Scatter
+from eigenlens.decomposition.components import PrincipalComponents
+from eigenlens.decomposition.principal import Scatter
 from eigenlens.decomposition.projection import apply
+from eigenlens.decomposition.scaling import Scale
 from eigenlens.io.column_names import placeholder
 from eigenlens.model.result import PCAModel
 from eigenlens.statistics.cloud import Cloud, require_room_for_covariance
@@ -46,7 +48,7 @@ class Geometry:
     Attributes:
         data: With the rows as they were decomposed: imputed and preprocessed.
         spectrum: The same fit as `model` with further components, to show what was left out.
-        observed: The rows as they were given.
+        observed: The rows after preprocessing, with their missing values.
         scatter: What was decomposed.
         matrix: What was given: "data", "covariance", "correlation" or "distance".
         negative: That matrix's negative eigenvalues, as shares of the positive ones' sum.
@@ -74,6 +76,10 @@ class Geometry:
     @property
     def has_variables(self) -> bool:
         return self.matrix != "distance"
+
+    @property
+    def scale(self) -> Scale:
+        return self.model.scale_rule or self.model.scaled
 
     @property
     def rotation_method(self) -> str | None:
@@ -132,13 +138,17 @@ class Geometry:
         if self.has_rows and not self.model.n_missing:
             return self.cloud.covariance(self.weights)
         require_room_for_covariance(self.scatter.width)
-        factor = to_host(self.all_components.components).T * self.all_components.deviations
+        whole = self.all_components
+        factor = whole.basis.T * np.sqrt(whole.variance_ratios)
+        # In wide data the components only come near each column's own variance.
+        factor = ratio(factor, np.linalg.norm(factor, axis=1, keepdims=True))
+        factor *= self.column_deviations[:, None]
         with np.errstate(over="ignore"):
             return factor @ factor.T
 
     @cached_property
     def all_components(self) -> PrincipalComponents:
-        return self.scatter.components(None, self.settings.scale, self.settings.tol)
+        return self.scatter.components(None, self.scale, self.settings.tol)
 
     @cached_property
     def deviations(self) -> np.ndarray:
@@ -159,7 +169,7 @@ class Geometry:
 
     @cached_property
     def loadings(self) -> np.ndarray:
-        return to_host(self.model.components).T.astype(float)
+        return self.model.basis.T.astype(float)
 
     @cached_property
     def spectral_axis(self) -> Axis | None:

@@ -13,7 +13,9 @@ from eigenlens.core.solvers.operator import Weights
 from eigenlens.core.solvers.standardise import Centre
 from eigenlens.core.solvers.truncation import Truncation
 from eigenlens.core.sources.in_memory import MemorySource
-from eigenlens.decomposition.principal import PrincipalComponents, Recommendation, Scatter
+from eigenlens.decomposition.components import PrincipalComponents
+from eigenlens.decomposition.principal import Recommendation, Scatter
+from eigenlens.decomposition.scaling import checked_scale
 from eigenlens.decomposition.summary import Summary
 from eigenlens.errors import InputError, Parameter, quoted
 from eigenlens.io.column_names import placeholder
@@ -53,14 +55,18 @@ def of_covariances(data: Observations, settings: Settings) -> Study:
     summary = Summary(factor, centre, rows, rows, rows, 0.0, False, _EPSILON, data.source.columns)
     scatter = Scatter(summary, Weights(None, rows - 1.0, rows))
     is_correlation = matrix_kind(cells) == "correlation"
-    settings = settings._replace(scale=is_correlation or settings.scale)
+    scale = checked_scale(settings.scale, width, data.source.columns) or is_correlation
+    if getattr(scale, "name", None) == "binomial":
+        raise InputError(
+            Parameter("scale", "binomial"), " needs the columns' means; analyse the genotypes"
+        )
 
-    spectrum = scatter.components(None, settings.scale, settings.tol)
+    spectrum = scatter.components(None, scale, settings.tol)
     rules = None
     if settings.n:
-        advice = recommend(scatter, settings.scale, settings.tol)
+        advice = recommend(scatter, scale, settings.tol)
     else:
-        found = compare_rules(scatter, settings.scale, settings.tol)
+        found = compare_rules(scatter, scale, settings.tol)
         rules = {name: k if name in FREE_OF_SAMPLE_SIZE else None for name, k in found.items()}
         advice = _by_kaiser(rules["Kaiser"] or 0)
     data = replace(data, group=None, categories=())

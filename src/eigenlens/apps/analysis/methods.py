@@ -7,12 +7,24 @@ import numpy as np
 
 from eigenlens.apps.analysis.missing_findings import imputation_method
 from eigenlens.apps.analysis.outlier_findings import robust_method
-from eigenlens.apps.analysis.phrases import both_ends, steps
+from eigenlens.apps.analysis.phrases import SCALINGS, both_ends
 from eigenlens.apps.analysis.study import Study
 from eigenlens.statistics.associations import WINSORISED
 from eigenlens.statistics.rotation import PROMAX_POWER
 from eigenlens.wording import counted, joined, percent
 
+_STEPS = {
+    "log": "the natural logarithm",
+    "log1p": "log(1 + x)",
+    "clr": "the centred log-ratio of each observation (Aitchison 1986)",
+    "hellinger": "the Hellinger transformation of each observation (Legendre and Gallagher 2001)",
+    "snv": "the standard normal variate (SNV) of each observation (Barnes, Dhanoa and Lister 1989)",
+    "derivative": "the first derivative along the variables (finite differences, unsmoothed)",
+}
+_SCALINGS = SCALINGS | {
+    "pareto": "Pareto-scaled (divided by the square root of their standard deviation)",
+    "binomial": "divided by the binomial standard deviation √(2p(1 − p)) of allele frequency p",
+}
 _ROTATIONS = {
     "varimax": "varimax with Kaiser normalisation",
     "promax": f"promax (power {PROMAX_POWER}, from varimax with Kaiser normalisation)",
@@ -36,12 +48,14 @@ def _of_rows(study: Study, software: str) -> Iterator[str]:
         f"Principal component analysis was carried out with {software} on "
         f"{counted(model.n_present, 'observation')} of {_variables(study)}."
     )
+    if steps := [_STEPS[step] for step in model.preprocess]:
+        yield f"Values were first transformed by {', then by '.join(steps)}."
     yield from imputation_method(model)
     yield from robust_method(model, data.screening)
-    matrix = "correlation" if study.settings.scale_power == 1 else "covariance"
+    matrix = "correlation" if model.scaling == "standard" else "covariance"
     yield (
-        f"Variables were {joined(steps(study.settings), 9)}, so the components are the "
-        f"eigenvectors of their {matrix} matrix."
+        f"Variables were centred and {_SCALINGS[model.scaling]}, and the components are the "
+        f"eigenvectors of the resulting {matrix} matrix."
     )
     if data.is_weighted:
         yield "Observations had relative weights w, and variances the divisor Σw − Σw²/Σw."
@@ -51,8 +65,10 @@ def _of_rows(study: Study, software: str) -> Iterator[str]:
 
 def _of_covariances(study: Study, software: str) -> Iterator[str]:
     rows = f" from {counted(study.settings.n, 'observation')}" if study.settings.n else ""
-    is_scaled = study.matrix == "covariance" and study.model.scale is not None
-    scaled = f", with the variables {steps(study.settings)[-1]}" if is_scaled else ""
+    plain = "none" if study.matrix == "covariance" else "standard"
+    scaled = f", with the variables {_SCALINGS[study.model.scaling]}" * (
+        study.model.scaling != plain
+    )
     yield (
         f"Principal component analysis was carried out with {software} on the {study.matrix} "
         f"matrix of {_variables(study)}{rows}{scaled}."

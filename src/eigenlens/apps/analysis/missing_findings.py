@@ -5,21 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from eigenlens.model.result import PCAModel
-from eigenlens.statistics.missing.imputation import missing_shares
 from eigenlens.wording import counted, joined, percent
 
-_MANY = 0.2  # Of the cells.
+# Of the cells. Beyond it, pairs of columns are seen together in under two thirds of the rows.
+_MANY = 0.2
 
 
 def imputation_findings(model: PCAModel) -> list[str]:
     """How many and how, if there were any."""
     if (gaps := model.gaps) is None or not gaps.n_filled:
         return []
-    how = f"from a model of rank {gaps.rank}" if gaps.rank else "with the columns' means"
-    how += " (chosen by cross-validation)" * gaps.cross_validated
+    how = f"from a factor model of rank {gaps.rank}" if gaps.rank else "by the columns' means"
     verb = "was" if gaps.n_filled == 1 else "were"
-    cells = counted(gaps.n_filled, "missing cell")
-    return [f"{cells} ({percent(_share(model))}) {verb} filled {how}."]
+    cells = counted(gaps.n_filled, "missing value")
+    return [f"{cells} ({percent(_share(model))}) {verb} imputed {how}."]
 
 
 def imputation_method(model: PCAModel) -> list[str]:
@@ -27,15 +26,17 @@ def imputation_method(model: PCAModel) -> list[str]:
         return []
     return [
         *found,
-        "The filling is the expected value under a factor model, fitted to the observed cells "
-        "by variational Bayes; all results are those of the completed table.",
+        "The model was fitted to the observed values by variational Bayes (Ilin and Raiko 2010), "
+        "assuming that values are missing at random. Scores are those of the imputed "
+        "observations. The covariance matrix adds the imputed values' conditional covariance, as "
+        "in the EM algorithm, and so estimates that of the complete data.",
     ]
 
 
 def missing_cautions(model: PCAModel, names: Sequence[str]) -> list[str]:
     if (gaps := model.gaps) is None:
         return []
-    found, sparse = [], missing_shares(model) > 0.5
+    found, sparse = [], model.imputer.missing_shares > 0.5
     sparse[list(gaps.empty_columns)] = False
     if empty := [names[index] for index in gaps.empty_columns]:
         verb = "has no values and plays" if len(empty) == 1 else "have no values and play"
@@ -47,10 +48,11 @@ def missing_cautions(model: PCAModel, names: Sequence[str]) -> list[str]:
         found.append(f"More than half of the values are missing in {joined(mostly)}.")
     if _share(model) > _MANY:
         found.append(
-            "Filled cells have no noise, so with this many the leading shares are too high."
+            "With this many missing values, the results rest on their being missing at random, "
+            "and the scores vary less than the variances say."
         )
     return found
 
 
 def _share(model: PCAModel) -> float:
-    return float(missing_shares(model).mean())
+    return float(model.imputer.missing_shares.mean())

@@ -30,15 +30,15 @@ class Screening(NamedTuple):
     left_out: np.ndarray
 
     @classmethod
-    def of(cls, fit: Fit, rows: Source, weights: np.ndarray | None) -> "Screening | None":
-        """Of a fit to these rows with these weights, if it was robust."""
+    def of(cls, fit: Fit, weights: np.ndarray | None) -> "Screening | None":
+        """Of a fit with these weights, if it was robust."""
         if fit.verdict is None:
             return None
         trusted = fit.verdict.trusted
         left_out = ~trusted if weights is None else ~trusted & (weights > 0)
         if fit.model.n_present < fit.model.n_rows:
-            left_out &= count_missing(rows) < rows.width
-        return cls(rows, trusted, left_out)
+            left_out &= count_missing(fit.observed) < fit.observed.width
+        return cls(fit.source, trusted, left_out)
 
 
 def count_missing(rows: Source) -> np.ndarray:

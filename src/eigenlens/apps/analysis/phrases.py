@@ -4,10 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eigenlens.apps.analysis.settings import Settings
 from eigenlens.apps.analysis.study import Study
+from eigenlens.model.result import PCAModel
 from eigenlens.wording import counted, joined, scaling, shortened
 
+SCALINGS = {
+    "none": scaling(False),
+    "standard": scaling(True),
+    "pareto": "Pareto-scaled",
+    "binomial": "scaled binomially",
+    "given": "divided by given constants",
+}
 _MOST_NAMED = 12
 
 
@@ -22,13 +29,9 @@ def both_ends(names: Sequence[str], most: int = _MOST_NAMED) -> str:
     return ", ".join([*map(shortened, names[:3]), "...", *map(shortened, names[-3:])])
 
 
-def steps(settings: Settings) -> list[str]:
-    """What was done to the columns, in order. The last is the scaling."""
-    return ["centred", scaling(bool(settings.scale))]
-
-
-def treatment(settings: Settings) -> str:
-    return ", ".join(steps(settings))
+def treatment(model: PCAModel) -> str:
+    """What was done to the data, in order."""
+    return ", ".join([*model.preprocess, "centred", SCALINGS[model.scaling]])
 
 
 def subject(study: Study, named: bool = False) -> str:

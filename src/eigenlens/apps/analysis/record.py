@@ -24,7 +24,9 @@ def model_fields(model: PCAModel) -> Fields:
     return {
         "n_missing": model.n_missing,
         "gaps": model.gaps and {name: getattr(model.gaps, name) for name in _MISSING},
+        "preprocess": model.preprocess,
         "scaled": model.scaled,
+        "scaling": model.scaling,
         "whiten": model.whiten,
         "robust": model.limits is not None,
         **({"n_trusted": model.limits.n_trusted} if model.limits else {}),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from eigenlens.apps.analysis import export, findings, fitting
 from eigenlens.apps.analysis.methods import methods
 from eigenlens.apps.analysis.observations import Parts
-from eigenlens.apps.analysis.phrases import subject
+from eigenlens.apps.analysis.phrases import SCALINGS, subject
 from eigenlens.apps.analysis.settings import Settings
 from eigenlens.apps.analysis.study import Study
 from eigenlens.apps.analysis.tables import TABLES
@@ -23,7 +23,7 @@ from eigenlens.statistics.sphericity import Bartlett
 from eigenlens.tables.cell_errors import naming_cells
 from eigenlens.tables.labelled import Framing
 from eigenlens.tables.reading import read
-from eigenlens.wording import percent, scaling
+from eigenlens.wording import percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -197,7 +197,8 @@ class Analysis:
 
     def __repr__(self) -> str:
         study, model = self._study, self.model
-        shape = f"{model.n_rows} x {len(model.mean)}, {scaling(model.scaled)}"
+        steps = ", ".join([*model.preprocess, SCALINGS[model.scaling]])
+        shape = f"{model.n_rows} x {len(model.mean)}, {steps}"
         return (
             f"Analysis({shape if study.matrix == 'data' else subject(study)}, k={self.k}, "
             f"{'robust, ' if model.limits else ''}{percent(study.kept_share)} of the variance)"

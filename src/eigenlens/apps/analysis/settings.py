@@ -38,11 +38,9 @@ class Settings(NamedTuple):
     tol: float | None = None
 
     @property
-    def scale_power(self) -> float:
-        """Of its standard deviation, by which each column is divided."""
-        if isinstance(self.scale, str):
-            return 0.5 * (self.scale.lower() == "pareto")
-        return float(isinstance(self.scale, bool | np.bool_) and self.scale)
+    def of_fit(self) -> dict[str, Any]:
+        """The arguments of `fit_pca`."""
+        return {name: getattr(self, name) for name in ("k", "scale", "preprocess", "robust", "tol")}
 
     def checked(self) -> "Settings":
         """The same, with `bootstrap` as a count or None."""

@@ -8,7 +8,6 @@ import numpy as np
 from eigenlens import progress
 from eigenlens.apps.analysis.geometry import Geometry
 from eigenlens.apps.analysis.observations import count_missing
-from eigenlens.core.machine.devices import to_host
 from eigenlens.decomposition.principal import Recommendation
 from eigenlens.errors import InputError, Parameter
 from eigenlens.statistics import bootstrap
@@ -31,6 +30,8 @@ from eigenlens.statistics.supplementary import effective_rows, ratio
 _FEWEST_TESTED = 10
 # Each resample, and KMO, takes a full decomposition: about 0.1 s at this rank.
 _MOST_RANK = 1000
+# The power of its own standard deviation by which each resample's column is divided.
+_RESCALED = {"standard": 1, "pareto": 0.5}
 
 
 class Leading(NamedTuple):
@@ -46,11 +47,11 @@ class Study(Geometry):
     @cached_property
     def recommendation(self) -> Recommendation:
         found = self.model.recommendation
-        return found or recommend(self.scatter, self.settings.scale, self.settings.tol)
+        return found or recommend(self.scatter, self.scale, self.settings.tol)
 
     @cached_property
     def rules(self) -> dict[str, int | None]:
-        return self.own_rules or compare_rules(self.scatter, self.settings.scale, self.settings.tol)
+        return self.own_rules or compare_rules(self.scatter, self.scale, self.settings.tol)
 
     @cached_property
     def sample_size(self) -> float | None:
@@ -126,7 +127,7 @@ class Study(Geometry):
         fitted = self.scatter.components(width, True, self.settings.tol)
         if fitted.is_null.any():
             return None
-        axes = to_host(fitted.components).T[varies].astype(float)
+        axes = fitted.basis.T[varies].astype(float)
         found = adequacy(fitted.variances.astype(float), axes, self.sample_size or np.nan)
         by_variable = np.zeros(len(varies))
         by_variable[varies] = found.kmo_by_variable
@@ -141,7 +142,7 @@ class Study(Geometry):
             return 0
         rows, width = self.scatter.n_rows, self.scatter.width
         drawn = rows if self.has_rows else min(rows, width + 1)
-        rescaled = self.settings.scale_power > 0
+        rescaled = self.model.scaling in _RESCALED
         return bootstrap.RESAMPLES * bootstrap.is_cheap(drawn, width, self.k, rescaled)
 
     @property
@@ -157,8 +158,8 @@ class Study(Geometry):
         progress.report("resampling", None)
         model, fitted = self.model, self.all_components
         fitted = fitted.leading(max(int(np.count_nonzero(~fitted.is_null)), self.k))
-        axes, unit = to_host(fitted.components).T.astype(float), float(fitted.deviations[0])
-        resampler = Resampler(axes, self.k, self.settings.scale_power)
+        axes, unit = fitted.basis.T.astype(float), float(fitted.deviations[0])
+        resampler = Resampler(axes, self.k, _RESCALED.get(model.scaling, 0))
         count, reliability = self.settings.bootstrap or bootstrap.RESAMPLES, np.ones(self.k)
         if self.has_rows:
             (rows,) = self.weights.nonzero()

@@ -1,9 +1,7 @@
 """How many components to keep. docs/methods/choosing-k.md describes the method and its limits."""
 
-from dataclasses import replace
-from typing import Any
-
 from eigenlens.decomposition.principal import Recommendation, Scatter
+from eigenlens.decomposition.scaling import Scale
 from eigenlens.statistics.selection.classic import classic_rules
 from eigenlens.statistics.selection.evidence import Evidence
 from eigenlens.statistics.selection.rule import judge
@@ -11,20 +9,13 @@ from eigenlens.statistics.selection.rule import judge
 __all__ = ["compare_rules", "recommend"]
 
 
-def recommend(scatter: Scatter, scale: bool, tol: float | None = None) -> Recommendation:
+def recommend(scatter: Scatter, scale: Scale, tol: float | None = None) -> Recommendation:
     """The number of components that stand out from noise, which may be 0, and the reason."""
     return judge(Evidence(scatter, scale, tol))
 
 
-def compare_rules(scatter: Scatter, scale: bool, tol: float | None = None) -> dict[str, int | None]:
+def compare_rules(
+    scatter: Scatter, scale: Scale, tol: float | None = None
+) -> dict[str, int | None]:
     """What the well-known rules would keep; None where one does not apply."""
     return classic_rules(Evidence(scatter, scale, tol))
-
-
-def fit_recommended(source: Any, scale: bool, whiten: Any, weights: Any, tol: Any) -> Any:
-    from eigenlens.model.result import PCAModel
-
-    scatter = Scatter(source, weights)
-    advice = recommend(scatter, scale, tol)
-    model = PCAModel.of(scatter.components(max(1, advice.k), scale, tol), whiten=whiten)
-    return replace(model, recommendation=advice)

@@ -4,24 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
-from eigenlens.core.machine.devices import to_host
-from eigenlens.decomposition.principal import PrincipalComponents, Scatter
+from eigenlens.decomposition.components import PrincipalComponents
+from eigenlens.decomposition.principal import Scatter
+from eigenlens.decomposition.scaling import Scale
 
-# Past either size, all components would cost far more than the few that are wanted.
-_MOST_COMPONENTS = 1000
-_MOST_CELLS, _MOST_CELLS_IF_SPARSE = 30_000_000, 2_000_000
 _FIRST_LOOK, _LONGEST_LOOK = 16, 100
 # Values in the noise lie close together and converge slowly, and two digits of them are enough.
 _ROUGH_TOLERANCE = 0.02
 # Beside columns this much larger, a solver may leave a column's correlations to rounding.
 _WIDEST_UNITS = 1e3
-
-
-def is_cheap_to_complete(scatter: Scatter) -> bool:
-    """Whether the rules see all components, so that showing them costs nothing more."""
-    most = min(scatter.n_rows - 1, scatter.width)
-    cells = _MOST_CELLS_IF_SPARSE if scatter.sparse else _MOST_CELLS
-    return most <= _FIRST_LOOK or (most <= _MOST_COMPONENTS and most * scatter.width <= cells)
 
 
 class Evidence:
@@ -33,9 +24,9 @@ class Evidence:
         column_shares: Their shares of the total variance, as they are analysed.
     """
 
-    def __init__(self, scatter: Scatter, scale: bool, tol: float | None = None) -> None:
+    def __init__(self, scatter: Scatter, scale: Scale, tol: float | None = None) -> None:
         self._scatter, self.scale, self.row_weights = scatter, scale, scatter.row_weights
-        self.is_complete = is_cheap_to_complete(scatter)
+        self.is_complete = scatter.is_cheap_to_complete
         if self.is_complete:
             self.fitted = scatter.components(None, scale, tol)
         else:
@@ -55,7 +46,7 @@ class Evidence:
 
     def directions(self) -> np.ndarray:
         """The fitted components, over the varying columns."""
-        return self._of_varying(to_host(self.fitted.components))
+        return self._of_varying(self.fitted.basis)
 
     @cached_property
     def correlation_factor(self) -> np.ndarray:
@@ -64,7 +55,7 @@ class Evidence:
         if shares.min() * _WIDEST_UNITS**2 < shares.max():
             fitted = self._scatter.components(None, True)
             shares = self._column_shares(fitted)
-        factor = self._of_varying(to_host(fitted.components)) / np.sqrt(shares)
+        factor = self._of_varying(fitted.basis) / np.sqrt(shares)
         factor *= np.sqrt(fitted.variance_ratios)[:, None]
         return factor[~fitted.is_null] if fitted.is_null.any() else factor
 

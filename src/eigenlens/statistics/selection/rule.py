@@ -53,7 +53,7 @@ def _judge_all(evidence: Evidence, factor: np.ndarray, shares: np.ndarray) -> Re
     if (found := _standing_out(evidence, shared)).k <= visible:
         return found
     # The points of a spectrum are in one unit, and scaling would only magnify its baseline.
-    if 2 * visible > shared.k or find_axis(fitted.column_std, fitted.columns):
+    if 2 * visible > shared.k or evidence.scale or find_axis(fitted.column_std, fitted.columns):
         return _standing_out(evidence, Count(visible, next_is_near=True))
     return Recommendation(
         visible,

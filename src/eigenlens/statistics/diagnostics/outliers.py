@@ -20,7 +20,7 @@ from eigenlens.statistics.missing.imputation import Imputer
 
 ALPHA = 0.025  # The usual rate of an outlier map (Hubert, Rousseeuw and Vanden Branden 2005).
 _EXACT_IMPUTATION = 1e-5  # Of the spread: the error of an imputation, where the data has no noise.
-_LOST_TAIL = 0.01  # About so many skewed rows are left out. They count towards alpha.
+_LOST_TAIL = 0.015  # About so many skewed rows are left out. They count towards alpha.
 _ENTRIES = {"n_trusted": "i", "limit_rank": "i", "effective_rows": "f", "limit_rounding": "f"}
 
 

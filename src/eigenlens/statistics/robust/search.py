@@ -7,27 +7,19 @@ import numpy as np
 from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.decomposition.principal import PrincipalComponents, Scatter
 from eigenlens.statistics.diagnostics.distances import Directions, Subspace, lengths
-from eigenlens.statistics.diagnostics.tails import (
-    L_SKEWNESS_ERROR,
-    Tail,
-    l_moments,
-    normal_quantile,
-    score_quantile,
-)
+from eigenlens.statistics.diagnostics.tails import Tail, normal_quantile, score_quantile
 from eigenlens.statistics.missing.factor_model import Factors
 from eigenlens.statistics.missing.probabilistic import probabilistic_pca
 from eigenlens.statistics.robust.clusters import cluster_directions
 from eigenlens.statistics.robust.directions import cut, skew_adjusted, telling_directions
+from eigenlens.statistics.robust.skewness import is_skewed, symmetrised
 from eigenlens.statistics.robust.spread import centre_and_spread, observed_spreads
 
 SMALL_TABLE = 100  # Rows. Among more, robust spreads are sure enough to show any cluster.
 # Of normal rows, by each distance. So few that the variances need no correction for them.
 _LOST = 0.001
 _LOST_IF_SKEWED = 0.003  # With less, the limits creep along a long tail into the outliers.
-_STEP, _MOST_STEPS = 1.2, 8  # A tail is followed outwards in shells, to four times the limits.
-_THIN = 0.005  # It has ended at a shell with this share of the rows.
-_LEAST_SKEWNESS = 0.07  # L-skewness. With less, limits for normal rows flag about as they should.
-_TESTED_ROWS = 1000  # Among so many, that much is significant.
+_DOUBTFUL = 0.01  # Of symmetrised rows, by each distance. So many are not taken back.
 _MOST_ROUNDS, _SETTLED = 8, 4 * _LOST  # The share of rows that still change sides by chance.
 _IMPUTING_ROUNDS = 3
 _FURTHER, _ROWS_A_DIRECTION = 10, 5  # The search looks at this many more components.
@@ -111,30 +103,29 @@ def least_widening(severity: np.ndarray, k: int) -> float:
     return max(np.partition(severity, last)[last], 1)
 
 
-def _is_skewed(rows: np.ndarray) -> bool:
-    """Whether any column is, by more than chance explains."""
-    columns = np.array(rows[:: -(-len(rows) // _TESTED_ROWS)].T, order="C")
-    columns.sort()
-    width, count = columns.shape
-    _, skewness = l_moments(columns - columns.mean(axis=1, keepdims=True))
-    chance = normal_quantile(count, _LOST / width) * L_SKEWNESS_ERROR / count**0.5
-    return bool(np.abs(skewness).max() > max(chance, _LEAST_SKEWNESS))
-
-
-def _tail_end(severity: np.ndarray) -> float:
-    """How far past the limits the rows keep thinning out, as a tail does and outliers do not."""
-    steps = np.clip(np.ceil(np.log(severity + 1e-300) / np.log(_STEP)), -1, _MOST_STEPS + 1)
-    counts = np.bincount(steps.astype(int) + 1, minlength=_MOST_STEPS + 3)[1:-1]
-    fewest = np.minimum.accumulate(counts)[:-1]
-    goes_on = (counts[1:] <= fewest + np.sqrt(fewest)) & (counts[1:] > _THIN * len(severity))
-    return _STEP ** int(np.cumprod(goes_on).sum())
-
-
 def _fitted(rows: np.ndarray, rank: int) -> PrincipalComponents:
     count, width = rows.shape
     wanted = min(max(count // _ROWS_A_DIRECTION, rank + 1), rank + _FURTHER, count - 1, width)
     fitted = Scatter(MemorySource(rows)).components(wanted, False, _TOLERANCE)
     return fitted.leading(max(int(np.count_nonzero(~fitted.is_null)), 1))
+
+
+def _with_tails(cells: np.ndarray, trusted: np.ndarray, rank: int) -> np.ndarray:
+    """Trust also the rows that are ordinary once the columns are symmetrised."""
+    for _ in range(_MOST_ROUNDS):
+        if np.mean(~trusted) <= _DOUBTFUL:
+            break
+        even = symmetrised(cells, trusted)
+        fitted = _fitted(even[trusted], rank)
+        space = Subspace(fitted.mean, 1.0, fitted.components[:rank], fitted.deviations[:rank])
+        squares = _studentised(space.distances(even - fitted.mean), trusted, fitted.n_rows) ** 2
+        limits = [Tail.of(each[trusted]).limit(fitted.n_rows, _DOUBTFUL) for each in squares]
+        taken = ~trusted & (limits >= squares.T).all(axis=1)
+        taken &= np.abs(even).max(axis=1) <= normal_quantile(len(even), _DOUBTFUL / even.shape[1])
+        trusted = trusted | taken
+        if taken.mean() <= _SETTLED:
+            break
+    return trusted
 
 
 class _Search:
@@ -194,10 +185,8 @@ class _Search:
             widening = least_widening(severity := np.max(measures, axis=0), rank)
             self.trusted = severity <= widening
             is_imputed = round_ >= _IMPUTING_ROUNDS * self.has_missing
-            if is_imputed and np.mean(before != self.trusted) <= _SETTLED:
+            if normal is not None or (is_imputed and np.mean(before != self.trusted) <= _SETTLED):
                 break
-        if normal is not None:
-            widening *= _tail_end(severity / widening)
         limits, directions = limits * widening, directions.scaled(widening)
         return Rule(factors, space, fitted.n_rows, limits, directions, normal is not None)
 
@@ -209,6 +198,7 @@ def find_rule(observed: np.ndarray, rank: int) -> Rule:
     """
     search = _Search(observed, rank)
     rule = search.settled()
-    if not _is_skewed(search.cells[search.trusted]):
+    if not is_skewed(search.cells[search.trusted]):
         return rule
+    search.trusted = _with_tails(search.cells, search.trusted, rank)
     return search.settled(rule.directions.deciding(search.cells[~search.trusted]))

@@ -15,7 +15,7 @@ from eigenlens.decomposition import stacks
 from eigenlens.linalg.balancing import balance, unbalance
 from eigenlens.linalg.full_rank import by_lu
 from eigenlens.linalg.norms import column_sizes, column_squares, times_power_of_two
-from eigenlens.linalg.operands import Matrices, open_matrices
+from eigenlens.linalg.operands import Matrices
 from eigenlens.linalg.rank_rule import RankRule
 from eigenlens.linalg.repeated import merge_repeated, times
 
@@ -201,28 +201,6 @@ def _of_general(given: np.ndarray, noise: float, single: bool) -> _Pairs:
         multiplicities=pairs.multiplicities[each, falling],
         directions=pairs.directions[each, falling],
     )
-
-
-def eig(A: Any) -> Eigenpairs:
-    """The eigenvalues and eigenvectors of a square matrix, or of each in a stack.
-
-    Args:
-        A: A square matrix, or a stack of them.
-
-    Returns:
-        The pairs, in A's library, with their multiplicities and whether they make a basis.
-
-    Raises:
-        InputError: A is not square or not finite, or a value is too large for its dtype.
-
-    Examples:
-        >>> values, vectors = eig([[2, 1], [1, 2]])
-        >>> values
-        array([3., 1.])
-        >>> eig([[1, 1], [0, 1]])
-        Eigenpairs(2 x 2, values=[1. 1.], defective, independent eigenvectors: 1)
-    """
-    return eigenpairs(open_matrices(A, "eigenvalues", "use svd"))
 
 
 @np.errstate(all="ignore")

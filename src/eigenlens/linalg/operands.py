@@ -12,6 +12,7 @@ from eigenlens.core.machine import devices
 from eigenlens.core.sources.arrays import require_matrix, stacked
 from eigenlens.core.sources.base import is_single
 from eigenlens.core.sources.in_memory import MemorySource
+from eigenlens.core.sources.linear_operator import is_operator
 from eigenlens.decomposition import stacks
 from eigenlens.errors import InputError
 from eigenlens.tables.matrices import open_in_memory
@@ -68,6 +69,25 @@ class Matrices(NamedTuple):
         return type(table)(result, table.columns, table.index if by_row else None)
 
 
+def open_matrix_in_memory(data: Any) -> MemorySource:
+    source = data if isinstance(data, MemorySource) else open_in_memory(data)
+    if source is None and is_operator(data):
+        raise InputError("an operator has no cells to read; only eig and svd take one, with k")
+    if source is None:
+        raise InputError(
+            f"cannot use {type(data).__name__} as a matrix here; "
+            "pass an array, nested lists, a table or a sparse matrix that is in memory"
+        )
+    return source
+
+
+def require_square(rows: int, columns: int, result: str, otherwise: str) -> None:
+    if rows != columns:
+        raise InputError(
+            f"only a square matrix has {result}, and this is {rows:,} x {columns:,}; {otherwise}"
+        )
+
+
 def _read(data: Any) -> tuple[np.ndarray, float, tuple[str, ...] | None]:
     if devices.is_foreign(data):
         return stacks.as_numbers(data), devices.epsilon(data), None
@@ -75,16 +95,11 @@ def _read(data: Any) -> tuple[np.ndarray, float, tuple[str, ...] | None]:
         array = stacks.as_numbers(data)
         widened = isinstance(data, np.ndarray) and data.dtype.isbuiltin == 2
         return array, devices.epsilon(data) if widened else storage_epsilon(array.dtype), None
-    source = data if isinstance(data, MemorySource) else open_in_memory(data)
-    if source is None:
-        raise InputError(
-            f"cannot use {type(data).__name__} as a matrix here; "
-            "pass an array, nested lists, a table or a sparse matrix that is in memory"
-        )
+    source = open_matrix_in_memory(data)
     if source.sparse and source.rows * source.width > _MOST_SPARSE_CELLS:
         raise InputError(
             f"the sparse matrix would be made dense, and has over {_MOST_SPARSE_CELLS:,} cells; "
-            "use scipy.sparse.linalg, or svd with k"
+            "use scipy.sparse.linalg, or eig or svd with k"
         )
     return source.cells(), float(np.max(source.epsilon)), source.columns
 
@@ -103,9 +118,6 @@ def open_matrices(data: Any, square_for: str | None = None, otherwise: str = "")
     except BadCellError as error:
         raise error.named(names) from None
     rows, columns = array.shape[-2:]
-    if square_for and rows != columns:
-        raise InputError(
-            f"only a square matrix has {square_for}, and this is {rows:,} x {columns:,}; "
-            f"{otherwise}"
-        )
+    if square_for:
+        require_square(rows, columns, square_for, otherwise)
     return Matrices(array.reshape(-1, rows, columns), array.shape[:-2], epsilon, origin)

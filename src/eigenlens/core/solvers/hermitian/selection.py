@@ -1,0 +1,185 @@
+"""Runs of block Lanczos, each checked against the matrix, and LAPACK where that is quicker.
+
+A run sees no more copies of a value than its block has vectors. So it locks the pairs that it is
+sure of, and the next starts afresh, orthogonal to them and with a wider block.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.core.machine import memory
+from eigenlens.core.solvers.accuracy import Tolerance
+from eigenlens.core.solvers.hermitian import convergence, transforms
+from eigenlens.core.solvers.hermitian.matrices import Hermitian, MatrixFree
+from eigenlens.core.solvers.hermitian.transforms import Transform
+from eigenlens.core.solvers.lanczos import Lanczos
+from eigenlens.errors import AccuracyError, InputError
+
+_MARGINS = (0.5, 1e-2, 1e-4)  # How far inside the promise to aim, each time that a check fails.
+_OUTLINE_STEPS = 14  # Enough to place the ends of the spectrum within a few percent.
+_STEP_COST = 2e7  # Of the Python in one step.
+_MOST_WIDTH = 64
+_MOST_STEPS = 3000  # Of one run, beyond those that fill its basis.
+_MOST_FALLBACK_ORDER = 20_000  # LAPACK takes many minutes above this.
+_MOST_FORMED_ORDER = 5000  # Of an operator that is multiplied out only to be factored.
+
+
+class Selection(NamedTuple):
+    """Eigenpairs, best first, of the matrix with its gain."""
+
+    values: np.ndarray
+    vectors: np.ndarray
+    errors: np.ndarray
+    solver: str
+
+
+def _capacity(wanted: int, width: int) -> int:
+    return (2 * wanted // width + _OUTLINE_STEPS + 6) * width
+
+
+class _Search:
+    def __init__(self, transform: Transform, count: int, tolerance: Tolerance) -> None:
+        self.transform, self.matrix, self.count = transform, transform.matrix, count
+        self.tolerance, self.width = tolerance, self.matrix.width
+        self.budget = float(self.matrix.order) ** 3  # About half of what LAPACK would take.
+        self._forget()
+
+    def _forget(self) -> None:
+        self.values = self.errors = np.zeros(0)
+        self.vectors = self.images = np.zeros((self.matrix.order, 0), self.matrix.dtype)
+
+    def _run(self, margin: float) -> tuple[np.ndarray, convergence.Verdict] | None:
+        """New vectors that look converged, or None once the budget is spent."""
+        matrix, transform, width = self.matrix, self.transform, self.width
+        wanted = self.count - len(self.values)
+        if (capacity := _capacity(wanted, width)) + width + len(self.values) > matrix.order:
+            return None
+        lanczos = Lanczos(transform.product, self.vectors, width, capacity)
+        next_check = min(max(wanted // width + 3, 8), _OUTLINE_STEPS)
+        while self.budget > 0 and lanczos.steps < _MOST_STEPS + capacity:
+            lanczos.step()
+            self.budget -= _STEP_COST + width * (transform.cost + 8 * matrix.order * lanczos.size)
+            if lanczos.steps not in (next_check, _OUTLINE_STEPS) and not lanczos.is_full:
+                continue
+            estimates = convergence.best_first(lanczos.estimates(), transform)
+            if type(transform) is Transform:
+                matrix.norm = max(matrix.norm, float(np.abs(estimates[0]).max()))
+            excess, seen = math.inf, transform.resolved(estimates[0], lanczos.noise)
+            if (
+                seen := wanted if seen == lanczos.size else min(seen, wanted)
+            ) + width <= lanczos.size:
+                verdict = convergence.judge(
+                    estimates, transform, seen, width, self.tolerance, margin
+                )
+                if (excess := verdict.excess) <= 1:
+                    return lanczos.vectors(estimates.coordinates[:, : verdict.count]), verdict
+            if lanczos.steps == _OUTLINE_STEPS and excess > 1e3:
+                outline = convergence.outline(estimates, transform, wanted, width, self.values)
+                if better := transform.sharpened(outline, self.tolerance.floor * matrix.norm):
+                    self.transform = better
+                    del lanczos
+                    return self._run(margin)
+            # A step gains at most a digit or two, and a check costs an eigendecomposition.
+            next_check = lanczos.steps + max(
+                int(min(math.log10(excess) / 1.5, 6)), 1 + capacity // 300
+            )
+            if lanczos.is_full:
+                lanczos.restart(estimates, wanted + (capacity - wanted) // 3)
+        return None
+
+    def _lock(self, vectors: np.ndarray, beyond: float) -> None:
+        """Rayleigh-Ritz with A itself. Keep the best pairs, as far as they keep the promise."""
+        matrix, tolerance = self.matrix, self.tolerance
+        if (purified := self.transform.purified(vectors)) is not None:
+            vectors = purified
+            for _ in range(2):  # Twice is enough (Kahan).
+                vectors = np.linalg.qr(vectors - self.vectors @ (self.vectors.conj().T @ vectors)).Q
+        images = matrix.times(vectors)
+        if len(self.values):
+            vectors, images = np.hstack([self.vectors, vectors]), np.hstack([self.images, images])
+        inner = vectors.conj().T @ images
+        values, turn = np.linalg.eigh((inner + inner.conj().T) / 2)
+        order = np.argsort(-self.transform.merit(values), kind="stable")
+        values, vectors, images = values[order], vectors @ turn[:, order], images @ turn[:, order]
+        rest = images - vectors * values
+        residuals = np.sqrt(np.einsum("ij,ij->j", rest.conj(), rest).real)
+        gaps = np.maximum(self.transform.merit(values) - beyond, 1e-300)
+        errors = (
+            residuals * np.minimum(1.5, 2 * residuals / gaps) + tolerance.rounding * matrix.norm
+        )
+        allowed, promised = convergence.limits(values, matrix.norm, tolerance)
+        kept = slice(np.append((errors <= allowed) & (residuals <= promised), False).argmin())
+        self.values, self.errors = values[kept], errors[kept]
+        self.vectors, self.images = vectors[:, kept], images[:, kept]
+
+    def finish(self) -> Selection | None:
+        for margin in _MARGINS:
+            known = -1
+            while len(self.values) > known:
+                if (known := len(self.values)) == self.count:
+                    return Selection(self.values, self.vectors, self.errors, self.transform.name)
+                if (run := self._run(margin)) is None:
+                    return None
+                self._lock(run[0], run[1].beyond)
+                if run[1].crowded:
+                    self.width = min(2 * self.width, _MOST_WIDTH)
+            self._forget()
+        return None
+
+
+def _by_lapack(
+    matrix: Hermitian, count: int, end: int, near: float | None, tolerance: Tolerance
+) -> Selection:
+    memory.require(
+        4 * matrix.order**2 * matrix.dtype.itemsize,
+        "the full eigendecomposition that this takes",
+        "ask for fewer values",
+    )
+    cells = np.multiply(matrix.cells(), matrix.gain / 2, dtype=matrix.dtype)
+    values, vectors = np.linalg.eigh(cells + cells.conj().T)
+    matrix.norm = float(np.abs(values).max())
+    merits = Transform(matrix, end).merit(values) if near is None else -np.abs(values - near)
+    best = np.argsort(-merits[::-1], kind="stable")[:count]
+    errors = np.full(count, tolerance.rounding * matrix.norm)
+    return Selection(values[::-1][best], vectors[:, ::-1][:, best], errors, "lapack")
+
+
+def _around(matrix: Hermitian, near: float, tolerance: Tolerance) -> Transform:
+    if isinstance(matrix, MatrixFree) and matrix.order > _MOST_FORMED_ORDER:
+        raise InputError(
+            "near needs LU factors, which an operator does not have; pass the matrix itself, or an "
+            "operator of the inverse of A - near·I with which='magnitude'"
+        )
+    if (transform := transforms.around(matrix, near, tolerance.floor)) is None:
+        raise InputError(
+            f"near={near / matrix.gain:g} is itself an eigenvalue, so the shifted matrix is "
+            "singular; move it a little, or use which='smallest' for the lowest values"
+        )
+    return transform
+
+
+@np.errstate(all="ignore")
+def select(
+    matrix: Hermitian, count: int, end: int, near: float | None, tolerance: Tolerance
+) -> Selection:
+    """The `count` eigenpairs of a surveyed matrix at an `end`, or else those nearest to `near`."""
+    order, capacity = matrix.order, _capacity(count, matrix.width)
+    least_cost = capacity * (matrix.cost + 8 * order * capacity + _STEP_COST / matrix.width)
+    shift = None if near is None else near * matrix.gain
+    if least_cost < 2 * order**3:
+        needed = order * (capacity + 5 * count) * matrix.dtype.itemsize
+        memory.require(needed, f"the Lanczos basis for {count:,} values", "ask for fewer")
+        first = Transform(matrix, end) if shift is None else _around(matrix, shift, tolerance)
+        try:
+            if found := _Search(first, count, tolerance).finish():
+                return found
+        except np.linalg.LinAlgError:  # Products that overflow end up here.
+            pass
+        if order > _MOST_FALLBACK_ORDER:
+            raise AccuracyError(
+                "the wanted eigenvalues are too crowded to reach the promised accuracy; pass a "
+                "larger tol, or near with a value just outside them"
+            )
+    return _by_lapack(matrix, count, end, shift, tolerance)

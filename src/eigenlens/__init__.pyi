@@ -18,6 +18,7 @@ from .errors import AccuracyError as AccuracyError
 from .errors import EigenlensError as EigenlensError
 from .errors import InputError as InputError
 from .errors import TooLargeError as TooLargeError
+from .integrations import pp as pp
 from .integrations.estimators import PCA as PCA
 from .integrations.estimators import IncrementalPCA as IncrementalPCA
 from .integrations.estimators import TruncatedSVD as TruncatedSVD

@@ -84,7 +84,7 @@ def _matched(dataset: Dataset, model: eigenlens.PCAModel, inverse: bool) -> Data
     if not has_columns(dataset, needed) and has_columns(dataset, given) and dataset.has_header:
         holds, change = ("measurements", "leave out") if inverse else ("scores", "add")
         raise InputError(f"{dataset.title} holds the model's {holds}; {change} --inverse")
-    return match(dataset, tuple(scores) if inverse else model.columns, len(needed))
+    return match(dataset, tuple(scores) if inverse else model.columns, len(needed), mean=model.mean)
 
 
 def _pca_model(path: Path) -> eigenlens.PCAModel:

@@ -15,6 +15,7 @@ from eigenlens.io.batches import Batch
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.roles import Role
 from eigenlens.io.shard import Shard
+from eigenlens.tables.annotated import AnnotatedShard
 from eigenlens.tables.extremes import Extremes
 from eigenlens.tables.file_source import is_held
 from eigenlens.tables.groups import find_groups
@@ -22,7 +23,7 @@ from eigenlens.tables.held import HeldShard
 from eigenlens.tables.matrix_shard import MatrixShard
 from eigenlens.tables.measurements import Measurements
 from eigenlens.tables.missing_codes import refuse_codes
-from eigenlens.tables.selection import Choice, FoundRoles, Selection
+from eigenlens.tables.selection import ANNOTATION, Choice, FoundRoles, Selection
 from eigenlens.tables.shards import Spool
 
 if TYPE_CHECKING:
@@ -102,7 +103,8 @@ class Dataset:
     @property
     def paths(self) -> list[Path]:
         """The files that are read."""
-        return [shard.path for shard in self.shards if shard.path is not None]
+        files = (getattr(shard, "paths", [shard.path]) for shard in self.shards)
+        return [path for paths in files for path in paths if path is not None]
 
     @property
     def has_header(self) -> bool:
@@ -133,7 +135,7 @@ class Dataset:
     def label_names(self) -> list[str]:
         """The id, then the other set-aside columns, less the empty and the merely not chosen."""
         first = [] if self.id_column is None else [self.id_column]
-        useless = (roles.EMPTY, roles.NOT_CHOSEN, roles.NESTED)
+        useless = (roles.EMPTY, roles.NOT_CHOSEN, roles.NESTED, ANNOTATION)
         return first + [
             name
             for name, taken_for in self.set_aside.items()
@@ -214,7 +216,7 @@ class Dataset:
         """The measurements, for the solvers. Those that are held are read only once."""
         self.require_measurements()
         source = self._measurements.source(self.model_columns or self.columns)
-        source.paths = source.paths or tuple(self.paths)
+        source.paths = tuple(self.paths) or source.paths
         source.notes = _Notes(self.shards, self.selection)
         return source
 
@@ -248,7 +250,8 @@ class Dataset:
 
         Data that is already in memory, or is too large to hold, stays as it is.
         """
-        if self.is_array or not self.paths or not is_held(self.nbytes, self.n_columns):
+        is_parsed = self.paths and not (self.is_array or isinstance(self.shards[0], AnnotatedShard))
+        if not (is_parsed and is_held(self.nbytes, self.n_columns)):
             return self
         self.require_measurements()
         labels = [name for name in self.label_names if name not in numbers]

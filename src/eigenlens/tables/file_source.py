@@ -14,9 +14,14 @@ _WIDEST_STREAMED = 2000  # Wider data takes many passes, so it is held if it fit
 LEAST_COMPILED_WORK = 2e10  # A file is usually fitted once, so the kernels must pay at once.
 
 
+def is_small(size: int) -> bool:
+    """Whether so many bytes are too few to be worth streaming."""
+    return size <= _LOADED_BYTES
+
+
 def is_held(size: int, width: int) -> bool:
     """Whether measurements of this many bytes and columns are better read whole."""
-    return size <= _LOADED_BYTES or (width > _WIDEST_STREAMED and memory.fits(3 * size))
+    return is_small(size) or (width > _WIDEST_STREAMED and memory.fits(3 * size))
 
 
 def is_mapped(shard: Shard, width: int) -> bool:
@@ -36,7 +41,7 @@ class FileSource(StreamSource):
 
     @property
     def compiled(self) -> bool:
-        return self.sparse or self.stored * self.width >= LEAST_COMPILED_WORK
+        return (self.sparse or self.stored * self.width >= LEAST_COMPILED_WORK) and super().compiled
 
     def held(self) -> StreamSource:
         size = self.stored * self.dtype.itemsize

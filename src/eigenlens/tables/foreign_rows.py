@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 
 from eigenlens import progress
-from eigenlens.core.machine import devices
+from eigenlens.core.machine import devices, memory
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.in_memory import MemorySource, Opener
 from eigenlens.errors import InputError
 from eigenlens.io import batches
 from eigenlens.io.ahead import read_ahead
 from eigenlens.io.damage import reading
-from eigenlens.tables.file_source import FileSource, is_held
+from eigenlens.tables.file_source import FileSource, is_held, is_small
 
 _MOST_CHUNK_BATCHES = 8  # A taller row of chunks is unpacked several times, to bound the memory.
 _PROBED_ROWS = 1000
+_GRAM_BYTES_A_CELL = 16
 
 
 def is_sliceable(data: Any) -> bool:
@@ -29,21 +30,35 @@ def is_sliceable(data: Any) -> bool:
     return has_type and hasattr(data, "__getitem__") and len(getattr(data, "shape", ())) == 2
 
 
-def open_sliceable(array: Any, opener: Opener) -> Source:
+def open_sliceable(
+    array: Any, opener: Opener, columns: np.ndarray | None = None, title: str = "the array"
+) -> Source:
     """Small arrays are read whole, and others by rows, in whole chunks."""
+    rows, width = array.shape
 
-    def part(rows: slice) -> MemorySource:
-        with reading("the array", "a matrix", RuntimeError):
-            source = opener(array[rows])
+    def stored(cut: slice) -> MemorySource:
+        with reading(title, "a matrix", RuntimeError, ValueError, IndexError):
+            source = opener(array[cut])
         if source is None:
             raise InputError(f"the rows of this {type(array).__name__} are not an array")
         return source
 
-    rows, width = array.shape
+    def chosen(part: MemorySource) -> MemorySource:
+        if columns is None:
+            return part
+        return part.select(columns) if part.sparse else part.holding(part.cells().take(columns, 1))
+
     row_bytes = width * array.dtype.itemsize
+    kept_bytes = row_bytes if columns is None else len(columns) * array.dtype.itemsize
+    if getattr(array, "format", None) == "csc":  # Its rows can be had only by reading all of it.
+        size = 3 * array.group["data"].size * (array.dtype.itemsize + 4)
+        memory.require(size, f"{title}, stored by columns,", "save it as CSR, which streams")
+        return chosen(stored(slice(0, rows)))
     if not hasattr(array, "__array__"):  # Perhaps sparse, as the matrix of a backed AnnData.
-        probe = part(slice(0, min(rows, _PROBED_ROWS, 1 + batches.BATCH_BYTES // (row_bytes or 1))))
-        row_bytes = 1 + probe.nbytes // (probe.rows or 1)
+        probe = stored(
+            slice(0, min(rows, _PROBED_ROWS, 1 + batches.BATCH_BYTES // (row_bytes or 1)))
+        )
+        row_bytes, kept_bytes = (_row_bytes(each) for each in (probe, chosen(probe)))
     step = max(1, batches.BATCH_BYTES // (row_bytes or 1))
     chunk = (getattr(array, "chunks", None) or [1])[0]
     if isinstance(chunk, int) and chunk <= _MOST_CHUNK_BATCHES * step:
@@ -51,15 +66,26 @@ def open_sliceable(array: Any, opener: Opener) -> Source:
 
     def read() -> Iterator[MemorySource]:
         cuts = (slice(start, min(start + step, rows)) for start in range(0, rows, step))
-        for number, batch in enumerate(read_ahead(map(part, cuts))):
+        for number, batch in enumerate(read_ahead(map(chosen, map(stored, cuts)))):
             progress.report("reading", number * step / rows)
             yield batch
 
-    size = rows * row_bytes
-    source = part(slice(0, rows)) if is_held(size, width) else FileSource(read, rows, size)
+    size, width = rows * kept_bytes, width if columns is None else len(columns)
+    source: Source
+    # Streaming takes a few Gram matrices, or else many passes.
+    if not (is_small(size) or (is_held(size, width) and size <= _GRAM_BYTES_A_CELL * width**2)):
+        source = FileSource(read, rows, size)
+    elif columns is None or rows <= step:
+        source = chosen(stored(slice(0, rows)))
+    else:
+        (_, source), *_ = FileSource(read, rows, size).parts(sys.maxsize)
     if name := getattr(getattr(array, "file", None), "filename", None):
         source.paths = (Path(name).absolute(),)
     return source
+
+
+def _row_bytes(part: MemorySource) -> int:
+    return 1 + (part.nbytes + 4 * part.stored * part.sparse) // (part.rows or 1)  # With indices.
 
 
 def is_loader(data: object) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from eigenlens.errors import InputError, quoted
 from eigenlens.io import roles
 from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.selection import ANNOTATION
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,7 +36,7 @@ def label_frame(dataset: Dataset, names: Sequence[str]) -> pl.DataFrame | None:
 
 def holds_numbers(dataset: Dataset, name: str) -> bool:
     """Whether a column is a quantity, and not labels. A rank may look like a running number."""
-    return dataset.found[name].taken_for in (None, roles.ROW_NUMBER)
+    return dataset.found[name].taken_for in (None, roles.ROW_NUMBER, ANNOTATION)
 
 
 def read_numbers(dataset: Dataset, names: Sequence[str]) -> dict[str, np.ndarray]:

@@ -1,9 +1,11 @@
 """Finding a model's columns in new rows: by name where both sides have names, else by position."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from eigenlens.tables.matrices import open_matrix
 from eigenlens.tables.names import closest
 from eigenlens.tables.opening import is_read
 from eigenlens.tables.reading import read
+from eigenlens.tables.selection import Choice, FoundRoles, Selection
 from eigenlens.tables.single_row import as_rows
 from eigenlens.wording import counted, gist
 
@@ -28,9 +31,12 @@ def open_matched(
     mean: np.ndarray | None = None,
 ) -> Source:
     """The model's columns in its order. Only a path, or what `read` gave, may have others."""
-    if is_read(data):
-        return match(data, columns, width, standard, mean).source
-    return matched(open_matrix(data), columns, width, standard=standard)
+    if not is_read(data):
+        return matched(open_matrix(data), columns, width, standard=standard)
+    dataset = match(data, columns, width, standard, mean)
+    if caution := getattr(dataset.shards[0], "caution", None):
+        warnings.warn(caution, skip_file_prefixes=(str(Path(__file__).parents[1]),))
+    return dataset.source
 
 
 def match(
@@ -46,6 +52,10 @@ def match(
     Its `mean` stands in for the missing calls of genotypes.
     """
     dataset = read(as_rows(data))
+    if (aligned := getattr(dataset.shards[0], "aligned", None)) is not None:  # Genotypes.
+        shards = [aligned(columns, mean)]
+        selection = Selection(FoundRoles(shards), Choice(dataset.choice.id))
+        dataset = replace(dataset, shards=shards, selection=selection)
     if dataset.is_array:
         rows = getattr(dataset.shards[0], "source", None)
         if rows is None and dataset.n_columns != width:  # A file.

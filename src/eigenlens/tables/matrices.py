@@ -25,6 +25,10 @@ def _library(data: object) -> set[str]:
     return {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
 
 
+def is_anndata(data: object) -> bool:
+    return isinstance(data, getattr(sys.modules.get("anndata"), "AnnData", ()))
+
+
 def as_table(data: Any) -> Any | None:
     """The data as a pandas, polars or Arrow table in memory, or None if it is none of them."""
     kind = type(data).__name__
@@ -79,6 +83,10 @@ def open_matrix(data: Any, codes: Sequence[float] = ()) -> Source:
     """
     if isinstance(data, Source) and not codes:
         return data
+    if is_anndata(data):
+        from eigenlens.tables.anndata_source import anndata_source
+
+        return anndata_source(data, partial(open_matrix, codes=codes))
     opener = partial(_open_masked, codes=codes) if codes else open_in_memory
     if not isinstance(data, np.ndarray) and "dask" in _library(data):
         from eigenlens.core.sources.cluster import ClusterSource
@@ -96,3 +104,15 @@ def open_matrix(data: Any, codes: Sequence[float] = ()) -> Source:
         f"cannot use {type(data).__name__} as a matrix; "
         "pass an array, a table, a path or an iterable of row blocks"
     )
+
+
+def open_columns(
+    data: Any, places: np.ndarray | None, codes: Sequence[float] = (), title: str = "the array"
+) -> Source:
+    """As `open_matrix`, for the columns in these places. Of rows on disk, no others are kept."""
+    if isinstance(data, np.ndarray) or "dask" in _library(data):
+        return open_matrix(data if places is None else data[:, places], codes)
+    if foreign_rows.is_sliceable(data):
+        return foreign_rows.open_sliceable(data, partial(_open_masked, codes=codes), places, title)
+    source = open_matrix(data, codes)  # This checks a sparse matrix's indices before their use.
+    return source if places is None else source.select(places.tolist())

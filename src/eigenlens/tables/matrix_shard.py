@@ -4,11 +4,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from eigenlens.core.blocks.kinds import take_rows
+from eigenlens.core.machine import memory
+from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.in_memory import MemorySource
+from eigenlens.core.sources.streams import StreamSource
 from eigenlens.errors import InputError
 from eigenlens.io import batches
 from eigenlens.io.batches import Batch
 from eigenlens.io.roles import Role
+from eigenlens.tables.file_source import FileSource
 from eigenlens.tables.matrices import open_matrix
 
 
@@ -36,22 +43,37 @@ class MatrixShard:
         return self.source.stored * self.source.dtype.itemsize if self.source.replayable else 0
 
     def load(self, columns: Sequence[str]) -> Any:
-        if not isinstance(self.source, MemorySource):
-            raise InputError("this needs all rows at once; pass an array, a table or a path")
-        return _values(self.source)
+        return values_of(self.source)
 
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
-        if hasattr(self.source, "parts"):
-            yield from ((Batch(_values(part), None), 0) for _, part in self.source.parts())
-            return
-        values = self.load(columns)
-        rows = values.shape[0]
-        for cut in batches.row_slices(rows, self.nbytes(()) / max(rows, 1), batches.BATCH_BYTES):
-            yield Batch(values[cut], None), cut.stop / rows
+        done = 0
+        for values in batches_of(self.source):
+            done += values.shape[0]
+            yield Batch(values, None), done / self.n_rows if self.n_rows else 0
 
     def split(self) -> list["MatrixShard"]:
         return [self]
 
 
-def _values(source: MemorySource) -> Any:
-    return source.block.to_scipy() if source.sparse else source.cells()
+def values_of(source: Source) -> Any:
+    """All rows, as a dense or sparse array."""
+    if isinstance(source, MemorySource):
+        if not (source.sparse or isinstance(source.block, np.ndarray)):
+            memory.require(source.nbytes, "a dense copy of the rows", "choose fewer of them")
+        return source.block.to_scipy() if source.sparse else source.cells()
+    if not isinstance(source, FileSource):
+        raise InputError("this needs all rows at once; pass an array, a table or a path")
+    memory.require(3 * source.stored * source.dtype.itemsize, "holding all rows", "choose fewer")
+    return batches.stacked(list(batches_of(source)))
+
+
+def batches_of(source: Source) -> Iterator[Any]:
+    """Runs of rows of a bounded size, each as a dense or sparse array."""
+    if isinstance(source, StreamSource):
+        yield from (values_of(part) for _, part in source.parts())
+    elif not isinstance(source, MemorySource):
+        yield values_of(source)
+    else:
+        row_bytes = source.nbytes / max(source.rows, 1)
+        for cut in batches.row_slices(source.rows, row_bytes, batches.BATCH_BYTES):
+            yield values_of(source.holding(take_rows(source.block, cut)))

@@ -14,6 +14,7 @@ from eigenlens.io.ahead import read_ahead
 from eigenlens.io.batches import Batch, stacked
 from eigenlens.io.shard import Shard
 from eigenlens.tables import file_source
+from eigenlens.tables.annotated import AnnotatedShard
 from eigenlens.tables.extremes import Extremes
 from eigenlens.tables.matrices import block_source, open_matrix
 from eigenlens.tables.matrix_shard import MatrixShard
@@ -48,6 +49,10 @@ class Measurements:
         first: Any = self.shards[0]
         if isinstance(first, MatrixShard):
             return self._screened(first.source)
+        if isinstance(first, AnnotatedShard):
+            source = first.matrix(self.columns or ())
+            source.columns = names
+            return self._screened(source)
         if (given := getattr(first, "as_given", lambda _: None)(self.columns)) is not None:
             source = open_matrix(given, self.codes)
             source.columns = names

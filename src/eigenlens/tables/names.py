@@ -142,6 +142,23 @@ def as_names(option: str, value: Any) -> tuple[str, ...]:
     return tuple(label if isinstance(label, str) else column_name(label) for label in labels)
 
 
+def made_unique(names: list[str]) -> list[str]:
+    """With -1, -2 after each repeat, as anndata names genes that share a symbol."""
+    if len(taken := set(names)) == len(names):
+        return names
+    counts: dict[str, int] = {}
+    unique = []
+    for name in names:
+        own = name
+        while name in counts and own in taken:
+            counts[name] += 1
+            own = f"{name}-{counts[name]}"
+        counts.setdefault(name, 0)
+        taken.add(own)
+        unique.append(own)
+    return unique
+
+
 def gist_of_label(name: str) -> str:
     """What R keeps of a label in making a column's name of it: "1st try" becomes "X1st.try"."""
     return re.sub(r"[\W_]", "", name).removeprefix("X").casefold()

@@ -10,6 +10,7 @@ from eigenlens.errors import InputError, Parameter
 from eigenlens.io.column_names import column_name
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.shard import Shard
+from eigenlens.tables.annotated_formats import find_opener
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.field_opening import FieldShard, is_netcdf
 from eigenlens.tables.fields import is_field
@@ -46,7 +47,8 @@ def read(
 
     Args:
         path_or_table: A file, a folder or pattern of shards, or "-" for standard input; a pandas,
-            polars or Arrow table; or a matrix that `pca` takes.
+            polars or Arrow table; or a matrix that `pca` takes. AnnData, .h5ad, a 10x folder and a
+            PLINK .bed come with the names of their rows and columns.
         sep: The character between cells. " " stands for any run of blanks.
         decimal: The decimal mark, "." or ",".
         header: Whether a row names the columns.
@@ -56,7 +58,7 @@ def read(
             outside the rest, as -999 does, is an error unless it is listed here, or the list is
             empty or includes "none".
         sheet: A workbook's sheet, by name or by number from 1.
-        key: The array in a file that holds several, or a table's column of lists.
+        key: The array in a file that holds several, a table's column of lists, or a layer.
         transpose: The samples are in columns.
         columns: The measurements. By default, the columns of numbers that are not labels.
         exclude: Columns to leave out. Both also take the names of samples under `transpose`.
@@ -95,6 +97,12 @@ def read(
     elif is_netcdf(path_or_table) or is_field(path_or_table):
         _refuse(options, ("key", "na"), "does not apply to a field; leave it out")
         dataset = _of_shard(FieldShard(path_or_table, key, codes), options)
+    elif (found := find_opener(path_or_table)) is not None:
+        opener, allowed = found
+        _refuse(options, allowed, "does not apply to this format; leave it out")
+        if codes and "na" not in allowed:
+            raise InputError(Parameter("na"), " does not apply to this format; leave it out")
+        dataset = replace(_of_shard(opener(key, codes), options), trusts_numbers=not allowed)
     elif isinstance(path_or_table, str | os.PathLike):
         if transpose:  # The reader takes those that name samples.
             wanted, unwanted = (

@@ -15,6 +15,7 @@ from eigenlens.tables.names import closest
 from eigenlens.wording import by_role
 
 SUPPLEMENTARY, WEIGHTS = "supplementary", "weights"
+ANNOTATION = "annotation"  # Numbers that are stored beside a matrix.
 # Where several columns could name the rows, the earlier kind wins.
 _ID_PREFERENCE = (roles.ID, roles.TEXT, roles.CODE, roles.INDEX, roles.ROW_NUMBER, roles.NOT_CHOSEN)
 _MOST_NAMED = 20

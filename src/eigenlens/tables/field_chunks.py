@@ -10,13 +10,15 @@ from eigenlens.core.sources.cluster import ClusterSource
 from eigenlens.tables.field_sources import OfField
 from eigenlens.tables.fields import Field, take_columns
 
+_MOST_TRANSPOSED = 1 << 25  # Cells: about what Dask puts in one chunk by default.
+
 
 class FieldChunks(OfField, ClusterSource):
     def __init__(self, matrix: Any, field: Field) -> None:
         super().__init__(matrix, array_source)
         self._matrix = matrix
-        # A transpose would need every chunk at once.
-        self.transposable = matrix.numblocks[0] == 1
+        # A transpose needs every chunk at once.
+        self.transposable = matrix.numblocks[0] == 1 or matrix.size <= _MOST_TRANSPOSED
         self.lie_on(field)
 
     def select(self, indices: Sequence[int]) -> ClusterSource:

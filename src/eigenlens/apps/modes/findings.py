@@ -6,7 +6,10 @@ import numpy as np
 
 from eigenlens.apps.modes.fit import ModeFit
 from eigenlens.apps.modes.folding import WEEKDAYS, Folds, clock, folds
+from eigenlens.apps.modes.weighting import weighted
+from eigenlens.errors import Message, Parameter
 from eigenlens.report.units import swamping_cautions
+from eigenlens.statistics.dominance import swamping_columns
 from eigenlens.wording import counted, joined, percent, shortened, signed
 
 _DESCRIBED = 3
@@ -47,10 +50,7 @@ def findings(fit: ModeFit) -> list[str]:
 
 
 def cautions(fit: ModeFit) -> list[str]:
-    said: list[str] = []
-    # No place can swamp the rest unless it leads a mode.
-    if not fit.is_scaled and fit.place_profiles[:, 0].max() ** 2 > _LEADING:
-        said += swamping_cautions(fit.spread, fit.grid.places.labels, "places")
+    said = _about_units(fit)
     if fit.recommended == 0:
         said.append("No mode stands out from noise, so the first means little.")
     if len(close := np.flatnonzero(fit.close) + 1) > 1 and not fit.close_to_next[-1]:
@@ -75,6 +75,24 @@ def cautions(fit: ModeFit) -> list[str]:
             "the times, so most values there are estimates."
         )
     return said
+
+
+def _about_units(fit: ModeFit) -> list[str]:
+    """Whether a few places swamp the rest, by their variance or by their level."""
+    # None can unless it leads a mode, which spares a large field this pass.
+    if fit.is_scaled or np.abs(fit.place_profiles).max() ** 2 < _LEADING:
+        return []
+    cells, labels = weighted(fit.regular, fit.mean, fit.scale), fit.grid.places.labels
+    cells = cells / (fit.strengths[0] or 1)  # Their squares cannot overflow.
+    spread, level = np.asarray(cells.std(axis=0)), np.asarray(cells.mean(axis=0))
+    if said := swamping_cautions(spread, labels, "places"):
+        return list(said)
+    places, share = swamping_columns(np.hypot(spread, level))
+    if not places or fit.mean is not None:
+        return []
+    held = f"{joined([labels[place] for place in places])} alone hold{'s' * (len(places) == 1)}"
+    remedy = Parameter("center", True), " and ", Parameter("scale", True), "."
+    return [Message(f"{held} {percent(share)} of the energy. If units differ, use ", *remedy)]
 
 
 def _headline(fit: ModeFit) -> str:

@@ -11,11 +11,13 @@ from eigenlens.apps.modes import mode_count
 from eigenlens.apps.modes.grid import Grid
 from eigenlens.apps.modes.imputation import Imputation, impute
 from eigenlens.apps.modes.incidents import Incidents, find_incidents
-from eigenlens.apps.modes.weighting import divisors, weighted
+from eigenlens.apps.modes.weighting import divisors
 from eigenlens.core.machine import memory
 from eigenlens.core.solvers.accuracy import Accuracy
+from eigenlens.core.solvers.long_side import long_vectors
 from eigenlens.core.solvers.truncation import Truncation
-from eigenlens.decomposition.singular import SVD, svd
+from eigenlens.decomposition.scaling import ScaleRule
+from eigenlens.decomposition.truncated import Decomposition, decompose
 from eigenlens.errors import InputError, Message, Parameter
 from eigenlens.statistics.rotation import rotate
 
@@ -61,12 +63,6 @@ class ModeFit:
     def sampling_errors(self) -> np.ndarray:
         """Of each mode's energy, by North's rule of thumb. It says nothing of rotated modes."""
         return self.energy * (np.nan if self.is_rotated else np.sqrt(2 / len(self.time_profiles)))
-
-    @cached_property
-    def spread(self) -> np.ndarray:
-        """The root of each place's sum of squares, as it was analysed."""
-        analysed = weighted(self.regular, self.mean, self.scale) / (self.strengths[0] or 1)
-        return np.asarray((analysed**2).sum(axis=0)) ** 0.5
 
     @cached_property
     def _time_labels(self) -> list[str]:
@@ -139,23 +135,21 @@ def fit_modes(grid: Grid, k: K, center: bool, scale: bool, robust: bool, coslat:
     if grid.closed is not None:
         filled = np.where(grid.closed, np.nan, filled)
 
-    mean = np.asarray(regular.mean(axis=0, dtype=float)) if center else None
     units = divisors(kept, scale, areas)
-    analysed = weighted(regular, mean, units)
-    parts, count = _decomposed(analysed, truncation, center, imputation, units)
+    parts, count = _decomposed(regular, truncation, center, imputation, units)
     shown = slice(max(count, 1))
-    signs = _natural_signs(parts.Vh[shown])
+    signs = _natural_signs(parts.components[shown])
     return ModeFit(
         grid,
         filled,
         regular,
-        mean,
+        parts.columns.centre.high if center else None,
         units,
-        np.asarray(parts.U[:, shown]) * signs,
-        parts.Vh[shown].T * signs,
-        parts.s[shown],
-        parts.energy[shown],
-        _close_to_next(parts.energy, times, places)[shown],
+        _left_vectors(parts)[:, shown] * signs,
+        parts.components[shown].T * signs,
+        parts.singular_values[shown],
+        parts.shares[shown],
+        _close_to_next(parts.shares, times, places)[shown],
         parts.accuracy,
         n_missing,
         imputation.factors.rank if imputation else None,
@@ -172,15 +166,21 @@ def _decomposed(
     centred: bool,
     imputation: Imputation | None,
     units: np.ndarray | None,
-) -> tuple[SVD, int]:
+) -> tuple[Decomposition, int]:
     """The wanted modes, or the recommended ones, and their number. The next may come with them."""
     most, source = min(len(matrix) - centred, matrix.shape[1]), mode_count.as_source(matrix)
+    scale = units is not None and ScaleRule("given", units)
+
+    def leading(count: float) -> Decomposition:
+        wanted = Truncation(int(min(count, most)))
+        return decompose(source, wanted, center=centred, scale=scale, wants_scores=True)
+
     if truncation is not None and truncation.share is not None:
-        tried = min(_FIRST_LOOK, most)
-        while (parts := svd(source, tried)).energy[:-1].sum() < truncation.share and tried < most:
-            lacking = (truncation.share - parts.energy.sum()) / max(parts.energy[-1], 1e-30)
-            tried = int(min(2 * (tried + max(lacking, 0)), most))
-        return parts, min(truncation.needed(np.sqrt(parts.energy), 1.0) or most, most)
+        parts = leading(_FIRST_LOOK)
+        while (energy := parts.shares)[:-1].sum() < truncation.share and len(energy) < most:
+            lacking = (truncation.share - energy.sum()) / max(energy[-1], 1e-30)
+            parts = leading(2 * (len(energy) + max(lacking, 0)))
+        return parts, min(truncation.needed(np.sqrt(energy), 1.0) or most, most)
     clear, is_far_clear = None, False
     if imputation:
         clear, is_far_clear = mode_count.from_factors(
@@ -193,15 +193,25 @@ def _decomposed(
     if (count := clear if truncation is None else truncation.most) is not None:
         # The next shows whether the last is distinct, but within the noise it is slow to find.
         needs_next = not (is_far_clear and count == clear)
-        return svd(source, min(count + needs_next, most)), min(count, most)
+        return leading(count + needs_next), min(count, most)
     # Beyond the rank of the imputation, a pattern may be no more than that of the missing values.
     rank = max(imputation.factors.rank, 1) if imputation else most
-    count, noise = mode_count.standing_out(matrix, min(rank, most))
-    parts = svd(source, min(count + 2 - centred, most))
+    count, noise = mode_count.standing_out(matrix, min(rank, most), scale)
+    parts = leading(count + 2 - centred)
     # The rule judges centred data. The means add a mode, unless they are a mix of the others.
     if not centred and count < most:
-        count += int(parts.s[count] > max(_ABOVE_NOISE * noise, mode_count.ROUNDING * parts.s[0]))
+        first, following = parts.singular_values[[0, count]]
+        count += int(following > max(_ABOVE_NOISE * noise, mode_count.ROUNDING * first))
     return parts, count
+
+
+def _left_vectors(parts: Decomposition) -> np.ndarray:
+    operator, spectrum = parts.operator, parts.spectrum
+    if operator.transposed:
+        agreement = np.sum(np.sign(parts.scores()) * spectrum.vectors, axis=0)
+        return spectrum.vectors * np.where(agreement < 0, -1, 1)
+    left = np.asarray(long_vectors(operator, spectrum, parts.tolerance, operator.dtype))
+    return left * np.sign(np.sum(parts.components.T * spectrum.vectors, axis=0))
 
 
 def _natural_signs(place_profiles: np.ndarray) -> np.ndarray:

@@ -234,7 +234,7 @@ class Modes:
         return pl.DataFrame({"time": times[found.peak], **places, **others})
 
     def __repr__(self) -> str:
-        times, places = self.fit.filled.shape
+        times, places = len(self.fit.filled), len(self.grid.all_places.labels)
         found = "" if self.fit.incidents is None else f", anomalies={len(self.fit.incidents.place)}"
         return (
             f"Modes({counted(times, 'time')} x {counted(places, 'place')}, k={self.k}, "

@@ -2,10 +2,6 @@
 
 import numpy as np
 
-from eigenlens.core.machine import memory
-from eigenlens.core.machine.pieces import in_pieces
-from eigenlens.tables.fields import is_lazy
-
 
 def divisors(readings: np.ndarray, scale: bool, areas: np.ndarray | None) -> np.ndarray | None:
     """What each place is divided by, so that its variance counts as 1, by its area, or both."""
@@ -25,19 +21,6 @@ def _deviations(readings: np.ndarray) -> np.ndarray:
 
 
 def weighted(values: np.ndarray, mean: np.ndarray | None, units: np.ndarray | None) -> np.ndarray:
-    """(values - mean) / units, in float64."""
-    if mean is None and units is None and values.dtype == float:
-        return values
-    shift = np.zeros(values.shape[1]) if mean is None else mean
-    if is_lazy(values):
-        return (values - shift) / (1 if units is None else units)
-    memory.require(8 * values.size, "centring and scaling the places", "pass a Dask array")
-    out = np.empty(values.shape)
-
-    def convert(rows: slice) -> None:
-        np.subtract(values[rows], shift, out=out[rows])
-        if units is not None:
-            out[rows] /= units
-
-    in_pieces(convert, out)
-    return out
+    """(values - mean) / units."""
+    centred = values if mean is None else values - mean
+    return centred if units is None else centred / units

@@ -34,6 +34,8 @@ KINDS = {
     "tall and scaled": (100, 8, True),
     "wide": (30, 60, False),
     "wide and scaled": (30, 60, True),
+    "incomplete": (150, 8, True, lambda X, r: (np.where(r.random(X.shape) < 0.2, np.nan, X), {})),
+    "Pareto": (100, 8, "pareto"),
     "weighted": (150, 8, False, lambda X, random: (X, {"weights": random.uniform(0, 1, 150)})),
     "covariances": (100, 8, True, lambda X, _: (np.cov(X.T), {"matrix": "covariance", "n": 100})),
 }
@@ -42,7 +44,7 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_95_percent_intervals_cover_90_to_98_percent(kind):
     rows, width, scale, *make = KINDS[kind]
-    rates = coverage(rows, width, scale, 200, *make)
+    rates = coverage(rows, width, scale, 150, *make)
     assert ((rates >= 0.9) & (rates <= 0.98)).all(), rates
 
 

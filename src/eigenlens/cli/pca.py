@@ -154,7 +154,8 @@ def run(
     dataset = job.read(file)
     parts = Parts(None, group, options.split_names(supplementary or (), dataset.found), weights)
     dataset = parts.assign(dataset)
-    dataset = job.dataset = parts.hold(dataset) if is_full and not scheduler else dataset
+    if not scheduler and any([is_full, scores, filled, distances]):  # They need the rows again.
+        dataset = job.dataset = parts.hold(dataset)
     with _placed(dataset, scheduler) as data:
         if is_full:
             outcome = pca_jobs.analyse(dataset, open_source(data), parts, settings, outputs)

@@ -49,8 +49,10 @@ def intervals(
     # Student's t and the divisor n - 1 offset the bootstrap's narrowness (Hesterberg 2015).
     freedom = max(spread.rows - 1, 1)
     reach = stdtrit(freedom, (1 + LEVEL) / 2) * np.sqrt(1 + 1 / freedom) / reliability
-    odds, held = _factors(spread.logit_shares, reach), shares[:, None]
     margin = reach * spread.loadings / observed
+    # A scaled component's variance moves with the columns' noise, which only observed cells have.
+    reach /= np.mean(observed) ** (spread.power / 2)
+    odds, held = _factors(spread.logit_shares, reach), shares[:, None]
     return Intervals(
         variances[:, None] * _factors(spread.log_variances, reach),
         np.minimum(ratio(held * odds, 1 - held + held * odds), 1),

@@ -36,6 +36,7 @@ class Spread(NamedTuple):
     logit_shares: np.ndarray  # Resamples x components.
     loadings: np.ndarray  # Variables x components: the root mean square difference.
     rows: float  # The effective number.
+    power: float  # As the `Resampler` has it.
 
 
 class Resampler(NamedTuple):
@@ -106,7 +107,7 @@ class Resampler(NamedTuple):
         logs = _log(value, total) - _log(own.values, own.totals)
         rest = _log(total - value, total) - _log(own.totals - own.values, own.totals)
         errors = np.sqrt(np.maximum(squares.T, 0) / len(value))
-        return Spread(logs + _log(total, own.totals), logs - rest, errors, rows)
+        return Spread(logs + _log(total, own.totals), logs - rest, errors, rows, self.power)
 
     def _solved(self, draws: Draws, column_variances: np.ndarray) -> Solved:
         (matrices, columns), (axes, k, power) = draws, self

@@ -60,10 +60,15 @@ def threshold(rows: Variances, columns: Variances) -> float:
     return _with_margins(noise_edge(rows, columns), rows, columns)
 
 
+def ceiling(rows: Variances, columns: Variances) -> float:
+    """An upper bound on `threshold`, in closed form."""
+    most = (sqrt(rows.total * columns.largest) + sqrt(columns.total * rows.largest)) ** 2
+    return _with_margins(most, rows, columns)
+
+
 def exceeds(variance: float, rows: Variances, columns: Variances) -> bool:
     """Whether it is above `threshold`, which closed-form bounds on the edge mostly settle."""
-    most = (sqrt(rows.total * columns.largest) + sqrt(columns.total * rows.largest)) ** 2
-    if variance > _with_margins(most, rows, columns):
+    if variance > ceiling(rows, columns):
         return True
     least = (sqrt(rows.total * columns.mean) + sqrt(columns.total * rows.mean)) ** 2
     return variance > _with_margins(least, rows, columns) and variance > threshold(rows, columns)

@@ -11,8 +11,9 @@ from eigenlens.decomposition.scaling import Scale
 _FIRST_LOOK, _LONGEST_LOOK = 16, 100
 # Values in the noise lie close together and converge slowly, and two digits of them are enough.
 _ROUGH_TOLERANCE = 0.02
-# Beside columns this much larger, a solver may leave a column's correlations to rounding.
-_WIDEST_UNITS = 1e3
+# Beside columns this much larger, a solver may leave a column's correlations to rounding. One whose
+# values are good to seven digits has three more to spare.
+_WIDEST_UNITS, _WIDEST_IF_PRECISE, _PRECISE = 1e3, 1e6, 1e-7
 
 
 class Evidence:
@@ -52,7 +53,8 @@ class Evidence:
     def correlation_factor(self) -> np.ndarray:
         """Independent rows whose Gram matrix is the correlation matrix of the varying columns."""
         fitted, shares = self.fitted, self.column_shares
-        if shares.min() * _WIDEST_UNITS**2 < shares.max():
+        is_precise = fitted.accuracy.error < _PRECISE and not fitted.is_null.any()
+        if shares.min() * (_WIDEST_IF_PRECISE if is_precise else _WIDEST_UNITS) ** 2 < shares.max():
             fitted = self._scatter.components(None, True)
             shares = self._column_shares(fitted)
         factor = self._of_varying(fitted.basis) / np.sqrt(shares)

@@ -133,7 +133,7 @@ def _standing_out(evidence: Evidence, count: Count) -> Recommendation:
             return Recommendation(
                 enough,
                 f"{_components(enough, 'hold')} over {_ENOUGH:.0%} of the variance. The next "
-                f"{k - enough} fade into the noise with no clear end, as in smooth spectra, and "
+                f"{k - enough} fade into the noise with no clear end, and "
                 "may still be real.",
             )
     narrow = f", {'the last ' * (k > 1)}only narrowly" * count.last_is_narrow

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.statistics.selection.edge import EDGE_MARGIN, Variances, exceeds
+from eigenlens.statistics.selection.edge import EDGE_MARGIN, Variances, ceiling, exceeds
 
 ROUNDING_SHARE = 1e-11  # Of a total, lost in subtracting the components' shares from it.
 _MOST_ROUNDS = 12  # Most tables settle in three. This ends one that goes to and fro.
@@ -26,9 +26,9 @@ class Count(NamedTuple):
     next_is_near: bool = False
 
 
-def count_passing(passes: Callable[[int, float], bool], most: int) -> int:
+def count_passing(passes: Callable[[int, float], bool], most: int, first: int = 0) -> int:
     """`passes(k, factor)` tells whether component k would pass with its variance times factor."""
-    return next((k for k in range(most) if not passes(k, 1)), most)
+    return next((k for k in range(min(first, most), most) if not passes(k, 1)), most)
 
 
 def with_margins(passes: Callable[[int, float], bool], k: int, most: int) -> Count:
@@ -62,6 +62,7 @@ def separate(
     whitened, removed, settled = factor, 0, False
     # If there is no first pattern, no column can be predicted and no noise is overstated.
     columns = plain = Variances.equal(width)
+    highest_bar = ceiling(rows(0), plain)
 
     def passes(k: int, times: float) -> bool:
         return exceeds(times * values.item(k) / (1 - k / freedom), rows(k), columns if k else plain)
@@ -71,7 +72,8 @@ def separate(
             values, left = np.vecdot(factor, factor).real, np.eye(len(factor))
         else:
             values, left = eigenpairs(whitened)
-        count = count_passing(passes, most)
+        # The first component faces the highest bar, so those above it need no test.
+        count = count_passing(passes, most, int(np.count_nonzero(values > highest_bar)))
         if settled and count == removed:
             break
         # Among few columns, a real pattern may fall short of the overstated noise that it is part

@@ -9,12 +9,11 @@ from eigenlens.apps.analysis.outlier_findings import COLUMNS, as_columns, flagge
 from eigenlens.cli.options import TABLE_FORMATS
 from eigenlens.decomposition.options import checked_alpha
 from eigenlens.errors import InputError
-from eigenlens.io.shard import Batch
+from eigenlens.io.batches import Batch
 from eigenlens.io.writers import write_table
 from eigenlens.statistics.diagnostics.outliers import ALPHA, Outliers
 from eigenlens.tables.dataset import Dataset
-from eigenlens.tables.labels import labelled_spans
-from eigenlens.tables.parts import read_ids
+from eigenlens.tables.labels import labelled_spans, read_ids
 
 _PANEL = "Outliers"
 Robust = Annotated[
@@ -81,4 +80,4 @@ class Flags(NamedTuple):
     def write(self, path: Path, dataset: Dataset) -> None:
         values = as_columns(self.found)
         batches = (Batch(values[span], labels) for span, labels in labelled_spans(dataset))
-        write_table(path, COLUMNS, batches)
+        write_table(path, COLUMNS, batches, spare=dataset.paths)

@@ -8,7 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens.apps.monitoring.episodes import Episode, bridged, find_spans, leading_suspects
+from eigenlens.apps.monitoring.episodes import (
+    Episode,
+    bridged,
+    find_spans,
+    lasting_shifts,
+    leading_suspects,
+)
 from eigenlens.apps.monitoring.inputs import Rows
 from eigenlens.apps.monitoring.limits import ControlLimits
 from eigenlens.apps.monitoring.scoring import Readings, Scorer
@@ -129,7 +135,7 @@ class Assessment:
         if self._memory is None or not self.limits.memory:
             return past
         past = past.copy()
-        past[~past] = self._memory[:, 0] > self.limits.memory.value
+        past[~past] = lasting_shifts(self._memory[:, 0], self.limits)
         return past
 
     @cached_property

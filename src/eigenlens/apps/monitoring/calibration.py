@@ -1,6 +1,7 @@
 """Limits that hold for rows which the model has not seen, by cross-validation."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -25,9 +26,10 @@ from eigenlens.statistics.missing.imputation import Imputer
 _MANY_ROWS = 2000  # With that many, two halves show how much a fit flatters its rows.
 _NEGLIGIBLE_SHIFT = 0.03  # Of a standard deviation of Q. It changes a rate by under a tenth.
 # The sample puts 160 rows past the limits, which gives their rate within about a tenth.
-_SAMPLED_PAST, _SAMPLED_RUNS = 160, 64
+_SAMPLED_PAST, _SAMPLED_RUNS, _LOOSEST = 160, 64, 0.025
 _MOST_SAMPLED_CELLS, _FEWEST_SAMPLED = 1 << 23, 512
 _WIDEST_COVARIANCE = 512  # Past this, a full covariance costs many times the PCA.
+_WIDEST_GRAM, _GRAM_RANGE = 64, 1e-6  # Within these, a covariance gives components best.
 _ROUNDING_MARGIN = 3  # New rows may have been rounded more often than once.
 _LEAST_VARIANCE = 1e-12  # Of a column's: a thousand times the rounding of a Gram matrix.
 
@@ -50,7 +52,7 @@ def _squares(rows: np.ndarray) -> np.ndarray:
 def _sampled(used: np.ndarray, width: int, alpha: float) -> np.ndarray:
     """All the rows that were used, or evenly spaced runs of them."""
     (rows,) = used.nonzero()
-    wanted = min(_SAMPLED_PAST / min(alpha, 0.01), _MOST_SAMPLED_CELLS // width)
+    wanted = min(_SAMPLED_PAST / min(alpha, _LOOSEST), _MOST_SAMPLED_CELLS // width)
     if len(rows) <= (wanted := max(int(wanted), _FEWEST_SAMPLED)):
         return rows
     length = wanted // _SAMPLED_RUNS
@@ -67,14 +69,36 @@ def _complete_cells(source: Source, imputer: Imputer, rows: np.ndarray) -> np.nd
     return space.standardised(cells)
 
 
+def _moments(cells: np.ndarray, folds: Folds) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and covariance of the rows outside each fold, and last those of all."""
+    parts = [*(cells[fold] for fold in folds), cells[:0]]
+    counts = len(cells) - np.array([[len(part)] for part in parts])
+    sums, grams = np.array([p.sum(axis=0) for p in parts]), np.array([p.T @ p for p in parts])
+    means = (sums.sum(axis=0) - sums) / counts
+    scatters = grams.sum(axis=0) - grams - (counts * means)[:, None] * means[..., None]
+    return means, scatters / (counts - 1)[:, None]
+
+
+def _subspaces(cells: np.ndarray, folds: Folds, k: int, scale: bool) -> list[Subspace]:
+    """The components of the rows outside each fold."""
+    if cells.shape[1] <= _WIDEST_GRAM:
+        means, covariances = _moments(cells, folds)
+        variances = covariances.diagonal(0, 1, 2) if scale else np.ones(means.shape)
+        factors = np.maximum(variances, _GRAM_RANGE) ** -0.5
+        values, vectors = np.linalg.eigh(covariances * factors[:, None] * factors[..., None])
+        if min(variances.min(), (values[:, -k] / (values[:, -1] + 1e-300)).min()) > _GRAM_RANGE:
+            bases, deviations = vectors.mT[:, : -k - 1 : -1], np.sqrt(values[:, : -k - 1 : -1])
+            return list(map(Subspace, means, factors, bases, deviations))
+    others = (np.concatenate([cells[: fold.start], cells[fold.stop :]]) for fold in folds)
+    fits = (Scatter(MemorySource(rows)).components(min(k, len(rows) - 1), scale) for rows in others)
+    return [replace(Subspace.of(Imputer(fitted)), centre=fitted.mean) for fitted in fits]
+
+
 def _held_out(cells: np.ndarray, folds: Folds, k: int, scale: bool) -> _Parts:
     """Each fold's scores and residuals under the components of the other rows."""
     scores, residuals, q = np.zeros((len(cells), k)), np.empty(cells.shape), np.empty(len(cells))
-    for fold in folds:
-        others = np.concatenate([cells[: fold.start], cells[fold.stop :]])
-        fitted = Scatter(MemorySource(others)).components(min(k, len(others) - 1), scale)
-        space = Subspace.of(Imputer(fitted))
-        parts = space.split((cells[fold] - fitted.mean) * space.factor)
+    for fold, space in zip(folds, _subspaces(cells, folds, k, scale), strict=False):
+        parts = space.split(space.standardised(cells[fold]))
         scores[fold, : len(space.basis)], residuals[fold] = parts
         q[fold] = _squares(residuals[fold])
         residuals[fold] /= space.factor
@@ -83,40 +107,35 @@ def _held_out(cells: np.ndarray, folds: Folds, k: int, scale: bool) -> _Parts:
 
 def _mahalanobis(
     cells: np.ndarray, folds: Folds, spread: np.ndarray, least: np.ndarray
-) -> tuple[Index, np.ndarray]:
-    """The index of the full covariance, and the rows as the other folds' covariance whitens them.
+) -> tuple[Index, np.ndarray, np.ndarray]:
+    """The index of the full covariance, and its values and gradients under the other folds'.
 
     The correlation matrix keeps its eigenvectors, and takes the variances that held-out rows have
     along them (Lam 2016), since its own small eigenvalues are too small.
     """
     factor = (spread > 0) / np.where(spread > 0, spread, 1)
-    parts = [cells[fold] * factor for fold in folds]
-    parts.append(parts[0][:0])  # Without this one, it is all the rows.
-    counts = len(cells) - np.array([[len(part)] for part in parts])
-    sums, grams = np.array([p.sum(axis=0) for p in parts]), np.array([p.T @ p for p in parts])
-    means = (sums.sum(axis=0) - sums) / counts
-    values, vectors = np.linalg.eigh(
-        (grams.sum(axis=0) - grams) / counts[:, None] - means[:, None] * means[..., None]
-    )
-    white = np.concatenate(list(map(np.matmul, map(np.subtract, parts, means), vectors)))
+    means, covariances = _moments(cells := cells * factor, folds)
+    values, vectors = np.linalg.eigh(covariances)
+    white = np.concatenate([(cells[fold] - means[i]) @ vectors[i] for i, fold in enumerate(folds)])
     floors = (least * factor**2) @ vectors[-1] ** 2 + _LEAST_VARIANCE
     weights = standardise_by_others(white, 0, 0, np.maximum(values[-1], floors))
-    for fold, axes in zip(folds, vectors, strict=False):
-        white[fold] = white[fold] @ axes.T  # Back to the columns, which all folds share.
-    matrix = factor[:, None] * (vectors[-1] * weights) @ vectors[-1].T
-    return MahalanobisIndex(matrix, int(np.count_nonzero(values[-1] > floors))), white
+    turns = vectors.mT * weights[:, None] * factor  # Back to the columns, which all folds share.
+    gradients = np.concatenate([white[fold] @ turns[i] for i, fold in enumerate(folds)])
+    index = MahalanobisIndex(turns[-1].T, int(np.count_nonzero(values[-1] > floors)))
+    return index, _squares(white), gradients
 
 
 def _weighted(
     space: Subspace, unseen: _Parts, spread: np.ndarray, least: np.ndarray
-) -> tuple[Index, np.ndarray]:
+) -> tuple[Index, np.ndarray, np.ndarray]:
     """The same where that is out of reach: T², plus each residual over its column's variance."""
     residuals = unseen.residuals.copy()
     share = np.vdot(residuals, residuals) / len(residuals) / (spread @ spread)
     # One imagined row of the usual residual keeps a column that rarely varies from dominating.
     least = least + _LEAST_VARIANCE * spread**2
     weights = standardise_by_others(residuals, share * spread**2, 1, least)
-    return CombinedIndex(space, weights), np.hstack([unseen.scores, residuals])
+    index, white = CombinedIndex(space, weights), np.hstack([unseen.scores, residuals])
+    return index, _squares(white), index.gradient(white)
 
 
 def _own_scorer(
@@ -128,15 +147,15 @@ def _own_scorer(
     values = np.array([_squares(part) for part in (own.scores, own.residuals, white)])
     if not np.allclose(values[:2].sum(axis=1), totals, atol=0):
         raise InputError("the rows have changed since they were read; ask for training before that")
-    white = scorer.index.with_scores(own.scores, white)
-    limits = ControlLimits.of(values, white, floor, scorer.limits.alpha, scorer.limits.n, True)
+    parts = np.hstack([own.scores, scorer.index.gradient(white)])
+    limits = ControlLimits.of(
+        values, parts, own.scores.shape[1], floor, scorer.limits.alpha, scorer.limits.n, True
+    )
     return Scorer(scorer.imputer, np.mean(own.residuals**2, axis=0), scorer.index, limits)
 
 
-def calibrate(
-    source: Source, imputer: Imputer, used: np.ndarray, scale: bool, alpha: float
-) -> Calibration:
-    """For a fit to the `used` rows. `scale` says whether it gave them unit variance."""
+def calibrate(source: Source, imputer: Imputer, used: np.ndarray, alpha: float) -> Calibration:
+    """For a fit to the `used` rows."""
     fitted, space, n = imputer.fitted, Subspace.of(imputer), int(np.count_nonzero(used))
     (k, width), rows = space.basis.shape, _sampled(used, source.width, alpha)
     cells, spread = _complete_cells(source, imputer, rows), fitted.column_std * space.factor
@@ -145,7 +164,7 @@ def calibrate(
     refits = folds if len(rows) < _MANY_ROWS else folds_of(len(rows), 2)
     # Fitting shifts Q by about this many of its standard deviations, at the very most.
     if k * (2 / n) ** 0.5 + k * (2 * width) ** 0.5 / n > _NEGLIGIBLE_SHIFT:
-        unseen = _held_out(cells, refits, k, scale)
+        unseen = _held_out(cells, refits, k, fitted.scaling == "standard")
     else:
         unseen = _Parts(own.scores, own.residuals, _squares(own.residuals))
 
@@ -158,14 +177,16 @@ def calibrate(
         [_squares(unseen.scores), unseen.q],
     )
     if width <= _WIDEST_COVARIANCE and width < len(rows) - len(rows) // FOLDS - 2:
-        index, white = _mahalanobis(cells, folds, spread, least)
+        index, distances, gradients = _mahalanobis(cells, folds, spread, least)
     else:
-        index, white = _weighted(space, unseen, spread, least)
-    values = np.vstack([seen + (held - seen) * (2 * m / (n + m)), _squares(white)])
+        index, distances, gradients = _weighted(space, unseen, spread, least)
+    values = np.vstack([seen + (held - seen) * (2 * m / (n + m)), distances])
 
     floor = (_ROUNDING_MARGIN * space.rounding(fitted, source.epsilon)) ** 2
     noise = np.einsum("ij,ij->j", own.residuals, own.residuals)
     noise *= values[1].sum() / len(rows) / (noise.sum() or 1)
-    white = index.with_scores(unseen.scores, white)
-    scorer = Scorer(imputer, noise, index, ControlLimits.of(values, white, floor, alpha, n, False))
+    parts = np.hstack([unseen.scores, gradients])
+    scorer = Scorer(
+        imputer, noise, index, ControlLimits.of(values, parts, k, floor, alpha, n, False)
+    )
     return Calibration(scorer, partial(_own_scorer, scorer, rows, floor, seen.sum(axis=1)))

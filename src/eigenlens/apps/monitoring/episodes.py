@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.apps.monitoring.limits import ControlLimits, chance_of
+from eigenlens.apps.monitoring.limits import WARNING, ControlLimits, chance_of
 from eigenlens.statistics.diagnostics import mewma
 
-_RAISED = 0.1  # A MEWMA that normal rows pass this often has not come back to normal.
+_FEWEST_RUNS = 2  # Correlation times. One warning by chance lasts about one.
 _SCANS = 10  # Stretches overlap and have any length, which gives chance about so many more tries.
 _LEAST_SHARE = 0.2  # Of the rows that blame the first suspect. Fewer are the noise of a weak fault.
 
@@ -35,6 +35,35 @@ class Episode(NamedTuple):
     severity: float
 
 
+def _stretches(rows: np.ndarray, is_apart: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where in `rows` each stretch starts and stops."""
+    starts = np.append(0, np.flatnonzero(is_apart) + 1)
+    return starts, np.append(starts[1:], len(rows))
+
+
+def _is_rare(chance: float, length: int, rows: int, alpha: float) -> bool:
+    """A scan test: whether no stretch of that length among so many rows should be so unlikely."""
+    return chance * rows / length < alpha / _SCANS
+
+
+def lasting_shifts(values: np.ndarray, limits: ControlLimits) -> np.ndarray:
+    """Whether each value of the MEWMA is past its limit, or past its warning limit for too long.
+
+    That is a supplementary runs rule (Champ and Woodall 1987), for shifts too small for the limit.
+    """
+    assert limits.memory
+    past, (_, _, _, n, run, _) = values > limits.memory.value, limits.memory
+    if len(values) < _FEWEST_RUNS * run:
+        return past
+    (rows,) = np.nonzero(values > limits.warning)
+    starts, stops = _stretches(rows, np.diff(rows) > run)
+    for group in np.flatnonzero(stops - starts >= _FEWEST_RUNS * run):
+        span = rows[starts[group] : stops[group]]
+        chance = chance_of(len(span), length := span[-1] + 1 - span[0], WARNING, n, run)
+        past[span] |= _is_rare(chance, length, len(values), limits.alpha)
+    return past
+
+
 def find_spans(
     values: list[np.ndarray], alone: np.ndarray, past: np.ndarray, limits: ControlLimits
 ) -> Iterator[np.ndarray]:
@@ -48,9 +77,8 @@ def find_spans(
         return
     is_apart = np.diff(rows) > max(limits.run, mewma.RUN) + 1
     if memory:
-        is_apart &= np.minimum.reduceat(values[-1], rows)[:-1] < memory.at(_RAISED)
-    starts = np.append(0, np.flatnonzero(is_apart) + 1)
-    stops = np.append(starts[1:], len(rows))
+        is_apart &= np.minimum.reduceat(values[-1], rows)[:-1] < limits.warning
+    starts, stops = _stretches(rows, is_apart)
     # The worst of so many normal rows passes these as rarely as one row does the limits.
     far = [limit.at(limit.rate / count) for limit in limits.alone]
     far += [memory.at(min(limits.alpha / count, memory.rate))] if memory else []
@@ -66,11 +94,11 @@ def find_spans(
 
 
 def _is_crowded(span: np.ndarray, alone: np.ndarray, limits: ControlLimits) -> bool:
-    """Whether either kind of flag is too dense for any stretch of that length: a scan test."""
+    """Whether either kind of flag is too dense for any stretch of that length."""
     assert limits.memory
     length, own, (_, rate, _, n, run, _) = span[-1] + 1 - span[0], alone[span].sum(), limits.memory
     chances = limits.chance_of(own, length), chance_of(len(span) - own, length, rate, n, run)
-    return min(chances) * len(alone) / length < limits.alpha / _SCANS
+    return _is_rare(min(chances), length, len(alone), limits.alpha)
 
 
 def bridged(span: np.ndarray, limits: ControlLimits) -> np.ndarray:

@@ -8,20 +8,23 @@ from scipy import special
 
 from eigenlens.apps.monitoring.folds import standardise_by_others
 from eigenlens.statistics.diagnostics import mewma
-from eigenlens.statistics.diagnostics.tails import POWER, HotellingTail, Tail, correlation_time
+from eigenlens.statistics.diagnostics.autocorrelation import autoregressive_times, correlation_time
+from eigenlens.statistics.diagnostics.tails import (
+    POWER,
+    HotellingTail,
+    Tail,
+    hill_index,
+    student_index,
+)
 
 MOST_EXCESS = 50  # A value this many times its limit is no chance, among however many rows.
+WARNING = 0.1  # A MEWMA that normal rows pass this often has not come back to normal.
 _LEAST_BEYOND = 5  # With this many rows past a quantile, the rows themselves can give it.
 # The Mahalanobis distance sees all that T² and Q do and more, so it gets the most of alpha.
 _SHARES = np.array([0.2, 0.2, 0.6])
 _MEMORY_SHARE = 0.1  # Of alpha. It is small, since the MEWMA's false flags come in long runs.
+_FEWEST_DEGREES = 4  # With fewer, Student's t has no kurtosis, and quantiles without bound.
 _TIES = 1 + 1e-9  # A limit that is one of the values must not flag its ties for their last digit.
-
-
-def _hill(values: np.ndarray) -> float:
-    """Hill's (1975) estimate of the tail index, from the largest √n values. At most 1."""
-    top = np.sort(values)[-math.isqrt(len(values)) - 1 :]
-    return min(float(np.log(top[1:] / top[0]).mean()), 1) if top[0] > 0 else 1.0
 
 
 class ControlLimit(NamedTuple):
@@ -39,17 +42,28 @@ class ControlLimit(NamedTuple):
     pareto: float = 0.0
 
     @classmethod
-    def of(cls, values: np.ndarray, rate: float, floor: float = 0, least_run: float = 1) -> Self:
-        """From consecutive normal rows, and the `floor` that rounding alone could reach."""
-        run = max(correlation_time(values**POWER), least_run)
+    def of(
+        cls,
+        values: np.ndarray,
+        rate: float,
+        floor: float,
+        pareto: float,
+        run: float,
+        own: float = 1,
+    ) -> Self:
+        """From consecutive normal rows, and the `floor` that rounding alone could reach.
+
+        `pareto` and `run` are the least to assume. `own` is the run among independent rows.
+        """
+        run, count = max(correlation_time(values**POWER), run), len(values)
         # A square forgets twice as fast as the rows do, whose mean is as unsure as they are slow.
-        n, beyond = len(values) / (2 * run - least_run), round((len(values) + 1) * rate)
-        tail = Tail.of(values, n)
-        if beyond >= _LEAST_BEYOND * run:
-            limit = float(np.partition(values, -beyond)[-beyond])
-        else:
-            limit = tail.limit(n, rate)
-        pareto = _hill(values) if tail.skew else 0.0
+        n = count / (2 * run - own)
+        tail, beyond = Tail.of(values, n), round((count + 1) * rate)
+        place = min(max(beyond, round(_LEAST_BEYOND * run)), count)
+        limit = float(np.partition(values, -place)[-place])
+        if beyond < place:  # Weissman's (1978) extrapolation, if it reaches further than the fit.
+            limit = max(tail.limit(n, rate), limit * (place / (count + 1) / rate) ** pareto)
+        pareto = max(pareto, hill_index(values)) if tail.skew else pareto
         return cls(max(limit * _TIES, floor, 1e-200), rate, tail, n, run, pareto)
 
     def at(self, rate: float) -> float:
@@ -108,26 +122,51 @@ class ControlLimits(NamedTuple):
 
     @classmethod
     def of(
-        cls, values: np.ndarray, white: np.ndarray, floor: float, alpha: float, n: int, fitted: bool
+        cls,
+        values: np.ndarray,
+        parts: np.ndarray,
+        k: int,
+        floor: float,
+        alpha: float,
+        n: int,
+        fitted: bool,
     ) -> Self:
-        """From the three statistics of normal rows, those rows whitened, and the least Q limit."""
-        rates = _rates(values, alpha * (1 - _MEMORY_SHARE))
-        alone = tuple(map(ControlLimit.of, values, rates, [0, floor, 0]))
-        passing = white[([limit.value for limit in alone] >= values.T).all(axis=1)]
-        averages = mewma.settled(passing if len(passing) > 1 else white)
+        """From the three statistics of normal rows, and the least Q limit.
+
+        `parts` are the rows' `k` scores and regression-adjusted columns, and are overwritten.
+        """
+        units = np.sqrt(np.einsum("ij,ij->j", parts, parts) / len(parts))
+        parts /= (units := np.where(units > 0, units, np.inf))
+        rates, pareto = _rates(values, alpha * (1 - _MEMORY_SHARE)), student_index(parts)
+        # The parts show how slow the rows are more surely than sums of their squares do.
+        times = autoregressive_times(parts)
+        along, across, share = times[:k].mean(), times[k:].mean(), k / (len(times) - k)
+        runs = along, across, across + share * (along - across)
+        alone = tuple(map(ControlLimit.of, values, rates, [0, floor, 0], [pareto] * 3, runs))
+        passing = parts[([limit.value for limit in alone] >= values.T).all(axis=1)]
+        averages = mewma.settled(passing if len(passing) > 1 else parts)
         # Slow directions are smoothed less, and would drown a shift in the others.
         prior = np.vdot(averages, averages) / averages.size
-        factors = standardise_by_others(averages, prior, 2 * mewma.RUN) * mewma.GAIN
+        factors = standardise_by_others(averages, prior, 2 * mewma.RUN) * mewma.GAIN / units
         # The error of the fitted mean is a lasting shift of new rows, but cancels among the folds.
-        values = mewma.statistics(averages, np.ones(len(factors))) * (
-            1 if fitted else 1 + mewma.GAIN**2 / n
-        )
-        memory = ControlLimit.of(values, alpha * _MEMORY_SHARE, least_run=mewma.RUN)
+        values = mewma.statistics(averages) * (1 if fitted else 1 + mewma.GAIN**2 / n)
+        run = mewma.RUN + along - 1
+        memory = ControlLimit.of(values, alpha * _MEMORY_SHARE, 0, pareto / 2, run, mewma.RUN)
+        # A slow part's variance is the less sure, so it keeps to Student's t with fewer degrees.
+        degrees = np.maximum(len(parts) / (mewma.RUN + np.append(times, 1) - 1), _FEWEST_DEGREES)
+        quantiles = special.stdtrit(degrees, memory.rate / len(times))
+        factors *= quantiles[-1] / quantiles[:-1]
         return cls(alone, alpha, n, fitted, memory, factors)
 
     @property
     def each(self) -> tuple[ControlLimit, ...]:
         return (*self.alone, self.memory) if self.memory else self.alone
+
+    @property
+    def warning(self) -> float:
+        """The warning limit of the MEWMA."""
+        assert self.memory
+        return min(self.memory.at(WARNING), self.memory.value)
 
     @property
     def run(self) -> float:

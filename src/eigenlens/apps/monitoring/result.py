@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from numpy.typing import ArrayLike
+
 from eigenlens.apps.monitoring import monitor_format
 from eigenlens.apps.monitoring.assessment import Reference
 from eigenlens.apps.monitoring.calibration import calibrate
@@ -92,7 +94,8 @@ class Monitor:
         if self._normal is None:
             return None
         rows, own_scorer = self._normal
-        return self._checked(own_scorer(rows.source), rows)
+        source = self.model.prepared(rows.source)
+        return self._checked(own_scorer(source), rows, source)
 
     def check(self, X_new: Any) -> Check:
         """Check new rows, in the order in which they were measured.
@@ -114,10 +117,9 @@ class Monitor:
         rows = Rows(match(X_new, self.model.columns, len(self.model.mean), "the monitor"))
         if rows.source.in_memory:
             require_rows(rows.source.rows, 1, "pass rows to check")
-        return self._checked(self._scorer, rows)
+        return self._checked(self._scorer, rows, self.model.prepared(rows.source))
 
-    def _checked(self, scorer: Scorer, rows: Rows) -> Check:
-        source = rows.source
+    def _checked(self, scorer: Scorer, rows: Rows, source: Source) -> Check:
         return Check(scorer, self._reference, rows, source, *scorer.read(source))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -148,8 +150,9 @@ def monitor(
     X_normal: Any,
     k: int | float | Literal["auto"] | None = "auto",
     *,
-    scale: bool = False,
+    scale: bool | str | ArrayLike = False,
     robust: bool = False,
+    preprocess: str | Sequence[str] | None = None,
     alpha: float = ALPHA,
     columns: Sequence[str] | None = None,
     exclude: Sequence[str] = (),
@@ -164,8 +167,10 @@ def monitor(
         X_normal: Rows of normal operation in the order of time, as anything that `pca` takes and
             can read twice. In files and tables, times, ids and text are recognised and set aside.
         k: A count, a share of the variance, or "auto". One direction is always left for Q.
-        scale: Divide each column by its standard deviation. Use it where units differ.
+        scale: Divide each column by its standard deviation. Use it where units differ. It also
+            takes the rules and divisors of `pca`.
         robust: Leave out the rows of `X_normal` that are outliers.
+        preprocess: Steps as for `pca`, such as "log". `check` takes raw rows.
         alpha: The share of normal rows that may be flagged.
         columns: Monitor exactly these columns.
         exclude: Leave these columns out.
@@ -187,8 +192,8 @@ def monitor(
     if (again := dataset.source.replayed()) is None:
         raise InputError("a monitor reads the normal rows more than once; pass a list of blocks")
     rows = Rows(without_clocks(dataset) if again is dataset.source else read_table(again))
-    model, used = normal_model(rows.source, k, scale, robust)
-    scorer, own_scorer = calibrate(rows.source, model.imputer, used, scale is True, alpha)
+    model, source, used = normal_model(rows.source, k, scale, robust, preprocess)
+    scorer, own_scorer = calibrate(source, model.imputer, used, alpha)
     title = os.path.basename(dataset.title) if dataset.paths else None
     reference = Reference(model, title, rows.source.paths)
     return Monitor(scorer, reference, model.n_present - scorer.limits.n, _Normal(rows, own_scorer))

@@ -1,5 +1,6 @@
 """A monitor's statistics, and the columns to blame for them, in one pass over any source."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ _LARGEST = 1e100  # Cells are capped here, so that their squares fit.
 _IMPUTATION_ERROR = 1e-7  # Of a column's spread. It would pass for a fault in data without noise.
 _GROSS = 2 * MOST_EXCESS  # Times the limit: what a move of a constant column counts for.
 _LEAST_RESIDUAL = 1e-4  # Of the scores' variance. Q as a difference then keeps 12 digits.
+_MOST_INFLATION = 1e6  # Of a variance by collinearity. D² as one product then keeps 8 digits.
 _NO_SUSPECTS = np.empty((0, MOST_SUSPECTS), int)
 
 Epsilon = float | np.ndarray
@@ -43,8 +45,8 @@ class Readings(NamedTuple):
 
 class _Piece(NamedTuple):
     values: np.ndarray
-    white: np.ndarray
-    tracked: np.ndarray  # The same after the scores, for the MEWMA.
+    white: Callable[[np.ndarray], np.ndarray]  # Of the rows that a mask picks.
+    tracked: np.ndarray  # The scores, then the gradient of the index.
     missing: np.ndarray | None
     moved: np.ndarray | None  # The cells of constant columns that have.
 
@@ -63,6 +65,7 @@ class Scorer:
         self._limits = np.array([limit.value for limit in limits.alone])
         # That of the index, which without a distance of its own is in the units of T².
         self._index_limit = self._limits.item(2 if limits.memory else 0)
+        self._warning = limits.warning if limits.memory else np.inf
         self._constant = np.flatnonzero(self.fitted.column_std == 0)
         self._factor = None if self.fitted.scale is None else 1 / self.fitted.scale
         # Only beside a huge mean does the part of it that float64 drops matter.
@@ -99,7 +102,7 @@ class Scorer:
         past, suspects = piece.values > self._limits, _NO_SUSPECTS
         alone = past[:, 0] | past[:, 1] | past[:, -1]
         if alone.any():
-            falls, white = self._falls(piece, alone), piece.white[alone]
+            falls, white = self._falls(piece, alone), piece.white(alone)
             suspects = self.index.suspects(white, falls.argmax(axis=1), self._index_limit)
             # A row that keeps to the usual patterns has no suspect, unless one cell explains it.
             is_spread = 2 * falls.max(axis=1) <= np.vecdot(white, white)
@@ -108,8 +111,9 @@ class Scorer:
         if piece.missing is not None:
             missing = piece.missing.sum(axis=0)
         stretch = None
-        if self.limits.memory:
-            stretch = mewma.Stretch.of(piece.tracked, (~alone).nonzero()[0], self._judged)
+        if (factors := self.limits.memory_factors) is not None:
+            tracked = np.multiply(piece.tracked, factors, out=np.empty(piece.tracked.shape, "f4"))
+            stretch = mewma.Stretch.of(tracked, (~alone).nonzero()[0], self._judged)
         return [Readings(piece.values, alone, suspects, blame, missing)], stretch
 
     def _merged(self, first: _Part, second: _Part) -> _Part:
@@ -118,13 +122,10 @@ class Scorer:
         return parts, earlier and later and earlier.followed_by(later, self._judged)
 
     def _judged(self, averages: np.ndarray) -> np.ndarray:
-        limit, factors = self.limits.memory, self.limits.memory_factors
-        assert limit is not None
-        assert factors is not None
         found = np.zeros((len(averages), 2))
-        found[:, 0] = mewma.statistics(averages, factors)
-        if (past := found[:, 0] > limit.value).any():
-            found[past, 1] = self.index.contributions(averages[past]).argmax(axis=1)
+        found[:, 0] = mewma.statistics(averages)
+        if (past := found[:, 0] > self._warning).any():
+            found[past, 1] = np.abs(averages[past, len(self._space.basis) :]).argmax(axis=1)
         return found
 
     def _measured(self, cells: np.ndarray, epsilon: Epsilon) -> _Piece:
@@ -156,24 +157,29 @@ class Scorer:
             # A column that never varied gives no measure of a move, so any move counts as gross.
             gross = np.fmax(values[:, 1], 0) + _GROSS * self._limits[1] * counts
             values[counts > 0, 1] = gross[counts > 0]
-        return _Piece(values, white, self.index.with_scores(scores, white), missing, moved)
+        tracked = np.concatenate([scores, self.index.gradient(white)], axis=1)
+        return _Piece(values, white.__getitem__, tracked, missing, moved)
 
     @cached_property
     def _joint(self) -> np.ndarray | None:
-        """The maps to scores and to whitened rows, side by side, where Q can be a difference."""
-        if not isinstance(self.index, MahalanobisIndex) or len(self._constant):
+        """The maps to scores and to the gradient, side by side, where they give Q and D² well."""
+        index, space = self.index, self._space
+        if not isinstance(index, MahalanobisIndex) or len(self._constant):
             return None
-        if self._limits[1] < _LEAST_RESIDUAL * (self._space.deviations**2).sum():
+        is_tight = self._limits[1] < _LEAST_RESIDUAL * (space.deviations**2).sum()
+        if is_tight or (index.precision.diagonal() * self._spread**2).max() > _MOST_INFLATION:
             return None
-        return np.hstack([self._space.basis.T / self._space.deviations, self.index.matrix])
+        return np.hstack([space.basis.T / space.deviations, index.precision])
 
     def _at_once(self, cells: np.ndarray, sizes: np.ndarray) -> _Piece:
         """Complete rows by one product, in half the time. `sizes` are their squared lengths."""
+        index = self.index
+        assert isinstance(index, MahalanobisIndex)
         k, tracked = len(self._space.basis), cells @ self._joint
-        squares, white = np.square(tracked[:, :k].T, order="C"), tracked[:, k:]
+        squares = np.square(tracked[:, :k].T, order="C")
         q = sizes - self._space.deviations**2 @ squares
-        values = np.array([squares.sum(axis=0), q, np.einsum("ij,ij->i", white, white)])
-        return _Piece(values.T, white, tracked, None, None)
+        values = np.array([squares.sum(axis=0), q, np.einsum("ij,ij->i", cells, tracked[:, k:])])
+        return _Piece(values.T, lambda rows: cells[rows] @ index.matrix, tracked, None, None)
 
     def _impute(self, cells: np.ndarray) -> np.ndarray | None:
         """Give the missing values their conditional means, and say where they were."""
@@ -213,7 +219,7 @@ class Scorer:
 
     def _falls(self, piece: _Piece, rows: np.ndarray | slice) -> np.ndarray:
         missing = None if piece.missing is None else piece.missing[rows]
-        falls = self.index.contributions(piece.white[rows], missing)
+        falls = self.index.falls(piece.tracked[rows, len(self._space.basis) :], missing)
         if piece.moved is not None:
             falls[:, self._constant] = piece.moved[rows] * (_GROSS * self._index_limit)
         return falls

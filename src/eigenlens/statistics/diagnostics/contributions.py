@@ -39,12 +39,12 @@ class Index(ABC):
     def whitened(self, rows: Projection) -> np.ndarray: ...
 
     @abstractmethod
-    def with_scores(self, scores: np.ndarray, white: np.ndarray) -> np.ndarray:
-        """The scores, then a whitened value for each column. `contributions` takes this too."""
+    def gradient(self, white: np.ndarray) -> np.ndarray:
+        """Whitened rows times the transposed map.
 
-    @abstractmethod
-    def _gradient(self, white: np.ndarray) -> np.ndarray:
-        """Whitened rows times the transposed map."""
+        For the Mahalanobis distance, each entry is a multiple of what a regression on the other
+        columns leaves of that cell.
+        """
 
     @abstractmethod
     def _images(self, columns: np.ndarray) -> np.ndarray:
@@ -59,10 +59,9 @@ class Index(ABC):
         curvature = self._curvature()
         return np.where(curvature > 0, curvature, np.inf) ** -0.5
 
-    def contributions(self, white: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:
-        """Rows x columns. A missing value has none."""
-        falls = self._gradient(white)
-        falls *= self._steps
+    def falls(self, gradient: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:
+        """The contributions, as rows x columns. A missing value has none."""
+        falls = gradient * self._steps
         if missing is not None:
             np.putmask(falls, missing, 0)
         return np.square(falls, out=falls)
@@ -84,7 +83,7 @@ class Index(ABC):
                 break
             rows, white = rows[past], white[past]
             corrected = [each[past] for each in (*corrected, image)]
-            found[rows, step] = self.contributions(white).argmax(axis=1)
+            found[rows, step] = self.falls(self.gradient(white)).argmax(axis=1)
         return found
 
 
@@ -111,14 +110,11 @@ class CombinedIndex(Index):
     def whitened(self, rows: Projection) -> np.ndarray:
         return np.concatenate([rows.scores, rows.residuals * self.weights], axis=1)
 
-    def with_scores(self, scores: np.ndarray, white: np.ndarray) -> np.ndarray:
-        return white
-
     @cached_property
     def _inside(self) -> np.ndarray:
         return self.space.basis / self.space.deviations[:, None]
 
-    def _gradient(self, white: np.ndarray) -> np.ndarray:
+    def gradient(self, white: np.ndarray) -> np.ndarray:
         rank = len(self._inside)
         residuals = white[:, rank:] * self.weights
         if np.ndim(self.weights):  # Unequal weights turn a residual towards the components.
@@ -148,7 +144,7 @@ class MahalanobisIndex(Index):
         return self.freedom
 
     @cached_property
-    def _precision(self) -> np.ndarray:
+    def precision(self) -> np.ndarray:
         return self.matrix @ self.matrix.T
 
     def whitened(self, rows: Projection) -> np.ndarray:
@@ -156,19 +152,16 @@ class MahalanobisIndex(Index):
         white = rows.cells @ self.matrix
         if rows.missing is None:
             return white
-        gradient, steps = self._gradient(white), np.zeros(white.shape)
+        gradient, steps = self.gradient(white), np.zeros(white.shape)
         for alike, columns in alike_in_gaps(rows.missing & (self._steps > 0), white.shape[1]):
             cells = alike[:, None], columns
-            precisions = self._precision[columns[:, :, None], columns[:, None, :]]
+            precisions = self.precision[columns[:, :, None], columns[:, None, :]]
             steps[cells] = np.linalg.solve(precisions, gradient[cells][..., None])[..., 0]
         white -= steps @ self.matrix
         return white
 
-    def with_scores(self, scores: np.ndarray, white: np.ndarray) -> np.ndarray:
-        return np.concatenate([scores, white], axis=1)
-
-    def _gradient(self, white: np.ndarray) -> np.ndarray:
-        return white[:, -len(self.matrix) :] @ self.matrix.T
+    def gradient(self, white: np.ndarray) -> np.ndarray:
+        return white @ self.matrix.T
 
     def _images(self, columns: np.ndarray) -> np.ndarray:
         return self.matrix[columns]

@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.core.blocks.results import squared
 from eigenlens.core.machine.devices import to_host
 from eigenlens.core.sources.base import is_single
-from eigenlens.decomposition.principal import PrincipalComponents
+from eigenlens.decomposition.components import PrincipalComponents
 from eigenlens.statistics.missing.imputation import Imputer
 
 _ARITHMETIC = 1e-13  # Of the largest spread: the error of a residual that should be 0.

@@ -12,11 +12,12 @@ _WEIGHT = 0.1  # Of the newest row: Lowry's choice for a shift of about one stan
 _KEPT = 1 - _WEIGHT
 GAIN = ((2 - _WEIGHT) / _WEIGHT) ** 0.5  # What undoes the smoothing of independent rows.
 RUN = (1 + _KEPT**2) / (1 - _KEPT**2)  # The statistic's correlation time, for independent rows.
-_BLOCK, _REACH = 16, 128  # After `_REACH` rows, about a millionth of a row's weight is left.
+_BLOCK, _REACH = 16, 128  # After `_REACH` rows, a millionth of a row's weight is left.
 
-_DECAY = _KEPT ** np.arange(1, _REACH + 1)
+# Single precision halves the time, and the averages are of standardised values.
+_DECAY = (_KEPT ** np.arange(1, _REACH + 1)).astype(np.float32)
 _LAGS = np.subtract.outer(np.arange(_BLOCK), np.arange(_BLOCK))
-_FILTER = np.tril(_WEIGHT * _KEPT**_LAGS)
+_FILTER = np.tril(_WEIGHT * _KEPT**_LAGS).astype(np.float32)
 
 
 def averaged(rows: np.ndarray, kept: np.ndarray | None = None) -> np.ndarray:
@@ -42,14 +43,13 @@ def settled(rows: np.ndarray) -> np.ndarray:
     return averages * GAIN
 
 
-def statistics(averages: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """The largest square in each row of averages, once `factors` give them unit variance.
+def statistics(averages: np.ndarray) -> np.ndarray:
+    """The largest square in each row of averages, which have unit variance.
 
     Lowry's sum of squares would drown a shift of one column in the noise of all the others, so
-    this is a set of simultaneous charts, as in Hawkins (1993).
+    these are simultaneous charts of regression-adjusted variables, as in Hawkins (1993).
     """
-    columns = np.multiply(averages.T, factors[:, None], order="C")
-    return np.maximum(columns.max(axis=0), -columns.min(axis=0)) ** 2
+    return np.abs(averages.T, order="C").max(axis=0) ** 2
 
 
 Judge = Callable[[np.ndarray], np.ndarray]

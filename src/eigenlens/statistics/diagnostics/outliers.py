@@ -192,7 +192,6 @@ def distances(
 
 def measure(imputer: Imputer, limits: Limits, source: Source, alpha: float) -> Outliers:
     """Measure any rows against a model's limits."""
-    imputer = getattr(imputer, "imputer", imputer)
     alpha, space = checked_alpha(alpha), Subspace.of(imputer, limits.rank, unit(imputer.fitted))
     found = distances(imputer, source, space, limits.rounding, limits.directions)
     return against_limits(imputer, limits, found, alpha)
@@ -200,7 +199,6 @@ def measure(imputer: Imputer, limits: Limits, source: Source, alpha: float) -> O
 
 def against_limits(imputer: Imputer, limits: Limits, found: np.ndarray, alpha: float) -> Outliers:
     """Of rows whose `distances` are `found`."""
-    imputer = getattr(imputer, "imputer", imputer)
     (along, across, apart, _), size = found, unit(imputer.fitted)
     first, second = limits.at(alpha, np.iscomplexobj(imputer.fitted.mean))
     if limits.skewed and alpha < ALPHA:  # Some rows of a long tail do lie out there by chance.
@@ -219,4 +217,4 @@ def contributions(imputer: Imputer, rank: int, found: Outliers, rows: np.ndarray
     cells /= np.maximum(np.abs(cells).max(axis=1, keepdims=True), 1)  # Squares must not overflow.
     index = CombinedIndex(space, found.score_limit * size / (found.orthogonal_limit or np.inf))
     white = index.whitened(Projection(cells, missing, *space.split(cells)))
-    return shares(index.contributions(white, missing))
+    return shares(index.falls(index.gradient(white), missing))

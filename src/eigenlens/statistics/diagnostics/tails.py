@@ -9,7 +9,8 @@ import numpy as np
 # suits weighted sums of them, which Q is (Jackson and Mudholkar 1979).
 POWER = 0.3
 L_SKEWNESS_ERROR = 0.432  # Times 1/√n: its standard error in a normal sample (Hosking 1990).
-_SIGNIFICANT = 2.5  # Standard errors: one-sided, under 1% by chance.
+_KURTOSIS_BY_CHANCE = 4 * 24**0.5  # Times 1/√n: four standard errors.
+SIGNIFICANT = 2.5  # Standard errors: one-sided, under 1% by chance.
 
 
 def score_quantile(k: float, n: float, rate: float) -> float:
@@ -75,7 +76,7 @@ class Tail(NamedTuple):
         mean = float(powers.sum()) / count
         powers -= mean
         scale, ratio = map(float, l_moments(powers)) if n else (0, 0)
-        if ratio * math.sqrt(n) <= _SIGNIFICANT * L_SKEWNESS_ERROR:
+        if ratio * math.sqrt(n) <= SIGNIFICANT * L_SKEWNESS_ERROR:
             return cls(shift, mean, math.sqrt(float(powers @ powers) / max(count - 1, 1)))
         skew = ratio * (2.0467 + 0.4747 * ratio**2)  # Hosking's series for the log-normal.
         deviation = scale * skew * math.exp(-(skew**2) / 2) / math.erf(skew / 2)
@@ -96,16 +97,22 @@ def equated(ratios: np.ndarray, freedom: np.ndarray, whole: float) -> np.ndarray
     return np.maximum(1 - wanted + normal * math.sqrt(wanted), 0) ** 3
 
 
-def correlation_time(series: np.ndarray) -> float:
-    """How many consecutive values are worth one independent value.
+def hill_index(values: np.ndarray) -> float:
+    """Hill's (1975) estimate of the tail index, from the largest √n values. At most 1."""
+    top = np.sort(values)[-math.isqrt(len(values)) - 1 :]
+    return min(float(np.log(top[1:] / top[0]).mean()), 1) if top[0] > 0 else 1.0
 
-    This is the integrated autocorrelation time, by Geyer's (1992) initial positive sequence. It
-    is 1 unless the correlation of neighbours is significant.
+
+def student_index(rows: np.ndarray) -> float:
+    """The tail index of squares, if the cells follow Student's t with their own kurtosis.
+
+    All the cells show a long tail far sooner than a few large statistics do. They are standardised,
+    and each column's largest is left out, lest one outlier excuse itself.
     """
-    count = len(series)
-    series = series - series.sum() / count
-    if series[1:] @ series[:-1] <= (total := series @ series) * _SIGNIFICANT / math.sqrt(count):
-        return 1.0
-    covariances = np.fft.irfft(np.abs(np.fft.rfft(series, 2 * count)) ** 2)
-    pairs = covariances[: count - count % 2].reshape(-1, 2).sum(axis=1)
-    return max(2 * float(pairs @ np.cumprod(pairs > 0)) / float(total) - 1, 1.0)
+    squares, count = rows * rows, len(rows) - 1
+    largest = squares.max(axis=0)
+    second = (squares.sum(axis=0) - largest) / count
+    fourth = (np.einsum("ij,ij->j", squares, squares) - largest**2) / count
+    excess = fourth / np.maximum(second**2, 1e-12) - 3
+    kurtosis = float(max(excess.mean(), excess.max() - _KURTOSIS_BY_CHANCE / count**0.5, 0))
+    return kurtosis / (2 * kurtosis + 3)

@@ -1,9 +1,8 @@
 """PCA of the rows that can be trusted. docs/methods/outliers.md describes the method."""
 
 import numbers
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -51,13 +50,6 @@ class Verdict:
         vectors, centres = self.directions
         moved = centres - vectors @ as_real(imputer.fitted.mean - self.shift)
         return limits._replace(directions=Directions(vectors, moved))
-
-    def completed(self, model: Any, source: Source) -> Any:
-        if model.scaled:
-            spreads = np.where(model.column_std > 0, model.column_std, self.spreads)
-            model = replace(model, column_std=spreads)
-        accuracy = replace(model.accuracy, passes=model.accuracy.passes + self.passes)
-        return replace(model, accuracy=accuracy, limits=self.limits(model.imputer, source))
 
 
 def can_measure(source: Source) -> bool:

@@ -6,7 +6,7 @@ two-sample T² between the block and the rest, with a Bonferroni bound over all 
 
 import numpy as np
 
-from eigenlens.decomposition.principal import PrincipalComponents
+from eigenlens.decomposition.components import PrincipalComponents
 from eigenlens.statistics.diagnostics.distances import Directions, lengths
 
 _LEVEL = 0.01  # That normal rows show a cluster.

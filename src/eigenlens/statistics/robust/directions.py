@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from eigenlens.decomposition.principal import PrincipalComponents
+from eigenlens.decomposition.components import PrincipalComponents
 from eigenlens.statistics.diagnostics.distances import Directions, lengths
 from eigenlens.statistics.diagnostics.tails import normal_quantile
 from eigenlens.statistics.robust.spread import centre_and_spread

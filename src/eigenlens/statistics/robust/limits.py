@@ -37,7 +37,6 @@ def limits_of(
     imputer: Imputer, source: Source, counts: np.ndarray, skewed: bool = False
 ) -> tuple[Limits, np.ndarray]:
     """And the rows' `distances`. `counts` are the weights that they had in the fit."""
-    imputer = getattr(imputer, "imputer", imputer)
     fitted, used = imputer.fitted, counts > 0
     shares = counts[used] / counts.sum()
     rank = min(int(np.count_nonzero(~fitted.is_null)), max(len(shares) // ROWS_A_COMPONENT, 1))

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.core.sources.in_memory import MemorySource
-from eigenlens.decomposition.principal import PrincipalComponents, Scatter
+from eigenlens.decomposition.components import PrincipalComponents
+from eigenlens.decomposition.principal import Scatter
 from eigenlens.statistics.diagnostics.distances import Directions, Subspace, lengths
 from eigenlens.statistics.diagnostics.tails import Tail, normal_quantile, score_quantile
 from eigenlens.statistics.missing.factor_model import Factors

@@ -25,6 +25,10 @@ SPECTRA = {
     "one huge": lambda i: np.where(i == 0, 1e7, 1 / (1 + i / 9)),
     "repeated": lambda i: 0.7 ** (i // 21),
     "nearly repeated": lambda i: 0.7 ** (i // 21) * (1 - 1e-9 * i),
+    "one above equals": lambda i: np.where(
+        i < len(i) / 2, 1 + 1e-4 * (i == 0), 0.9 - i / len(i) / 2
+    ),
+    "pairs": lambda i: np.cos(np.pi * ((i + 1) // 2) / (len(i) + 2)),
     "low rank": lambda i: np.where(i < 3, 3.0 - i, 0),
 }
 SHAPES = [
@@ -39,6 +43,7 @@ SHAPES = [
     (12, 900),
 ]
 DTYPES = ["f8", "f8", "f4", "f4", "c16", "c8", "u1", "i8", "f2", ">f8"]
+TWISTS = "none offset units magnitudes one-hot sparse constant outlier huge tiny".split()  # noqa: SIM905
 
 
 def on_other_device(x):
@@ -68,6 +73,11 @@ def make_matrix(rng, shape, spectrum, dtype, twist):
         x += rng.standard_normal(columns) * 30
     elif twist == "units":
         x *= 10.0 ** rng.uniform(-4, 4, columns)
+    elif twist == "magnitudes":  # Each column's own, through the sizes at which squares underflow.
+        exponents = rng.choice([0, 0, -3, -20, -40, -100, -158, -162, -200, -290], columns)
+        x *= 10.0 ** (np.append(0, exponents[1:]) + rng.uniform(-1, 0, columns))
+    elif twist == "one-hot":
+        x = (rng.integers(columns, size=(rows, 1)) == np.arange(columns)) + 0 * x
     elif twist == "sparse":
         x *= rng.random(shape) < np.where(np.arange(columns) == 0, 1, 0.08)
     elif twist == "constant":
@@ -93,7 +103,7 @@ def check_case(seed, solver):
         return list(options)[rng.integers(len(options))]
 
     shape, spectrum, dtype = pick(SHAPES), pick(SPECTRA), np.dtype(pick(DTYPES))
-    twist = pick(["none", "offset", "units", "sparse", "constant", "outlier", "huge", "tiny"])
+    twist = pick(TWISTS)
     unusual = dtype == np.float16 or not dtype.isnative
     source = pick(["C", "F", "strided", "blocks"] if unusual else SOURCES)
     task = pick(["pca", "scaled", "weighted"] + ["svd"] * (source != "generator"))
@@ -102,7 +112,8 @@ def check_case(seed, solver):
     print(shape, spectrum, dtype, twist, source, task, k)
     x = make_matrix(rng, shape, spectrum, dtype, twist)
     before, data = x.copy(), SOURCES[source](x)
-    with forced(solver, compiled=rng.random() < 0.75), dask.config.set(scheduler="synchronous"):
+    route = forced(solver, compiled=rng.random() < 0.75)
+    with route as attempts, dask.config.set(scheduler="synchronous"):
         if task == "svd":
             result = el.svd(data, k)
             u, s, vh = map(to_host, result)
@@ -114,6 +125,7 @@ def check_case(seed, solver):
             a, vh = standardised(x, True, scale, weights), to_host(result.components)
             assert_promise(a, result.singular_values, vh, result.accuracy, is_single(x))
     np.testing.assert_array_equal(x, before)
+    attempts.assert_tried(solver)
     return result.accuracy
 
 
@@ -153,7 +165,7 @@ def test_a_few_long_vectors_are_orthonormal(k, dtype):
 
 def test_each_solver_really_runs():
     x = planted(0, 9000, 200, np.arange(1, 201) ** -0.5).astype(np.float32)
-    for solver in SOLVERS[1:]:
+    for solver in SOLVERS[2:]:
         with forced(solver):
             model, result = el.pca(x, 5), el.svd(x, 5)
         assert model.accuracy.solver == result.accuracy.solver == solver

@@ -51,7 +51,7 @@ def _apply_to_block(
     # A cell that is not finite spoils every score of its row. Narrowing can overflow any one.
     xp, first = devices.namespace(out), out[:, 0]
     narrowed = devices.host_dtype(out) != stages[-1][0].dtype
-    if not ((xp.isfinite(first @ first) and not narrowed) or xp.all(xp.isfinite(out))):
+    if not ((xp.isfinite(xp.sum(first)) and not narrowed) or xp.all(xp.isfinite(out))):
         filled = block if fill is None else filled_block(block, adjustment.first_row, fill)
         if filled is not block:
             return _apply_to_block(
@@ -125,8 +125,14 @@ def apply(
         stages[-1] = (stages[-1][0], stages[-1][1] - affine.constant)
     arithmetic_dtype = working_dtype(kind, single and affine.single)
     stages = [(matrix.astype(arithmetic_dtype, copy=False), offsets) for matrix, offsets in stages]
-    function = partial(_apply_to_block, stages=stages, compiled=source.compiled, fill=fill)
+    compiled = source.compiled
+    function = partial(_apply_to_block, stages=stages, compiled=compiled, fill=fill)
     work = Pass(
-        function, Adjustment(shift), "transforming", affine.first.size // 16, 1 + len(offsets) / 32
+        function,
+        Adjustment(shift),
+        "transforming",
+        affine.first.size // 16,
+        1 + len(offsets) / 32,
+        compiled=compiled,
     )
     return source.map(work, stages[-1][0].shape[1], working_dtype(kind, single))

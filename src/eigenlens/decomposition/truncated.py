@@ -10,7 +10,7 @@ from eigenlens.core.machine.devices import to_host
 from eigenlens.core.solvers import signs
 from eigenlens.core.solvers.accuracy import Accuracy, Spectrum, Tolerance
 from eigenlens.core.solvers.long_side import long_vectors
-from eigenlens.core.solvers.operator import Operator, Weights
+from eigenlens.core.solvers.operator import DataOperator, Weights
 from eigenlens.core.solvers.solve import solve
 from eigenlens.core.solvers.standardise import Scaling
 from eigenlens.core.solvers.truncation import Truncation
@@ -42,7 +42,7 @@ class Decomposition:
         components: The right singular vectors, as rows on the host.
     """
 
-    def __init__(self, operator: Operator, spectrum: Spectrum, tolerance: Tolerance) -> None:
+    def __init__(self, operator: DataOperator, spectrum: Spectrum, tolerance: Tolerance) -> None:
         self.operator, self.spectrum, self.tolerance = operator, spectrum, tolerance
         self.columns = operator.columns
         if operator.transposed:  # The operator is Aᵀ = conj(V)·S·Uᵀ.
@@ -90,7 +90,7 @@ def decompose(
 
     With `wants_scores`, a solver that needs the scores' pass for a check keeps what it gives.
     """
-    operator = Operator(
+    operator = DataOperator(
         source, center=center, scale=scale, weights=weights, wants_left=wants_scores
     )
     tolerance = Tolerance.make(is_single(source.dtype), operator.long, operator.short, tol)

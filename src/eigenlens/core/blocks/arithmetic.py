@@ -1,6 +1,9 @@
 """Sums and products of any block, sent to the code that is fastest for it."""
 
-from typing import Any
+import functools
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,29 +15,52 @@ from eigenlens.core.blocks.adjustment import (
     shift_sparse,
     working_dtype,
 )
-from eigenlens.core.blocks.kinds import Block, Columns, SparseRows, on_device
-from eigenlens.core.blocks.results import Cross, Sums, hermitian
+from eigenlens.core.blocks.kinds import Block, PackedRows, SparseRows, on_device
+from eigenlens.core.blocks.results import Cross, Sums, add, hermitian
+from eigenlens.core.machine.devices import host_dtype
 
 DENSE_GRAM_SHARE = 0.15  # Of stored cells; above it dense arithmetic on sparse rows is faster.
 
-_LARGEST_CACHED_FACTOR = 1 << 18  # Cells. BLAS blocks a larger right factor better than the kernel.
 
-
-def _dense_kernels(block: Block) -> Any:
-    """The compiled dense arithmetic if it suits this block and this processor."""
-    if on_device(block) or block.dtype.kind == "c":
-        return None
+@functools.cache
+def _compiled_dense() -> ModuleType:
     from eigenlens.core.blocks import compiled_dense
 
-    return compiled_dense if compiled_dense.BEATS_BLAS else None
+    return compiled_dense
 
 
-def _sparse_kernels(block: SparseRows) -> Any:
-    if block.dtype.kind == "c" or block.dtype == np.longdouble:
+def dense_kernels(block: Block) -> ModuleType | None:
+    """The compiled dense arithmetic if it suits this block and this processor."""
+    if on_device(block) or block.dtype.kind == "c" or not _compiled_dense().BEATS_BLAS:
+        return None
+    return _compiled_dense()
+
+
+def _sparse_kernels(block: SparseRows) -> ModuleType | None:
+    if block.dtype.kind == "c" or block.dtype.char == "g":
         return None
     from eigenlens.core.blocks import compiled_sparse
 
     return compiled_sparse
+
+
+def uses_all_cores(block: Block, compiled: bool) -> bool:
+    """Whether sums and products share a whole block among the cores, by the kernels or by BLAS."""
+    if isinstance(block, SparseRows):
+        return compiled and _sparse_kernels(block) is not None
+    if not (compiled and _compiled_dense().BEATS_BLAS):
+        return True
+    if isinstance(block, np.ndarray) and block.dtype.kind == "c":
+        return block.flags.c_contiguous
+    return _compiled_dense().reads_in_place(block)
+
+
+def result_order(block: Block) -> Literal["C", "F"]:
+    """The layout in which a block's products are quickest to write: that of its own cells."""
+    if isinstance(block, PackedRows):
+        return block.result_order
+    is_array = isinstance(block, np.ndarray) and block.dtype.kind != "c"
+    return "F" if is_array and block.strides[0] == block.itemsize != block.strides[1] else "C"
 
 
 def stays_sparse(block: Block, cross: Cross) -> bool:
@@ -47,7 +73,7 @@ def stays_sparse(block: Block, cross: Cross) -> bool:
 def _as_real_columns(block: Block, adjustment: Adjustment) -> tuple[np.ndarray, Adjustment]:
     """Complex cells with their real and imaginary parts side by side."""
     shift, factor, row_shift = adjustment[:3]
-    if row_shift is not None or isinstance(block, Columns):
+    if row_shift is not None or isinstance(block, PackedRows):
         block = adjusted(block, Adjustment(shift, None, row_shift), working_dtype(block.dtype))
         shift = None
     cells = np.ascontiguousarray(block)
@@ -58,17 +84,29 @@ def _as_real_columns(block: Block, adjustment: Adjustment) -> tuple[np.ndarray, 
     )
 
 
+def _complex_pieces(
+    block: Block, adjustment: Adjustment, least: int
+) -> Iterator[tuple[slice, Block, Adjustment]]:
+    """The whole block if it is real columns as it lies, and otherwise pieces to copy."""
+    in_place = isinstance(block, np.ndarray) and block.flags.c_contiguous
+    rows = (
+        block.shape[0]
+        if in_place and adjustment.row_shift is None
+        else portable.piece_rows(block, least)
+    )
+    return pieces(block, adjustment, rows)
+
+
 def _complex_sums(
     block: Block, adjustment: Adjustment, cross: Cross, compiled: bool, total_rows: int
 ) -> Sums:
     """By real arithmetic, which halves the work of a symmetric product and has the kernels."""
-    in_place = isinstance(block, np.ndarray) and block.flags.c_contiguous
-    rows = portable.piece_rows(block, 8 if cross is Cross.NONE else max(4096, 4 * block.shape[1]))
+    least = 8 if cross is Cross.NONE else max(4096, 4 * block.shape[1])
     parts = (
         sums(*_as_real_columns(piece, own), cross, compiled, total_rows)
-        for _, piece, own in pieces(block, adjustment, block.shape[0] if in_place else rows)
+        for _, piece, own in _complex_pieces(block, adjustment, least)
     )
-    totals, squares, gram, grid, rounding = sum(parts, next(parts))
+    totals, squares, gram, grid, *rounding = sum(parts, next(parts))
     real, imaginary = slice(0, None, 2), slice(1, None, 2)
     if gram is not None:
         gram = hermitian(gram)
@@ -79,7 +117,7 @@ def _complex_sums(
         squares[real] + squares[imaginary],
         gram,
         None if grid is None else np.hypot(grid[real], grid[imaginary]),
-        rounding,
+        *rounding,
     )
 
 
@@ -87,11 +125,11 @@ def sums(
     block: Block, adjustment: Adjustment, cross: Cross, compiled: bool, total_rows: int
 ) -> Sums:
     """Sums over an adjusted block. Only the lower triangle of the Gram matrix is meaningful."""
-    block, wanted = block, cross is not Cross.NONE
+    wanted = cross is not Cross.NONE
     if not isinstance(block, SparseRows):
         if not on_device(block) and block.dtype.kind == "c":
             return _complex_sums(block, adjustment, cross, compiled, total_rows)
-        if compiled and (kernels := _dense_kernels(block)):
+        if compiled and (kernels := dense_kernels(block)):
             return kernels.sums(block, adjustment, cross, total_rows)
         return portable.sums(block, adjustment, wanted)
     if not stays_sparse(block, cross):
@@ -120,11 +158,52 @@ def products(
     B is written to `scores` unless that is None. With `back`, this returns YᴴB, and row_factorᵀ·B
     as one more row. Column factors belong in `vectors`.
     """
-    block, kernels = block, None
+    kernels = None
     if isinstance(block, SparseRows):
         block = shift_sparse(block, adjustment.shift)
-        kernels = compiled and vectors.dtype.kind != "c" and _sparse_kernels(block)
-    elif compiled and vectors.dtype.kind != "c" and vectors.size <= _LARGEST_CACHED_FACTOR:
-        by_rows = not isinstance(scores, np.ndarray) or scores.flags.c_contiguous
-        kernels = by_rows and _dense_kernels(block)
+        kernels = _sparse_kernels(block) if compiled and vectors.dtype.kind != "c" else None
+    elif compiled and vectors.dtype.kind != "c":
+        kernels = dense_kernels(block)
+    elif compiled and host_dtype(block).kind == "c" and not on_device(block):
+        by_rows = scores is None or scores.strides[1] == scores.itemsize
+        if by_rows and _compiled_dense().BEATS_BLAS:
+            return _complex_products(block, adjustment, vectors, offsets, scores, back)
     return (kernels or portable).products(block, adjustment, vectors, offsets, scores, back)
+
+
+def _complex_products(
+    block: Block,
+    adjustment: Adjustment,
+    vectors: np.ndarray,
+    offsets: np.ndarray,
+    scores: Any,
+    back: bool,
+) -> np.ndarray | None:
+    """By the real kernels: a cell a + bi acts as the row (a, b) on the rows v and i·v."""
+    real, total = vectors.real.dtype, None
+    turned = np.stack([vectors, 1j * vectors], axis=1).reshape(-1, vectors.shape[1])
+    factors = np.ascontiguousarray(turned).view(real), np.array(offsets, complex).view(float)
+    for span, piece, own in _complex_pieces(block, adjustment, 512):
+        out = None if scores is None else scores[span].view(scores.real.dtype)
+        total = add(total, products(*_as_real_columns(piece, own), *factors, True, out, back))
+    if total is None:
+        return None
+    rows = np.ascontiguousarray(total).view(complex)
+    return np.vstack([rows[:-1:2] - 1j * rows[1::2], rows[-1]])
+
+
+def completed(
+    lower: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    factor: np.ndarray | None,
+    compiled: bool,
+) -> np.ndarray:
+    """(lower + leftᵀ·right)·factor·factorᵀ, whole, from its lower triangle. It uses up `lower`."""
+    factor = np.ones(len(lower)) if factor is None else factor
+    if compiled and lower.strides[1] == lower.itemsize and (kernels := dense_kernels(lower)):
+        return kernels.completed(lower, left, right, factor)
+    matrix = hermitian(lower + left.T @ right if len(left) else lower)
+    matrix *= factor
+    matrix *= factor[:, None]
+    return matrix

@@ -5,32 +5,44 @@ from collections.abc import Iterator
 import numpy as np
 
 from eigenlens.core.blocks.adjustment import Adjustment, adjusted, pieces
-from eigenlens.core.blocks.kinds import Block, Columns
+from eigenlens.core.blocks.kinds import Block, PackedRows
 from eigenlens.core.blocks.portable import piece_rows
-from eigenlens.core.blocks.results import Cross, Sums
+from eigenlens.core.blocks.results import Cross, Sums, add
 from eigenlens.core.blocks.subtraction import exceeds_float64
-from eigenlens.core.kernels.gram import float_gram, integer_gram
-from eigenlens.core.kernels.products import products as fused_products
-from eigenlens.core.kernels.rows import FACTOR, SHIFT, SUMS
-from eigenlens.core.kernels.tile import TILE_REGISTERS, TILE_ROWS
-from eigenlens.core.kernels.vector import FEATURES, REGISTER_BYTES
-from eigenlens.core.machine.memory import aligned_zeros
+from eigenlens.core.kernels import gram as gram_kernels
+from eigenlens.core.kernels.products import by_columns, by_rows
+from eigenlens.core.kernels.rows import FACTOR, SHIFT
+from eigenlens.core.kernels.team import task_count
+from eigenlens.core.kernels.tile import DOT_COLUMNS, DOT_ROWS, TILE_REGISTERS, TILE_ROWS
+from eigenlens.core.kernels.vector import FEATURES
+from eigenlens.core.kernels.workspace import (
+    aligned_empty,
+    aligned_zeros,
+    padded,
+    rounded_up,
+    row_length,
+    summed,
+    tiles,
+)
 
-# The tile is sized for x86 vector registers. Elsewhere BLAS knows the processor better.
+# The tiles are sized for x86 vector registers. Elsewhere BLAS knows the processor better.
 BEATS_BLAS = {"avx2", "fma"} <= FEATURES
 
 _DOUBLE = np.dtype(np.float64)
 _READ_IN_PLACE = frozenset(map(np.dtype, ["f4", "f8", "u1", "i1", "u2", "i2", "u4", "i4", "i8"]))
-_LEAST_INTEGER_WIDTH = 48  # Under this, rounding to integers takes longer than it saves.
+_LEAST_NARROWED_WIDTH = 48  # Under this, narrowing the cells takes longer than it saves.
+_CACHED_BYTES = 384 << 10  # Of a block, which leaves room in the second-level cache for the rest.
+_READING = 4  # The multiply-adds that reading a cell costs as much as.
+_NO_TABLE = np.empty((2, 0))
 
 
-def _is_readable(block: Block) -> bool:
+def reads_in_place(block: Block) -> bool:
+    """Whether the kernels take the block whole, and so share all its work among the cores."""
     return (
         isinstance(block, np.ndarray)
         and block.dtype in _READ_IN_PLACE
         and block.itemsize in block.strides
         and block.flags.aligned
-        and not exceeds_float64(block)
     )
 
 
@@ -38,59 +50,46 @@ def _readable(
     block: Block, adjustment: Adjustment
 ) -> Iterator[tuple[slice, np.ndarray, Adjustment]]:
     """The block as arrays that the kernels can read, with what is left to adjust in each."""
-    if isinstance(block, np.ndarray) and block.dtype.kind == "b":
-        block = block.view(np.uint8)
-    if _is_readable(block):
-        yield slice(0, len(block)), block, adjustment
-        return
+    if isinstance(block, np.ndarray):
+        block = block.view(np.uint8) if block.dtype.kind == "b" else block
+        if reads_in_place(block) and not exceeds_float64(block):
+            yield slice(0, len(block)), block, adjustment
+            return
     for span, piece, own in pieces(block, adjustment, piece_rows(block, 512)):
-        arrays = piece.arrays if isinstance(piece, Columns) else [piece]
-        if piece.dtype not in _READ_IN_PLACE or any(map(exceeds_float64, arrays)):
-            values = adjusted(piece, Adjustment(own.shift, None, own.row_shift), _DOUBLE)
-            yield span, np.array(values), own._replace(shift=None, row_shift=None)
-        else:
-            yield (
-                span,
-                np.array(arrays, piece.dtype).T if arrays[0] is not piece else np.array(piece),
-                own,
-            )
+        cells = None
+        if piece.dtype in _READ_IN_PLACE:
+            packed = isinstance(piece, PackedRows)
+            cells = piece.copy() if packed else None if exceeds_float64(piece) else np.array(piece)
+        if cells is None:
+            cells = np.array(adjusted(piece, Adjustment(own.shift, None, own.row_shift), _DOUBLE))
+            own = own._replace(shift=None, row_shift=None)
+        yield span, cells, own
 
 
-def _by_runs(cells: np.ndarray) -> tuple[np.ndarray, bool]:
+def by_runs(cells: np.ndarray) -> tuple[np.ndarray, bool]:
     """The cells with contiguous rows, and whether that is their transpose."""
-    turned = cells.strides[1] != cells.itemsize
+    turned = cells.strides[1] != cells.itemsize or (cells.shape[1] == 1 and cells.flags.contiguous)
     return cells.T if turned else cells, turned
 
 
-def _padded(count: int, dtype: np.dtype | type) -> int:
-    lanes = REGISTER_BYTES // np.dtype(dtype).itemsize
-    return -(-count // lanes) * lanes
+def _table(
+    shift: np.ndarray | None, factor: np.ndarray | None, count: int, room: int
+) -> np.ndarray:
+    table = np.empty((2, room))
+    table[SHIFT, :count] = 0 if shift is None else shift
+    table[FACTOR, :count] = 1 if factor is None else factor
+    table[:, count:] = 0
+    return table
 
 
-def _column_table(adjustment: Adjustment, width: int, padded: int) -> np.ndarray:
-    columns = aligned_zeros((4, padded))
-    columns[SHIFT, :width] = 0 if adjustment.shift is None else adjustment.shift
-    columns[FACTOR, :width] = 1 if adjustment.factor is None else adjustment.factor
-    return columns
+def _optional_table(shift: np.ndarray | None, factor: np.ndarray | None, count: int) -> np.ndarray:
+    return _NO_TABLE if shift is None and factor is None else _table(shift, factor, count, count)
 
 
-def _row_table(adjustment: Adjustment, count: int) -> np.ndarray:
-    if adjustment.row_shift is None and adjustment.row_factor is None:
-        return np.empty((2, 0))
-    rows = np.empty((2, count))
-    rows[SHIFT] = 0 if adjustment.row_shift is None else adjustment.row_shift
-    rows[FACTOR] = 1 if adjustment.row_factor is None else adjustment.row_factor
-    return rows
-
-
-def _tile(dtype: np.dtype | type) -> np.ndarray:
-    return aligned_zeros((TILE_ROWS * TILE_REGISTERS * _padded(1, dtype),), dtype)
-
-
-def _panels(width: int, depth: int, dtype: np.dtype | type) -> np.ndarray:
-    lanes = _padded(1, dtype)
+def _panels(tasks: int, width: int, depth: int, dtype: type) -> np.ndarray:
+    lanes = padded(1, np.dtype(dtype).itemsize)
     # The spare row keeps panels out of each other's cache sets.
-    return aligned_zeros((width // lanes, (depth + 1) * lanes), dtype)
+    return aligned_empty((tasks, width // lanes, (depth + 1) * lanes), dtype)
 
 
 def _stays_in_bytes(block: Block, adjustment: Adjustment) -> bool:
@@ -104,51 +103,83 @@ def _stays_in_bytes(block: Block, adjustment: Adjustment) -> bool:
     )
 
 
+def _groups(tasks: int, rows: int, side: int) -> int:
+    """A matrix of its own costs a group about as much as a second reading of 8·side rows."""
+    most = max(min(rows // (4 * side + 1), (1 << 25) // (side * side + 1)), 1)
+    return max(count for count in range(1, min(tasks, most) + 1) if tasks % count == 0)
+
+
+def _single_rounding(gram: np.ndarray, squares: np.ndarray, rows: int) -> float:
+    """Measured on the diagonal, whose sums grow fastest and are also known in float64."""
+    worst = (np.abs(gram.diagonal() - squares) / np.maximum(squares, 1e-300)).max()
+    # The worst of 48 or more errors is over two deviations, so this is about seven of them.
+    return 2.5 * float(worst) + 2.0**-24 * min(1, 32 / rows**0.5)
+
+
 def sums(block: Block, adjustment: Adjustment, cross: Cross, total_rows: int) -> Sums:
-    width = block.shape[1]
-    exact = cross is not Cross.NONE and _stays_in_bytes(block, adjustment)
-    integers = (exact or cross is Cross.ROUNDED) and width >= _LEAST_INTEGER_WIDTH
-    padded = _padded(width, np.float32 if integers else np.float64)
+    height, width = block.shape
+    wanted, may_narrow = cross is not Cross.NONE, width >= _LEAST_NARROWED_WIDTH
+    exact = wanted and may_narrow and _stays_in_bytes(block, adjustment)
+    integers = exact or (may_narrow and cross is Cross.ROUNDED)
+    single = may_narrow and cross is Cross.SINGLE and not exact
+    kind = np.float32 if integers or single else np.float64
+    wide = padded(width, np.dtype(kind).itemsize)
+    side, tasks = wide * wanted, task_count(height * width * (_READING + wanted * width / 2))
     # A longer block needs a coarser grid, which only many rows average out.
     depth = (512 if exact else min(max(total_rows // 256 * 2, 64), 512)) if integers else 256
-    gram = aligned_zeros((0, 0) if cross is Cross.NONE else (padded, padded))
-    packed = (
-        _panels(_padded(1, np.float32), depth, np.float32)
-        if integers
-        else _panels(len(gram), depth, _DOUBLE)
-    )
-    pairs = _panels(padded * integers, depth // 2, np.int32)
-    scratch = aligned_zeros((depth + TILE_ROWS, _padded(1, np.float32)))
-    steps, grid, totals = np.ones(len(gram)), np.zeros(len(gram)), np.zeros((2, padded))
+    if single and total_rows < 16_000:  # Fewer blocks average out less of their rounding.
+        depth = 128
+    members = tasks // _groups(tasks, height, side) if wanted else 1
+    grams, totals = aligned_zeros((tasks // members, side, side)), aligned_zeros((tasks, 2, wide))
+    scratch = aligned_empty((tasks, depth + TILE_ROWS, padded(1, 4)))
+    packed = _panels(tasks, padded(1, 4) if integers else side, depth, kind)
+    if integers:
+        pairs, grids = _panels(tasks, wide, depth // 2, np.int32), aligned_zeros((tasks, 2, wide))
+        grids[:, 0] = 1
     for _, cells, own in _readable(block, adjustment):
-        columns = _column_table(own, width, padded)
-        common = (*_by_runs(cells), columns, _row_table(own, len(cells)), depth, scratch, packed)
+        columns = _table(own.shift, own.factor, width, wide)
+        rows = _optional_table(own.row_shift, own.row_factor, len(cells))
+        common = (*by_runs(cells), columns, rows, depth, members, scratch, totals, packed)
         if integers:
             # No two cells share their dither, wherever the matrix was cut into blocks.
-            counters = (np.arange(_padded(1, np.int32)) + own.first_row * padded).astype(np.int32)
-            integer_gram(*common, pairs, counters, exact, steps, grid, _tile(np.int32), gram)
+            counters = (np.arange(padded(1, 4)) + own.first_row * wide).astype(np.int32)
+            work = (pairs, counters, exact, grids, tiles(tasks, np.int32), grams)
+            gram_kernels.integer_gram(*common, *work, tasks=tasks)
         else:
-            float_gram(*common, steps, _tile(_DOUBLE), gram)
-        totals += columns[SUMS:]
+            gram_kernels.float_gram(*common, np.ones(side), tiles(tasks, kind), grams, tasks=tasks)
+    added, squares = summed(totals[::members])[:, :width]
+    gram = summed(grams)[:width, :width]
     return Sums(
-        totals[0, :width],
-        totals[1, :width],
-        None if cross is Cross.NONE else gram[:width, :width],
-        grid[:width] if integers and not exact else None,
+        added,
+        squares,
+        gram if wanted else None,
+        grids[:, 1, :width].max(axis=0) if integers and not exact else None,
+        product_rounding=_single_rounding(gram, squares, height) if single else 0,
     )
 
 
-def _grouped(vectors: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The vectors in contiguous groups of one tile's width, with the offsets as a last row."""
-    (width, count), dtype = vectors.shape, vectors.dtype
-    registers = _padded(count, dtype) // _padded(1, dtype)
-    groups = -(-registers // TILE_REGISTERS)
-    group_width = -(-registers // groups) * _padded(1, dtype)
-    grouped = aligned_zeros((groups, width + 1, group_width), dtype)
-    for group, start in zip(grouped, range(0, count, group_width), strict=True):
-        span, used = slice(start, start + group_width), min(group_width, count - start)
-        group[:width, :used], group[width, :used] = vectors[:, span], offsets[span]
-    return grouped
+def completed(
+    lower: np.ndarray, left: np.ndarray, right: np.ndarray, factor: np.ndarray
+) -> np.ndarray:
+    size = len(lower)
+    out = aligned_empty((size, row_length(padded(size))))
+    out[:, size // padded(1) * padded(1) :] = 0
+    arguments = (lower, *map(np.ascontiguousarray, (left, right, factor[None])), out)
+    gram_kernels.complete(*arguments, tasks=task_count(size * size * _READING))
+    return out[:, :size]
+
+
+def _steps(turned: bool, width: int, count: int, size: int, in_place: bool) -> tuple[int, int]:
+    """The runs and cells of a block: it should stay in the cache, and pay for adding its sums."""
+    if not turned:
+        cells = width if in_place else min(padded(width, size), 32768 // size)
+        rows = min(max(_CACHED_BYTES // (cells * size), 24, min(3 * count, 96)), 192)
+        return rounded_up(rows, DOT_ROWS), cells
+    if count <= 2 * TILE_ROWS and in_place:  # Few long runs stream best.
+        return 16, 2 * TILE_REGISTERS * 1024 // size
+    runs = -(-width // -(-width // 512))
+    tile = TILE_REGISTERS * padded(1, size)
+    return runs, max(min(_CACHED_BYTES // ((runs + count) * size), 1024) // tile, 4) * tile
 
 
 def products(
@@ -159,39 +190,50 @@ def products(
     scores: np.ndarray | None,
     back: bool,
 ) -> np.ndarray | None:
-    dtype, (width, count) = vectors.dtype, vectors.shape
-    padded, wide, lanes = _padded(width, dtype), _padded(count, dtype), _padded(1, dtype)
-    right, tile = _grouped(vectors, offsets), _tile(dtype)
-    total = aligned_zeros(((padded + 1) * back, wide))
+    dtype, size, (width, count) = vectors.dtype, vectors.itemsize, vectors.shape
+    wide, apart = padded(max(count, TILE_ROWS), size), row_length(width + 1, size)
+    right = aligned_zeros((rounded_up(count, TILE_ROWS), apart), dtype)
+    right[:count, :width] = vectors.T
+    tasks = task_count(block.shape[0] * width * (_READING + count * (1 + back)))
+    tile, total = tiles(tasks, dtype), None
     for span, cells, own in _readable(block, adjustment):
-        runs, turned = _by_runs(cells)
-        plain = own.shift is None and own.row_shift is None and cells.dtype == dtype
-        # Runs that lie a multiple of 1 KiB apart would evict each other from the cache.
-        in_place = plain and runs.strides[0] > 0 and runs.strides[0] % 1024 != 0
-        in_place &= width >= TILE_ROWS or not back
-        depth = _block_rows(width * dtype.itemsize, turned and not in_place)
-        copied = TILE_ROWS if in_place else depth
-        shape = (padded, _padded(copied, dtype) + lanes) if turned else (copied, padded + lanes)
-        fused_products(
-            runs,
-            turned,
-            np.empty((2, 0)) if own.shift is None else _column_table(own, width, padded),
-            _row_table(own, len(cells)),
-            depth,
-            in_place,
-            aligned_zeros(shape, dtype),
-            right,
-            tile,
-            aligned_zeros((depth, wide), dtype),
-            np.empty((0, 0), dtype) if scores is None else scores[span],
-            total,
+        runs, turned = by_runs(cells)
+        in_place = own.shift is None and own.row_shift is None and cells.dtype == dtype
+        # Many vectors read a strip of the columns again and again, which is quicker from a copy.
+        in_place &= not (turned and count > 2 * TILE_ROWS)
+        steps = _steps(turned, width, count, size, in_place)
+        shape = (width + 1, rounded_up(count, DOT_COLUMNS)) if turned else (count, apart)
+        backs, sums = (
+            aligned_zeros((tasks, shape[0] * back, shape[1])),
+            aligned_zeros((tasks, wide + 16)),
         )
-    if not back:
-        return None
-    total[width] = total[padded]
-    return total[: width + 1, :count]
-
-
-def _block_rows(row_bytes: int, gathered: bool) -> int:
-    """As many as fit the second-level cache, but enough to pay for adding to the results."""
-    return min(max((1 << 20 if gathered else 1 << 18) // row_bytes // 16 * 16, 48), 256)
+        target = np.empty((0, 0), dtype) if scores is None else scores[span]
+        kept = target.T if turned else target
+        if kept.size and kept.strides[1] != kept.itemsize and kept.shape[1] > 1:
+            kept = np.empty(kept.shape, kept.dtype)
+        (by_columns if turned else by_rows)(
+            runs,
+            _optional_table(own.shift, None, width),
+            _optional_table(own.row_shift, own.row_factor, len(cells)),
+            steps,
+            in_place,
+            aligned_empty((tasks, steps[0], row_length(steps[1], size)), dtype),
+            right,
+            offsets.reshape(1, count).astype(np.float64),
+            tile,
+            aligned_empty(
+                (tasks, count, row_length(steps[1], size)) if turned else (tasks, steps[0], wide),
+                dtype,
+            ),
+            kept,
+            backs,
+            sums,
+            tasks=tasks,
+        )
+        if kept.base is None and kept.size and kept is not target:
+            target[...] = kept.T if turned else kept
+        if back:
+            part = summed(backs)[:, :count] if turned else summed(backs)[:, : width + 1].T
+            part[width] = summed(sums)[:count]
+            total = add(total, part)
+    return total

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from eigenlens.core.blocks import arithmetic
 from eigenlens.core.blocks.adjustment import Adjustment, adjusted, working_dtype
 from eigenlens.core.blocks.cells import column_peaks
 from eigenlens.core.blocks.kinds import Block, take_rows
-from eigenlens.core.blocks.results import Cross, Sums, add, coarser, hermitian, squared
+from eigenlens.core.blocks.results import Cross, Sums, add, chan_merge, coarser, squared
 from eigenlens.core.machine.devices import host_dtype, to_host
 
 # Sums of squares in this range can be multiplied and divided without overflow or underflow.
@@ -33,14 +32,12 @@ class Moments:
     # The centred Gram matrix is raw.gram + Σ sign·rowᴴ·row, put off since it touches every cell.
     corrections: list[tuple[float, np.ndarray]]
 
-    def gram(self) -> np.ndarray:
-        """The whole centred Gram matrix, which may take over the memory of `raw`."""
+    def gram(self, factor: np.ndarray | None = None, compiled: bool = False) -> np.ndarray:
+        """The whole centred Gram matrix of the columns times `factor`. It uses up `raw`."""
         assert self.raw.gram is not None
-        gram: Any = self.raw.gram
-        if self.corrections:
-            signs, rows = map(np.array, zip(*self.corrections, strict=True))
-            gram = add((rows.conj().T * signs) @ rows, gram)
-        return hermitian(gram)
+        signs = np.array([sign for sign, _ in self.corrections])[:, None]
+        rows = np.array([row for _, row in self.corrections]).reshape(len(signs), len(self.shift))
+        return arithmetic.completed(self.raw.gram, signs * rows.conj(), rows, factor, compiled)
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         """One value for each column, in the units of the sums."""
@@ -78,9 +75,16 @@ def _in_range(block: Block, adjustment: Adjustment, sums: Sums, each_column: boo
     smallest, largest = squares.item(squares.argmin()), squares.item(squares.argmax())
     if not largest < _LARGEST or (sums.grid is not None and not np.isfinite(sums.grid.max())):
         return False
-    if smallest > _SMALLEST or (largest > _SMALLEST**0.5 and not each_column):
-        return True
-    return not column_peaks(block, adjustment, sums.squares <= _SMALLEST).any()
+    if smallest > _SMALLEST or (
+        host_dtype(block).char not in "dgDG" and adjustment.row_factor is None
+    ):
+        return True  # Squares of narrower types cannot underflow.
+    tiny = squares <= _SMALLEST
+    if (
+        largest > _SMALLEST**0.5 and not each_column
+    ):  # Sums of exactly 0 may be taken at their word.
+        tiny &= (squares > 0) | (sums.totals != 0)
+    return not (tiny.any() and column_peaks(block, adjustment, tiny).any())
 
 
 @np.errstate(all="ignore")
@@ -154,8 +158,9 @@ def merge(first: Moments, second: Moments) -> Moments:
         kept = first if first.weight else second
         kept.rows = rows
         return kept
-    gap = (second.shift - first.shift) + (second.offset - first.offset)
-    between = gap * math.sqrt(first.weight * (second.weight / weight))
+    shift, offset, between = chan_merge(
+        (first.weight, first.shift, first.offset), (second.weight, second.shift, second.offset)
+    )
     size = np.abs(between)
     extreme = ((size > _LARGEST**0.5) | ((size > 0) & (size < _SMALLEST**0.5))).any()
     if extreme or first.exponents is not None or second.exponents is not None:
@@ -164,23 +169,20 @@ def merge(first: Moments, second: Moments) -> Moments:
         _rescale(second, exponents)
         between = first.scaled(between)
     spread = squared(between)
-    # The heavier part's shift is the nearer to the joint mean.
-    heavy, light, sign = (
-        (first, second, 1) if first.weight >= second.weight else (second, first, -1)
-    )
     raw = Sums(
         first.raw.totals,
         first.raw.squares + second.raw.squares + spread,
         add(first.raw.gram, second.raw.gram),
         coarser(first.raw.grid, second.raw.grid),
         max(first.raw.rounding, second.raw.rounding),
+        max(first.raw.product_rounding, second.raw.product_rounding),
     )
     corrections = [*first.corrections, *second.corrections, (1.0, between)]
     merged = Moments(
         rows,
         weight,
-        heavy.shift,
-        heavy.offset + sign * gap * (light.weight / weight),
+        shift,
+        offset,
         first.exponents,
         first.squares + second.squares + spread,
         raw,

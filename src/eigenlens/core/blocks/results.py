@@ -18,6 +18,7 @@ class Cross(enum.Enum):
 
     NONE = enum.auto()
     EXACT = enum.auto()  # In float64, or in integers where the cells are bytes.
+    SINGLE = enum.auto()  # In float32 where a kernel can, with blocks added up in float64.
     ROUNDED = enum.auto()  # In 16-bit integers where a kernel can, with the error accounted for.
 
 
@@ -28,7 +29,8 @@ class Sums(NamedTuple):
     squares: np.ndarray
     gram: np.ndarray | None = None  # YᴴY
     grid: np.ndarray | None = None  # The coarsest step to which each column was rounded for `gram`.
-    rounding: float = BLOCKED_ROUNDING
+    rounding: float = BLOCKED_ROUNDING  # Relative, of any sum.
+    product_rounding: float = 0  # Of those in `gram`, where that is more.
 
     def __add__(self, other: Any) -> "Sums":
         return Sums(
@@ -37,6 +39,7 @@ class Sums(NamedTuple):
             add(self.gram, other.gram),
             coarser(self.grid, other.grid),
             max(self.rounding, other.rounding),
+            max(self.product_rounding, other.product_rounding),
         )
 
 
@@ -67,3 +70,17 @@ def coarser(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray |
     if first is None or second is None:
         return second if first is None else first
     return np.maximum(first, second)
+
+
+Mean = tuple[
+    float, np.ndarray, np.ndarray
+]  # A weight, and a shift and an offset that add up to it.
+
+
+def chan_merge(first: Mean, second: Mean) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The joint mean's shift and offset, and the row whose products the two means' gap adds."""
+    heavy, light = (first, second) if first[0] >= second[0] else (second, first)
+    share = light[0] / (heavy[0] + light[0])
+    gap = (light[1] - heavy[1]) + (light[2] - heavy[2])
+    # The heavier part's shift is the nearer to the joint mean.
+    return heavy[1], heavy[2] + gap * share, gap * (heavy[0] * share) ** 0.5

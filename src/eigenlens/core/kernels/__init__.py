@@ -9,3 +9,10 @@ def usable() -> bool:
     import numba
 
     return not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
+
+
+@functools.cache
+def register_bytes() -> int:
+    from eigenlens.core.kernels.vector import REGISTER_BYTES
+
+    return REGISTER_BYTES

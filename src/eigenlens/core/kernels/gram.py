@@ -1,22 +1,30 @@
-"""Column sums and Gram matrices of dense rows. The arguments are as `rows` describes them."""
+"""Column sums and Gram matrices of dense rows. `rows` describes `x` and its tables.
+
+Tasks form groups of `members`. A group has its own rows and its own matrix in `out`. Its members
+all read those rows, and each sums a share of the matrix, so none waits for another. Work arrays and
+`totals` have a part for each task.
+"""
 
 from typing import Any
 
 import numpy as np
 
-from eigenlens.core.kernels.compile import Kernel, inner
+from eigenlens.core.kernels.compile import inner
 from eigenlens.core.kernels.rows import accumulate, next_block, pack_panels
-from eigenlens.core.kernels.tile import TILE_REGISTERS, TILE_ROWS, multiply_tile
+from eigenlens.core.kernels.team import Parallel, share
+from eigenlens.core.kernels.tile import PAIR_REGISTERS, TILE_REGISTERS, TILE_ROWS, multiply_tile
 from eigenlens.core.kernels.vector import (
     address_of,
     convert,
     doubles,
     larger,
     load,
+    load_cells,
     load_scalar,
     register,
     splat,
     store,
+    transpose_cells,
     width,
 )
 
@@ -24,19 +32,29 @@ from eigenlens.core.kernels.vector import (
 # 2**15.5 and so, by Cauchy-Schwarz, every sum of products inside int32.
 _LARGEST_NORM = 46_300.0
 _LARGEST_VALUE = 32_700.0
+_BAND = 32  # Rows that are mirrored while they are in the cache.
 
 
 @inner
 def _add_gram(
-    packed: Any, depth: int, units: Any, tile: Any, gram: Any, ahead: int, pace: int, jump: int
+    packed: Any,
+    depth: int,
+    most: int,
+    units: Any,
+    tile: Any,
+    gram: Any,
+    member: Any,
+    prefetches: Any,
 ) -> None:
     """Add packedᵀ·packed, times the `units` of both columns, to the lower triangle of `gram`."""
-    zero = doubles(register(packed))
+    zero, (ahead, pace, jump) = doubles(register(packed)), prefetches
     lanes, padded, apart = width(zero), gram.shape[0], packed.shape[1]
-    for panel in range(0, padded // lanes, TILE_REGISTERS):
+    for panel in range(0, padded // lanes, most):
         right = (address_of(packed) + panel * apart * packed.itemsize, lanes, apart)
         for top in range(panel * lanes, padded, TILE_ROWS):
-            registers = min(TILE_REGISTERS, top // lanes - panel + 1)
+            if top // lanes % member[1] != member[0]:
+                continue
+            registers = min(most, top // lanes - panel + 1)
             start = address_of(packed) + (top // lanes * apart + top % lanes) * packed.itemsize
             multiply_tile((start, lanes, 1), right, depth, registers, tile, (ahead, pace))
             ahead += jump
@@ -51,8 +69,9 @@ def _add_gram(
 
 
 @inner
-def _tile_count(panels: int, lanes: int) -> int:
-    return max(1, panels * (panels + TILE_REGISTERS) * lanes // (2 * TILE_REGISTERS * TILE_ROWS))
+def _tile_count(panels: int, lanes: int, members: int) -> int:
+    tiles = panels * (panels + TILE_REGISTERS) * lanes // (2 * TILE_REGISTERS * TILE_ROWS)
+    return max(1, tiles // members)
 
 
 @inner
@@ -66,28 +85,36 @@ def _prefetch_plan(
     return ahead, pace, depth * pace
 
 
-@Kernel
+@Parallel
 def float_gram(
+    task: int,
+    tasks: int,
     x: Any,
     turned: bool,
     columns: Any,
     rows: Any,
     block: int,
+    members: int,
     scratch: Any,
+    totals: Any,
     packed: Any,
     units: Any,
     tile: Any,
     out: Any,
 ) -> None:
-    """With an empty `packed` and `out`, only the column sums."""
-    height = x.shape[1] if turned else x.shape[0]
-    lanes = width(register(packed))
-    tiles, panels = _tile_count(len(packed), lanes), (0, columns.shape[1] // lanes)
-    for first in range(0, height, block):
-        count = min(block, height - first)
-        pack_panels(x, turned, first, count, panels, columns, rows, scratch, packed)
-        ahead, pace, jump = _prefetch_plan(x, turned, first + count, count, tiles, count)
-        _add_gram(packed, count, units, tile, out, ahead, pace, jump)
+    """In the type of `packed`. Where that and `out` are empty, only the column sums."""
+    start, stop = share(x.shape[1 if turned else 0], task // members, tasks // members, 16)
+    own, lanes, member = packed[task], width(register(packed)), (task % members, members)
+    tiles, panels = _tile_count(len(own), lanes, members), (0, columns.shape[1] // lanes)
+    for first in range(start, stop, block):
+        count = min(block, stop - first)
+        pack_panels(
+            x, turned, first, count, panels, columns, rows, scratch[task], totals[task], own
+        )
+        ahead = _prefetch_plan(x, turned, first + count, count, tiles, count)
+        _add_gram(
+            own, count, TILE_REGISTERS, units, tile[task], out[task // members], member, ahead
+        )
 
 
 @inner
@@ -121,40 +148,82 @@ def _step(packed: Any, count: int, steps: Any, column: int) -> None:
         steps[lane] = np.float32(np.sqrt(steps[lane]) + 1e-22)
 
 
-@Kernel
+@Parallel
 def integer_gram(
+    task: int,
+    tasks: int,
     x: Any,
     turned: bool,
     columns: Any,
     rows: Any,
     block: int,
+    members: int,
     scratch: Any,
+    totals: Any,
     packed: Any,
     pairs: Any,
     counters: Any,
     exact: bool,
-    steps: Any,
-    coarsest: Any,
+    grids: Any,
     tile: Any,
     out: Any,
 ) -> None:
-    """The Gram matrix in 16-bit products. Unless `exact`, `coarsest` gets each column's grid."""
-    zero = register(packed)
-    lanes, height = width(zero), x.shape[1] if turned else x.shape[0]
-    counter, tiles = load(counters, 0, register(pairs)), _tile_count(len(pairs), lanes)
-    for first in range(0, height, block):
-        count = min(block, height - first)
+    """In 16-bit products. `grids` has each column's step and, unless `exact`, its coarsest."""
+    start, stop = share(x.shape[1 if turned else 0], task // members, tasks // members, 16)
+    own, steps, coarsest = packed[task], grids[task, 0], grids[task, 1]
+    zero, member = register(packed), (task % members, members)
+    lanes, counter = width(zero), load(counters, 0, register(pairs)) + start * len(steps)
+    tiles = _tile_count(pairs.shape[1], lanes, members)
+    for first in range(start, stop, block):
+        count = min(block, stop - first)
         depth = (count + 1) // 2
-        for panel in range(len(pairs)):  # One at a time, so that it stays in the nearest cache.
-            column = panel * lanes
-            pack_panels(x, turned, first, count, (panel, panel + 1), columns, rows, scratch, packed)
-            store(packed, count * lanes, zero)  # An odd row's partner.
+        for panel in range(pairs.shape[1]):  # One at a time, so that it stays in the nearest cache.
+            column, one = panel * lanes, (panel, panel + 1)
+            pack_panels(
+                x, turned, first, count, one, columns, rows, scratch[task], totals[task], own
+            )
+            store(own, count * lanes, zero)  # An odd row's partner.
             if not exact:
-                _step(packed, count, steps, column)
+                _step(own, count, steps, column)
                 step = load(steps, column, zero)
                 store(coarsest, column, larger(step, load(coarsest, column, zero)))
             scale = splat(1, zero) / load(steps, column, zero)
-            _quantise(packed, depth, scale, counter, pairs, panel * pairs.shape[1])
+            _quantise(own, depth, scale, counter, pairs[task], panel * pairs.shape[2])
             counter = counter + depth * lanes
-        ahead, pace, jump = _prefetch_plan(x, turned, first + count, count, tiles, depth)
-        _add_gram(pairs, depth, steps, tile, out, ahead, pace, jump)
+        ahead = _prefetch_plan(x, turned, first + count, count, tiles, depth)
+        _add_gram(
+            pairs[task],
+            depth,
+            PAIR_REGISTERS,
+            steps,
+            tile[task],
+            out[task // members],
+            member,
+            ahead,
+        )
+
+
+@Parallel
+def complete(
+    task: int, tasks: int, lower: Any, left: Any, right: Any, factor: Any, out: Any
+) -> None:
+    """out = (lower + leftᵀ·right) · factor·factorᵀ, with its upper triangle mirrored."""
+    zero, side = register(out), width(register(out))
+    for top in range(task * _BAND, len(lower), tasks * _BAND):
+        stop = min(top + _BAND, len(lower))
+        for row in range(top, stop):
+            for at in range(0, stop, side):
+                cells = load_cells(lower, row, at, zero)
+                for index in range(len(left)):
+                    cells = cells + load_cells(right, index, at, zero) * left[index, row]
+                store(
+                    out,
+                    row * out.shape[1] + at,
+                    cells * load_cells(factor, 0, at, zero) * factor[0, row],
+                )
+        for row in range(top, stop):
+            for column in range(top, row):
+                out[column, row] = out[row, column]
+        for at in range(0, top, side):
+            for row in range(top, stop, side):
+                transpose_cells(out, row, at, out, at * out.shape[1] + row, out.shape[1])

@@ -1,4 +1,4 @@
-"""Vectors that hold one cell of each of several matrices, and choices made lane by lane."""
+"""Vectors that hold one number of each of several problems, and choices made lane by lane."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from eigenlens.core.kernels.vector import (
     intrinsic,
 )
 
-LANES = 2 * REGISTER_BYTES // 8  # Two registers, so that one works while the other waits.
+LANES = 4 * REGISTER_BYTES // 8  # Several registers, so that some work while the others wait.
 _CELLS = Vector(types.float64, LANES)
 _DOUBLES, _BITS = ir.VectorType(ir.DoubleType(), LANES), ir.VectorType(ir.IntType(64), LANES)
 
@@ -90,3 +90,28 @@ def power_of_two(_: Any, vector: Any) -> Any:
         return builder.bitcast(builder.and_(builder.bitcast(values[0], _BITS), exponent), _DOUBLES)
 
     return vector(vector), emit
+
+
+@intrinsic
+def normaliser(_: Any, vector: Any) -> Any:
+    """The reciprocal of `power_of_two`, without a division."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        exponent, bias = (ir.Constant(_BITS, [bits << 52] * LANES) for bits in (0x7FF, 0x7FE))
+        own = builder.and_(builder.bitcast(values[0], _BITS), exponent)
+        return builder.bitcast(builder.sub(bias, own), _DOUBLES)
+
+    return vector(vector), emit
+
+
+@intrinsic
+def count_sign_change(_: Any, counts: Any, a: Any, b: Any) -> Any:
+    """`counts`, plus 1 where the sign bits differ."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        signs = builder.xor(*(builder.bitcast(value, _BITS) for value in values[1:]))
+        more = builder.fadd(values[0], ir.Constant(_DOUBLES, [1.0] * LANES))
+        differ = builder.icmp_signed("<", signs, ir.Constant(_BITS, None))
+        return builder.select(differ, more, values[0])
+
+    return counts(counts, a, b), emit

@@ -1,103 +1,168 @@
-"""The fused product of dense rows with a few vectors. `rows` describes the arguments."""
+"""The fused product of dense rows with some vectors. `rows` describes `x` and its tables.
+
+With root the rows' factors, and one vector a row in `vectors`:
+
+    kept = root·(shifted x·vectorsᵀ - offsets),    back += shifted xᵀ·root·kept
+
+`sums` gets the sum of root·kept. An empty `kept` or `back` is skipped. A block is `steps` runs by
+cells. With `in_place`, cells need no shift or conversion and are read where they lie. `packed`,
+`tile`, `scores`, `back` and `sums` have a part for each task.
+"""
 
 from typing import Any
 
-from eigenlens.core.kernels.compile import Kernel
-from eigenlens.core.kernels.rows import FACTOR, accumulate, next_block, pack_shifted
-from eigenlens.core.kernels.tile import TILE_REGISTERS, TILE_ROWS, multiply_tile
+from eigenlens.core.kernels.compile import inner
+from eigenlens.core.kernels.multiply import add_combinations, add_inner_products
+from eigenlens.core.kernels.rows import FACTOR, accumulate, pack_shifted
+from eigenlens.core.kernels.team import Parallel, share
+from eigenlens.core.kernels.tile import DOT_ROWS
 from eigenlens.core.kernels.vector import (
     address_of,
     convert,
     doubles,
     load,
+    load_cells,
     load_scalar,
     register,
+    splat,
     store,
     store_cells,
+    total,
     width,
 )
 
+_LEAST_AHEAD = 4096  # Bytes. A nearer prefetch would come too late.
 
-@Kernel
-def products(
+
+@inner
+def _place(x: Any, run: int, cell: int) -> int:
+    return address_of(x) + run * x.strides[0] + cell * x.itemsize
+
+
+@inner
+def _staged(
+    x: Any, runs: Any, cells: Any, across: Any, along: Any, in_place: bool, packed: Any
+) -> tuple[int, int, int]:
+    """A block as runs to multiply. A register may overhang only into the matrix's own cells."""
+    lanes, count = width(register(packed)), runs[1] - runs[0]
+    inside = x.strides[0] == x.shape[1] * x.itemsize and runs[1] + lanes <= len(x)
+    if in_place and (inside or (cells[1] - cells[0]) % lanes == 0):
+        return _place(x, runs[0], cells[0]), x.strides[0] // x.itemsize, count
+    pack_shifted(x, runs, cells, across, along, packed)
+    return address_of(packed), packed.shape[1], count
+
+
+@Parallel
+def by_rows(
+    task: int,
+    tasks: int,
     x: Any,
-    turned: bool,
     columns: Any,
     rows: Any,
-    block: int,
+    steps: tuple[int, int],
     in_place: bool,
     packed: Any,
     vectors: Any,
+    offsets: Any,
     tile: Any,
     scores: Any,
     kept: Any,
     back: Any,
+    sums: Any,
 ) -> None:
-    """kept = root·(shifted x·vectors - offsets) and back += shifted xᵀ·root·kept, root by row.
+    """Where each run is a row. `kept` is rows x vectors, and `back` vectors x columns."""
+    own, room, zero, size = scores[task], packed[task], register(packed), packed.itemsize
+    (height, depth), count, wide = x.shape, offsets.shape[1], scores.shape[2]
+    start, stop = share(height, task, tasks, 1)
+    block = (0, 0, 0)
+    for first in range(start, stop, steps[0]):
+        runs = (first, min(first + steps[0], stop))
+        for at in range(0, wide, width(zero)):
+            offset = zero - load_cells(offsets, 0, at, zero)
+            for row in range(runs[1] - first):
+                store(own, row * wide + at, offset)
+        for column in range(0, depth, steps[1]):
+            cells = (column, min(column + steps[1], depth))
+            block = _staged(x, runs, cells, rows, columns, in_place, room)
+            ahead = max(DOT_ROWS * x.strides[0], _LEAST_AHEAD)
+            if not in_place:
+                ahead = _place(x, runs[1], 0) - block[0] if depth <= steps[1] else 0
+            right = (address_of(vectors) + column * size, vectors.shape[1], count)
+            add_inner_products(block, right, cells[1] - column, tile[task], (own, 0, wide), ahead)
+        for at in range(0, count, width(zero)):
+            added = zero
+            for row in range(first, runs[1]):
+                place = (row - first) * wide + at
+                root = load_scalar(rows, FACTOR * height + row) if rows.shape[1] else 1.0
+                score = load(own, place, zero) * root
+                if len(kept):
+                    store_cells(kept, row, at, score)
+                store(own, place, score * root)
+                added = added + score * root
+            accumulate(sums[task], at, convert(added, doubles(zero)))
+        for column in range(0, depth if back.size else 0, steps[1]):
+            cells = (column, min(column + steps[1], depth))
+            if depth > steps[1]:
+                block = _staged(x, runs, cells, rows, columns, in_place, room)
+            weights, out = (address_of(own), wide, 1), (back[task], column, back.shape[2])
+            later = (_place(x, runs[1], column), x.strides[0])
+            add_combinations(weights, count, block, cells[1] - column, tile[task], out, later)
 
-    `vectors` holds groups of up to TILE_REGISTERS registers, each with its offsets as a last row.
-    The last row of `back` gets the sum of root·kept. An empty `kept` or `back` is skipped.
-    With `in_place`, cells need no shift or conversion and are read where they lie.
-    """
-    zero = register(packed)
-    lanes, size = width(zero), packed.itemsize
-    height, depth = (x.shape[1], x.shape[0]) if turned else (x.shape[0], x.shape[1])
-    groups, group_width, wide = len(vectors), vectors.shape[2], scores.shape[1]
-    steps = (2 if len(back) else 1) * groups * depth * block // TILE_ROWS
-    stop = 0
-    while stop < height:
-        first, count = stop, min(block, height - stop)
-        count -= count % TILE_ROWS if count > TILE_ROWS else 0
-        stop = first + count
-        cells, apart = address_of(packed), packed.shape[1]
-        if in_place and count >= TILE_ROWS:  # A tile would overhang the last few rows.
-            cells = address_of(x) + first * x.strides[1 if turned else 0]
-            apart = x.strides[0] // size
-        elif turned:
-            pack_shifted(x, (0, depth), (first, stop), columns, rows, packed)
-        else:
-            pack_shifted(x, (first, stop), (0, depth), rows, columns, packed)
-        row_step, column_step = (1, apart) if turned else (apart, 1)
-        ahead, pace = next_block(x, turned, stop, count, steps)
-        for group in range(groups):
-            column, start = group * group_width, group * (depth + 1) * group_width
-            registers = min(group_width, wide - column) // lanes
-            right = (address_of(vectors) + start * size, group_width, lanes)
-            for top in range(0, count, TILE_ROWS):
-                left = (cells + top * row_step * size, column_step, row_step)
-                if turned and not group:  # The same rows of the next block, a run at each step.
-                    later = (address_of(x) + (stop + top) * x.itemsize, x.strides[0])
-                else:
-                    later = (ahead, pace)
-                multiply_tile(left, right, depth, registers, tile, later)
-                ahead += depth * pace
-                for index in range(registers):
-                    at, total = column + index * lanes, zero
-                    offset = load(vectors, start + depth * group_width + index * lanes, zero)
-                    for row in range(top, min(top + TILE_ROWS, count)):
-                        root = (
-                            load_scalar(rows, FACTOR * height + first + row)
-                            if rows.shape[1]
-                            else 1.0
-                        )
-                        score = load(tile, ((row - top) * TILE_REGISTERS + index) * lanes, zero)
-                        score = (score - offset) * root
-                        if len(kept):
-                            store_cells(kept, first + row, at, score)
-                        score = score * root
-                        store(scores, row * wide + at, score)
-                        total = total + score
-                    if len(back):
-                        accumulate(back, (len(back) - 1) * wide + at, convert(total, doubles(zero)))
-            right = (address_of(scores) + column * size, wide, lanes)
-            for top in range(0, depth if len(back) else 0, TILE_ROWS):
-                overlap = max(top + TILE_ROWS - max(depth, TILE_ROWS), 0)  # With the tile before.
-                left = (cells + (top - overlap) * column_step * size, row_step, column_step)
-                multiply_tile(left, right, count, registers, tile, (ahead, pace))
-                ahead += count * pace
-                for index in range(registers):
-                    for row in range(overlap, TILE_ROWS):
-                        sums = load(tile, (row * TILE_REGISTERS + index) * lanes, doubles(zero))
-                        accumulate(
-                            back, (top - overlap + row) * wide + column + index * lanes, sums
-                        )
+
+@Parallel
+def by_columns(
+    task: int,
+    tasks: int,
+    x: Any,
+    columns: Any,
+    rows: Any,
+    steps: tuple[int, int],
+    in_place: bool,
+    packed: Any,
+    vectors: Any,
+    offsets: Any,
+    tile: Any,
+    scores: Any,
+    kept: Any,
+    back: Any,
+    sums: Any,
+) -> None:
+    """Where each run is a column. `kept` is vectors x rows, and `back` columns x vectors."""
+    own, room, zero, size = scores[task], packed[task], register(packed), packed.itemsize
+    (depth, height), count, wide = x.shape, offsets.shape[1], scores.shape[2]
+    start, stop = share(height, task, tasks, width(zero))
+    block = (0, 0, 0)
+    for first in range(start, stop, steps[1]):
+        cells = (first, min(first + steps[1], stop))
+        length = cells[1] - first
+        for index in range(count):
+            for at in range(0, length, width(zero)):
+                store(own, index * wide + at, splat(-offsets[0, index], zero))
+        for column in range(0, depth, steps[0]):
+            runs = (column, min(column + steps[0], depth))
+            block = _staged(x, runs, cells, columns, rows, in_place, room)
+            weights = (address_of(vectors) + column * size, 1, vectors.shape[1])
+            following = _place(x, runs[1], first) if runs[1] < depth else _place(x, 0, cells[1])
+            later = (following, x.strides[0])
+            add_combinations(weights, count, block, length, tile[task], (own, 0, wide), later)
+        for index in range(count):
+            for at in range(length, min(length + width(zero), wide)):
+                own[index, at] = 0
+            added = zero
+            for at in range(0, length, width(zero)):
+                root = load_cells(rows, FACTOR, first + at, zero) if rows.shape[1] else zero + 1.0
+                score = load(own, index * wide + at, zero) * root
+                if len(kept):
+                    store_cells(kept, index, first + at, score)
+                store(own, index * wide + at, score * root)
+                added = added + score * root
+            sums[task, index] += total(added)
+        for column in range(0, depth if back.size else 0, steps[0]):
+            if depth > steps[0]:
+                runs = (column, min(column + steps[0], depth))
+                block = _staged(x, runs, cells, columns, rows, in_place, room)
+            out = (back[task], column * back.shape[2], back.shape[2])
+            ahead = DOT_ROWS * x.strides[0] if in_place else 0
+            add_inner_products(
+                block, (address_of(own), wide, count), length, tile[task], out, ahead
+            )

@@ -1,15 +1,15 @@
 """Reading blocks of dense rows, so that memory is read once and the rest happens in cache.
 
 `x` has contiguous rows. If `turned`, it is the transpose of the matrix meant. `columns` is
-4 x padded width: shift, factor, and the running sums and sums of squares. `rows` is 2 x height,
-shift and factor, or empty. The adjusted value is (cell - both shifts) · both factors. Work arrays
-are padded with zeros to whole registers.
+2 x padded width, shift and factor, and `rows` is 2 x height; either may be empty. The adjusted
+value is (cell - both shifts) · both factors. Work arrays are padded to whole registers.
 """
 
 from typing import Any
 
 from eigenlens.core.kernels.compile import inner
 from eigenlens.core.kernels.vector import (
+    CACHE_LINE,
     address_of,
     doubles,
     load,
@@ -22,9 +22,8 @@ from eigenlens.core.kernels.vector import (
     transpose_cells,
     width,
 )
-from eigenlens.core.machine.memory import CACHE_LINE
 
-SHIFT, FACTOR, SUMS, SQUARES = range(4)
+SHIFT, FACTOR = SUMS, SQUARES = range(2)
 
 _RUNS_AHEAD = 8
 _GROUP_CELLS = 1024
@@ -65,9 +64,10 @@ def pack_panels(
     columns: Any,
     rows: Any,
     scratch: Any,
+    totals: Any,
     out: Any,
 ) -> None:
-    """Sum the adjusted rows in a range of panels, each a register wide and a row of `out`."""
+    """Add adjusted rows to `totals` and `out`, in a range of panels that are a register wide."""
     zero = doubles(register(out))
     lanes, padded = width(zero), columns.shape[1]
     # Follow memory: a few long rows at a time, and otherwise down whole columns.
@@ -100,8 +100,8 @@ def pack_panels(
                 squares = multiply_add(value, value, squares)
                 if len(out):
                     store(out, (panel - panels[0]) * out.shape[1] + row * lanes, value)
-            accumulate(columns, SUMS * padded + column, sums)
-            accumulate(columns, SQUARES * padded + column, squares)
+            accumulate(totals, SUMS * padded + column, sums)
+            accumulate(totals, SQUARES * padded + column, squares)
 
 
 @inner

@@ -1,13 +1,15 @@
 """Passes over the rows of a CSR matrix. `roots` scales the rows, or is empty.
 
-Indices are unsigned and trusted: `inspect` checks them before any other kernel runs.
+Indices are unsigned and trusted: `inspect` checks them before any other kernel runs. Arrays
+that are added to have a part for each task.
 """
 
 from typing import Any
 
 import numpy as np
 
-from eigenlens.core.kernels.compile import Kernel
+from eigenlens.core.kernels.compile import inner
+from eigenlens.core.kernels.team import Parallel
 from eigenlens.core.kernels.vector import (
     address_of,
     lanes_like,
@@ -25,10 +27,28 @@ _AHEAD = np.uintp(1024)
 _LONG_ROW = np.uintp(64)
 
 
-@Kernel
-def inspect(indices: Any, pointers: Any, last_row: Any, found: Any) -> None:
-    """Set the flags in `found`. `last_row` starts as -1 for each column."""
-    for row in range(len(pointers) - 1):
+@inner
+def _edge(pointers: Any, task: int, tasks: int) -> int:
+    """A task's first row, so that all have as many stored cells and rows."""
+    low, high = 0, len(pointers) - 1
+    wanted = (np.intp(pointers[high] - pointers[0]) + high) * task // tasks
+    while low < high:
+        middle = (low + high) // 2
+        before = np.intp(pointers[middle] - pointers[0]) + middle < wanted
+        low, high = (middle + 1, high) if before else (low, middle)
+    return low
+
+
+@inner
+def _rows(pointers: Any, task: int, tasks: int) -> range:
+    return range(_edge(pointers, task, tasks), _edge(pointers, task + 1, tasks))
+
+
+@Parallel
+def inspect(task: int, tasks: int, indices: Any, pointers: Any, last_rows: Any, found: Any) -> None:
+    """Set the flags in `found`. `last_rows` starts as -1 for each column."""
+    last_row = last_rows[task]
+    for row in _rows(pointers, task, tasks):
         for at in range(pointers[row], pointers[row + 1]):
             column = indices[at]
             if column >= len(last_row):
@@ -39,15 +59,24 @@ def inspect(indices: Any, pointers: Any, last_row: Any, found: Any) -> None:
             last_row[column] = row
 
 
-@Kernel
+@Parallel
 def sums(
-    data: Any, indices: Any, pointers: Any, roots: Any, factor: Any, totals: Any, gram: Any
+    task: int,
+    tasks: int,
+    data: Any,
+    indices: Any,
+    pointers: Any,
+    roots: Any,
+    factor: Any,
+    all_totals: Any,
+    grams: Any,
 ) -> None:
     """Add each column's weighted sum and sum of squares to a row of `totals`.
 
     Unless `gram` is empty, add each product of two columns to one of its two places there.
     """
-    for row in range(len(pointers) - 1):
+    totals, gram = all_totals[task], grams[task]
+    for row in _rows(pointers, task, tasks):
         root = roots[row] if len(roots) else 1.0
         start = pointers[row]
         for at in range(start, pointers[row + 1]):
@@ -61,8 +90,10 @@ def sums(
                     gram[column, indices[other]] += value * (data[other] * factor[indices[other]])
 
 
-@Kernel
+@Parallel
 def products(
+    task: int,
+    tasks: int,
     data: Any,
     indices: Any,
     pointers: Any,
@@ -70,18 +101,18 @@ def products(
     vectors: Any,
     offsets: Any,
     scores: Any,
-    back: Any,
+    backs: Any,
     each_lane: tuple[int, ...],
 ) -> None:
     """scores = root·(x·vectors - offsets) and back += xᵀ·root·scores, for one lane a vector.
 
     An empty `scores` or `back` is skipped. The last row of `back` gets the sum of root·scores.
     """
-    zero = lanes_like(vectors, each_lane)
+    zero, back = lanes_like(vectors, each_lane), backs[task]
     lanes = np.uintp(width(zero))
     one, two = np.uintp(1), np.uintp(2)
     offset, total = load(offsets, 0, zero), zero
-    for row in range(len(pointers) - 1):
+    for row in _rows(pointers, task, tasks):
         start, stop = np.uintp(pointers[row]), np.uintp(pointers[row + 1])
         # Two running sums hide the latency of the multiply-add.
         even = odd = zero

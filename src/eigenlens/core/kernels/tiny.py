@@ -21,7 +21,7 @@ from eigenlens.core.kernels.lanes import (
     size,
 )
 from eigenlens.core.kernels.vector import larger
-from eigenlens.core.machine.memory import aligned_zeros
+from eigenlens.core.kernels.workspace import aligned_zeros
 
 _A, _V, _UT, _VALUES, _SLOTS = 0, 16, 32, 48, 52
 _SWEEPS = 30  # Convergence is quadratic, and takes about five.

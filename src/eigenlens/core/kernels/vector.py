@@ -22,6 +22,7 @@ FEATURES = frozenset(
     if feature.startswith("+")
 )
 REGISTER_BYTES = 64 if "avx512bw" in FEATURES else 32
+CACHE_LINE = 64
 
 INT32 = ir.IntType(32)
 
@@ -49,6 +50,10 @@ def register_for(dtype: Any) -> Vector:
 def emit_call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def emit_least(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", a, b), a, b)
 
 
 def _suffix(kind: Any) -> str:
@@ -168,9 +173,7 @@ def _emit_place(builder: Any, array: Any, row: Any, column: Any, lanes: int) -> 
         cgutils.pointer_add(builder, array.data, builder.mul(row, stride)), [column]
     )
     left = builder.sub(builder.extract_value(array.shape, 1), column)
-    inside = builder.trunc(
-        emit_call(builder, "llvm.smin.i64", left.type, left, left.type(lanes)), INT32
-    )
+    inside = builder.trunc(emit_least(builder, left, left.type(lanes)), INT32)
     numbers = ir.Constant(ir.VectorType(INT32, lanes), list(range(lanes)))
     mask = builder.icmp_signed("<", numbers, emit_splat(builder, inside, lanes))
     return builder.bitcast(first, ir.VectorType(first.type.pointee, lanes).as_pointer()), mask
@@ -227,7 +230,7 @@ def transpose_cells(
         last = builder.sub(builder.extract_value(array.shape, 0), intp(1))
         vectors = []
         for step in range(like.lanes):
-            at = emit_call(builder, "llvm.smin.i64", intp, builder.add(values[1], intp(step)), last)
+            at = emit_least(builder, builder.add(values[1], intp(step)), last)
             vectors.append(_emit_cells(context, builder, matrix, array, at, values[2], like))
         orders = [
             [start + lane // 2 + lane % 2 * like.lanes for lane in range(like.lanes)]
@@ -276,6 +279,21 @@ def larger(_: Any, a: Any, b: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *values), *values)
 
     return a(a, b), emit
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value = values[0]
+        while (half := value.type.count // 2) > 0:
+            orders = (list(range(start, start + half)) for start in (0, half))
+            masks = (ir.Constant(ir.VectorType(INT32, half), order) for order in orders)
+            value = builder.fadd(*(builder.shuffle_vector(value, value, mask) for mask in masks))
+        return builder.extract_element(value, INT32(0))
+
+    return vector.dtype(vector), emit
 
 
 def _define(symbol: Callable[..., Any], on_integers: str, on_floats: str = "") -> None:

@@ -63,6 +63,11 @@ class Tolerance(NamedTuple):
             return cls(True, value - 1e-7, residual, floor, 9e-6, rounding)
         return cls(False, value, residual, floor, 9 * floor, rounding)
 
+    @property
+    def overlap(self) -> float:
+        """How far from orthonormal the vectors may be."""
+        return 1e-6 if self.single else min(max(self.floor / 2, 4e-14), 5e-13)
+
     def value_limits(self, values: np.ndarray, largest: float) -> np.ndarray:
         return self.value * values + self.floor * largest
 
@@ -91,13 +96,13 @@ def ranked_errors(values: np.ndarray, errors: np.ndarray) -> np.ndarray:
     return np.maximum(errors, np.maximum(highest - values, values - lowest))
 
 
-def residual_drift(values: np.ndarray, residuals: np.ndarray, beyond: float) -> np.ndarray:
+def eigenvalue_error(values: np.ndarray, residuals: np.ndarray, beyond: float) -> np.ndarray:
     """The error of a squared value: its residual, or the square of that over the gap if less."""
     gaps = np.maximum(values * values - beyond, 1e-300)
     return residuals * np.minimum(1.5, 2 * residuals / gaps)
 
 
-def root_error(values: np.ndarray, drift: np.ndarray | float) -> np.ndarray:
-    """The error of singular values whose squares are off by at most `drift`."""
-    lowest = np.sqrt(np.maximum(values * values - drift, 0))
-    return drift / np.maximum(values + lowest, np.sqrt(drift) + 1e-300)
+def root_error(values: np.ndarray, bound: np.ndarray | float) -> np.ndarray:
+    """The error of singular values whose squares are off by at most `bound`."""
+    lowest = np.sqrt(np.maximum(values * values - bound, 0))
+    return bound / np.maximum(values + lowest, np.sqrt(bound) + 1e-300)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from eigenlens.core.solvers.accuracy import Spectrum, Tolerance
-from eigenlens.core.solvers.operator import Operator
+from eigenlens.core.solvers.protocol import Operator
 
 
 def lapack_svd(matrix: np.ndarray, full: bool = False) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,121 +1,137 @@
 """Singular vectors on the operator's long side, from those on its short side."""
 
 from functools import partial
+from operator import add
 from typing import Any
 
 import numpy as np
 
-from eigenlens.core.blocks.adjustment import Adjustment, pieces, working_dtype
-from eigenlens.core.blocks.kinds import Block, on_device
-from eigenlens.core.blocks.portable import piece_rows
-from eigenlens.core.blocks.results import Cross
-from eigenlens.core.machine.devices import beside, empty_beside, host_dtype, namespace
-from eigenlens.core.solvers import passes, small
+from eigenlens.core.blocks import arithmetic, dense
+from eigenlens.core.blocks.adjustment import Adjustment
+from eigenlens.core.blocks.kinds import Block
+from eigenlens.core.blocks.results import Cross, hermitian
+from eigenlens.core.machine import devices
+from eigenlens.core.solvers import orthogonal, passes, symmetric
 from eigenlens.core.solvers.accuracy import Spectrum, Tolerance
-from eigenlens.core.solvers.operator import Operator
+from eigenlens.core.solvers.protocol import Operator
 from eigenlens.core.solvers.ritz import as_they_are
 from eigenlens.core.sources.base import Pass, Source
 from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.errors import AccuracyError
-from eigenlens.tables.opening import open_source
 
-_WIDEST_COMPILED_GRAM = 1000
-_LANES = 8
-_SLIGHT = 1e-3  # Overlaps that one straightening removes.
-
-
-def _random_tail(block: Block, adjustment: Adjustment, tail: Any, *, size: float) -> None:
-    fill = small.random_columns([adjustment.first_row], tail.shape, np.dtype(np.float64)) * size
-    tail[...] = namespace(tail).astype(beside(fill, tail), tail.dtype)
+_SLIGHT = 1e-3  # Overlaps that one Cholesky QR removes.
+_SAMPLED = 8  # Vectors. Overlaps grow as the values fall, so the last few show the worst.
+_BAND = 96  # Columns that are corrected at a time, so that a triangle costs half of a square.
 
 
-def _with_tail(
-    block: Block, adjustment: Adjustment, out: Any, *, first: int, make: Any, added: bool
+def _as_source(vectors: devices.Array) -> Source:
+    if hasattr(vectors, "dask"):
+        from eigenlens.core.sources.cluster import ClusterSource
+
+        return ClusterSource(vectors, MemorySource)
+    return MemorySource(vectors)
+
+
+def _random_tail(
+    block: Block, adjustment: Adjustment, out: Any, *, first: int, size: float
 ) -> None:
-    width = block.shape[1]
-    for span, piece, own in pieces(block, adjustment, piece_rows(block, max(2 * width, 512))):
-        tail = empty_beside((piece.shape[0], width - first), host_dtype(out), out)
-        make(piece, own, tail)
-        if added:
-            tail += piece[:, first:]
-        out[span, :first] = piece[:, :first]
-        out[span, first:] = tail
+    shape = block.shape[0], block.shape[1] - first
+    tail = orthogonal.random_values([adjustment.first_row], shape, np.dtype(np.float64))
+    devices.write(out, (slice(None), slice(None)), block)
+    devices.write(out, (slice(None), slice(first, None)), tail * size)
 
 
-def _rewritten(source: Source, first: int, make: Any, added: bool = False) -> Any:
-    """With columns from `first` on replaced, or `added` to; in place if the rows are in memory."""
-    function = partial(_with_tail, first=first, make=make, added=added)
-    work = Pass(function, Adjustment(), "orthogonalising", effort=1 + source.width / 32)
-    if not isinstance(source, MemorySource):
-        return source.map(work, source.width, source.dtype)
-    source.fill(work, source.block)
-    return source.block
+def _overlaps(vectors: devices.Array, tolerance: Tolerance, compiled: bool) -> np.ndarray:
+    """The columns' inner products."""
+    cross = Cross.SINGLE if tolerance.single else Cross.EXACT
+    function = partial(arithmetic.sums, cross=cross, compiled=compiled, total_rows=0)
+    width = vectors.shape[1]
+    work = Pass(
+        function, Adjustment(), "checking", width * width, 1 + width / 32, compiled=compiled
+    )
+    sums = _as_source(vectors).reduce(work, add)
+    overlaps = hermitian(sums.gram)
+    np.fill_diagonal(overlaps, sums.squares)  # These are float64 in any case.
+    return overlaps
 
 
-def _gram(source: Source) -> np.ndarray:
-    operator = Operator(source)
-    gram = operator.gram(Cross.EXACT, source.compiled and source.width <= _WIDEST_COMPILED_GRAM)
-    return np.divide(gram.matrix, operator.columns.gain**2, out=gram.matrix)
+def _seem_orthogonal(cells: devices.Array, tolerance: Tolerance, compiled: bool) -> bool:
+    """Whether the last vectors overlap with none, by a margin of a half for the others."""
+    count = cells.shape[1]
+    if not isinstance(cells, np.ndarray) or count <= 4 * _SAMPLED or tolerance.single:
+        return False
+    loss = dense.adjoint_product(cells, cells[:, -_SAMPLED:], compiled)
+    loss -= np.eye(count, _SAMPLED, _SAMPLED - count)
+    return bool(1.5 * np.abs(loss).max() <= tolerance.overlap)
 
 
-def _overlaps(source: Source) -> np.ndarray:
-    """The columns' inner products. Very short rows are laid side by side, to fill a register."""
-    cells, width = getattr(source, "block", None), source.width
-    fold = _LANES // width
-    if not (fold > 1 and isinstance(cells, np.ndarray) and len(cells) > 4096):
-        return _gram(source)
-    folded, rest = np.split(cells, [len(cells) // fold * fold])
-    gram = _gram(MemorySource(folded.reshape(-1, fold * width)))
-    return np.einsum("aiaj->ij", gram.reshape(fold, width, fold, width)) + rest.conj().T @ rest
+def _first_overlapping(overlaps: np.ndarray, tolerance: Tolerance) -> tuple[int, float]:
+    """Subtract the identity. Returns the first column that overlaps earlier ones, and the worst."""
+    np.fill_diagonal(overlaps, overlaps.diagonal() - 1)
+    worst = np.abs(np.tril(overlaps)).max(axis=1)
+    return int(np.append(worst > tolerance.overlap, True).argmax()), worst.max()
 
 
-def _crooked(overlaps: np.ndarray, tolerance: Tolerance) -> tuple[int, float]:
-    """Subtract the identity. Returns the first column that leans on earlier ones, and the worst."""
-    overlaps.flat[:: len(overlaps) + 1] -= 1
-    worst = np.array([np.abs(row[: index + 1]).max() for index, row in enumerate(overlaps)])
-    leaning = np.append(worst > (1e-6 if tolerance.single else 4e-14), True)
-    return int(leaning.argmax()), worst.max()
-
-
-def _multiplied(source: Source, fix: np.ndarray, dtype: np.dtype) -> Any:
+def _multiplied(cells: devices.Array, fix: np.ndarray, dtype: np.dtype, compiled: bool) -> Any:
     """The columns, with as many of the last as `fix` has replaced by their product with it."""
-    first, offsets = source.width - fix.shape[1], np.zeros(fix.shape[1])
-    change = fix - np.eye(len(fix), fix.shape[1], -first)
-    if np.linalg.norm(change) < 1e-8:  # float32 has all the digits that so small a change needs.
-        factors = change.astype(working_dtype(dtype, single=True)), offsets, source.compiled
-        return _rewritten(source, first, partial(passes.scores, factors=factors), added=True)
-    factors = fix.astype(dtype), offsets, source.compiled
-    return _rewritten(source, first, partial(passes.scores, factors=factors))
+    width, count = fix.shape
+    fix, first = fix.astype(dtype), width - count
+    if not isinstance(cells, np.ndarray):
+        whole = np.hstack([np.eye(width, first, dtype=dtype), fix])
+        function = partial(passes.scores, factors=(whole, np.zeros(width), compiled))
+        return _as_source(cells).map(
+            Pass(function, Adjustment(), "orthogonalising"), width, devices.host_dtype(cells)
+        )
+    stop = count
+    while (
+        stop
+    ):  # In place, from the right: a column needs none that come after its triangle's edge.
+        start = max(stop - _BAND, 0)
+        while start and fix[first + start :, :start].any():
+            start = max(start - _BAND, 0)
+        band, out = fix[: first + stop, start:stop], cells[:, first + start : first + stop]
+        arithmetic.products(
+            cells[:, : first + stop], Adjustment(), band, np.zeros(stop - start), compiled, out
+        )
+        stop = start
+    return cells
 
 
 def long_vectors(
     operator: Operator, spectrum: Spectrum, tolerance: Tolerance, dtype: np.dtype
-) -> Any:
+) -> devices.Array:
     """Orthonormal columns u with M·v = s·u, as `dtype` and in the source's kind of array."""
     if spectrum.long_vectors is not None:
         return spectrum.long_vectors.astype(dtype, copy=False)
-    values = spectrum.values
+    values, compiled = spectrum.values, operator.storage.compiled
     # Below the floor M·v is rounding noise, and any direction orthogonal to the rest will do.
     real = int(np.count_nonzero(values > 2 * tolerance.floor * values[0]))
-    weights = spectrum.vectors / np.concatenate(
-        [values[:real], np.full(len(values) - real, np.inf)]
-    )
-    single = tolerance.single and bool(values[-1] > 0.01 * values[0]) and operator.fits_single
-    vectors = operator.times(weights, dtype, single)
+    sizes = np.concatenate([values[:real], np.full(len(values) - real, np.inf)])
+    # float32 sums err by about 1e-8 of the largest value, and the promise allows 1e-5.
+    single = tolerance.single and bool(values[-1] > 1e-3 * values[0]) and operator.fits_single
+    vectors = operator.times(spectrum.vectors / sizes, dtype, single)
     if real < len(values):
-        fill = partial(_random_tail, size=(12 / operator.long) ** 0.5)
-        vectors = _rewritten(open_source(vectors), real, fill)
+        fill = partial(_random_tail, first=real, size=(12 / operator.long) ** 0.5)
+        vectors = _as_source(vectors).map(Pass(fill, Adjustment(), ""), len(values), dtype)
+    elif spectrum.solver == "gram" and _seem_orthogonal(vectors, tolerance, compiled):
+        return vectors
     for _ in range(4):
-        source = open_source(vectors)
-        defect = _overlaps(source)
-        first, worst = _crooked(defect, tolerance)
+        loss = _overlaps(vectors, tolerance, compiled)
+        first, worst = _first_overlapping(loss, tolerance)
         if first == len(values):
             return vectors
         # Each column gives way to those before it, whose larger values make them the more exact.
         if worst < _SLIGHT:
-            return _multiplied(source, small.straightening(defect, first), dtype)
-        defect.flat[:: len(values) + 1] += 1e-10  # Random columns may be nearly dependent.
-        vectors = _multiplied(source, small.straightening(defect, first), operator.dtype)
+            to_first_order = dense.squared_norm(np.abs(loss)) < tolerance.overlap / 4
+            inverse = (
+                orthogonal.first_order_inverse if to_first_order else orthogonal.cholesky_inverse
+            )
+            return _multiplied(vectors, inverse(loss, first), dtype, compiled)
+        # Random columns may be nearly dependent.
+        np.fill_diagonal(loss, loss.diagonal() + (1e-5 if tolerance.single else 1e-10))
+        vectors = _multiplied(
+            vectors, orthogonal.cholesky_inverse(loss, first), operator.dtype, compiled
+        )
     raise AccuracyError("the singular vectors could not be made orthonormal; ask for fewer with k")
 
 
@@ -123,39 +139,53 @@ def measured(
     operator: Operator, rough: Spectrum, count: int, tolerance: Tolerance
 ) -> Spectrum | None:
     """Repair a whole spectrum from its long vectors' overlaps, where those are wanted anyway."""
-    source, values, largest = operator.source, rough.values[:count].copy(), rough.values[0]
-    on_host = isinstance(source, MemorySource) and not on_device(source.block)
-    if not (on_host and operator.wants_long_vectors and count == operator.full_rank):
+    values, largest, compiled = (
+        rough.values[:count].copy(),
+        rough.values[0],
+        operator.storage.compiled,
+    )
+    if not (
+        operator.storage.in_memory and operator.wants_long_vectors and count == operator.full_rank
+    ):
         return None
     if tolerance.single or values[-1] < 1e-6 * largest:  # The vectors would be far from orthogonal.
         return None
     vectors = operator.centred(rough.vectors[:, :count]).copy()
     if count < operator.short:
-        vectors = small.orthonormalise(vectors)
-    long = open_source(operator.times(vectors / values, operator.dtype))
-    overlaps, turn = _overlaps(long), np.zeros((0, 0))
-    if np.linalg.norm(overlaps - np.eye(count)) > 0.5:  # Turning them would magnify rounding.
+        vectors = orthogonal.cholesky_qr(vectors, compiled)
+    long = operator.times(vectors / values, operator.dtype)
+    overlaps, turn = _overlaps(long, tolerance, compiled), np.zeros((0, 0))
+    # Turning vectors that overlap this much would magnify rounding.
+    if (
+        not isinstance(long, np.ndarray)
+        or dense.squared_norm(np.abs(overlaps - np.eye(count))) > 0.25
+    ):
         return None
 
-    def judged() -> tuple[small.Eigenpairs, np.ndarray, np.ndarray, np.ndarray]:
+    def judged() -> tuple[symmetric.Eigenpairs, np.ndarray, np.ndarray, np.ndarray]:
         return as_they_are(overlaps * values * values[:, None], operator.long, tolerance, largest)
 
     pairs, errors, _, kept = judged()
     if not kept.all():  # Turn the small values' vectors among themselves.
         tail = slice(np.count_nonzero(values > 8 * pairs.values[kept.argmin()]), None)
-        inner = small.eigenpairs(overlaps[tail, tail] * values[tail] * values[tail, None])
+        inner = symmetric.eigenpairs(
+            overlaps[tail, tail] * values[tail] * values[tail, None], compiled
+        )
         turn = values[tail, None] * inner.vectors / inner.values
-        vectors[:, tail], values[tail] = vectors[:, tail] @ inner.vectors, inner.values
-        overlaps[:, tail] = overlaps[:, tail] @ turn
-        overlaps[tail] = turn.conj().T @ overlaps[tail]
+        vectors[:, tail] = dense.product(vectors[:, tail], inner.vectors, compiled)
+        values[tail], overlaps[:, tail] = (
+            inner.values,
+            dense.product(overlaps[:, tail], turn, compiled),
+        )
+        overlaps[tail] = dense.adjoint_product(turn, overlaps[tail], compiled)
         pairs, errors, _, kept = judged()
     order = np.argsort(-overlaps.diagonal().real * values * values, kind="stable")
-    first, worst = _crooked(overlaps, tolerance)
+    first, worst = _first_overlapping(overlaps, tolerance)
     if not (kept.all() and worst < _SLIGHT):
         return None
-    fix = small.straightening(overlaps, min(first, count - len(turn), count - 1))
-    fix[count - len(turn) :] = turn @ fix[count - len(turn) :]
-    left = _multiplied(long, fix, operator.dtype)
+    fix = orthogonal.cholesky_inverse(overlaps, min(first, count - len(turn), count - 1))
+    fix[count - len(turn) :] = dense.product(turn, fix[count - len(turn) :], compiled)
+    left = _multiplied(long, fix, operator.dtype, compiled)
     if (moved := np.flatnonzero(order != np.arange(count))).size:
         vectors[:, moved], left[:, moved] = vectors[:, order[moved]], left[:, order[moved]]
     return Spectrum(pairs.values, vectors, errors, f"{rough.solver}, refined", left)

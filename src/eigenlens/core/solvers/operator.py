@@ -1,18 +1,19 @@
 """The centred, scaled and weighted matrix, as the few products that solvers need."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from eigenlens.core.blocks import arithmetic, dense
 from eigenlens.core.blocks.adjustment import Adjustment, adjusted, working_dtype
 from eigenlens.core.blocks.cells import BadCellError
 from eigenlens.core.blocks.moments import Moments, merge, summarise
 from eigenlens.core.blocks.results import Cross, hermitian
-from eigenlens.core.machine import threads
 from eigenlens.core.machine.devices import to_host
 from eigenlens.core.solvers import passes
+from eigenlens.core.solvers.protocol import Gram, Storage
 from eigenlens.core.solvers.standardise import Scaling, Standardisation, standardise
 from eigenlens.core.sources.base import Pass, Source
 from eigenlens.core.sources.in_memory import MemorySource
@@ -26,15 +27,6 @@ class Weights(NamedTuple):
     positive: int  # How many rows count at all.
 
 
-class Gram(NamedTuple):
-    """MᴴM, with what bounds its error."""
-
-    matrix: np.ndarray
-    norms: np.ndarray  # Entry (i, j) is off by at most about rounding·norms[i]·norms[j].
-    rounding: float
-    grid: np.ndarray | None  # The steps to which cells were rounded first, if they were.
-
-
 class _View(NamedTuple):
     """M = (adjusted rows of `source` - row_factor·offsetᵀ) · diag(factor) · (I - null·nullᵀ)."""
 
@@ -45,10 +37,10 @@ class _View(NamedTuple):
     null: np.ndarray | None = None
 
 
-class Operator:
+class DataOperator:
     """The matrix M: the adjusted data, or its transpose where that is the taller.
 
-    Solvers work on the short side of M. Its norm is near 1; `columns.gain` restores the units.
+    It follows `protocol.Operator`. Its norm is near 1; `columns.gain` restores the units.
     """
 
     def __init__(
@@ -71,6 +63,11 @@ class Operator:
         # Means and scales are surveyed by rows; a matrix that needs neither can be turned at once.
         self._flips_late = self.transposed and (center or scale or weights is not None)
         self.source = source.transposed() if self.transposed and not self._flips_late else source
+        self._compiled, size = source.compiled, source.dtype.itemsize
+        whole_bytes = size == 1 and weights is None and not (scale and self.transposed)
+        self.storage = Storage(
+            source.stored, size, source.sparse, whole_bytes, source.in_memory, self._compiled
+        )
         self._columns: Standardisation | None = None
         self._view: _View | None = None
 
@@ -78,13 +75,17 @@ class Operator:
     def columns(self) -> Standardisation:
         """Known after the first pass, which this makes if there has been none."""
         if self._columns is None:
-            self._survey(Cross.NONE, self.source.compiled)
+            self._survey(Cross.NONE)
         assert self._columns is not None
         return self._columns
 
     def calm_blas(self) -> AbstractContextManager[None]:
         """Where the passes take most of the time, BLAS threads between them only hinder them."""
-        return threads.serial_blas(self.short <= 1000 and self.long >= max(8 * self.short, 4000))
+        return nullcontext()
+
+    @property
+    def total(self) -> float:
+        return self.columns.total
 
     def divisor(self, rows: int) -> float:
         return rows - 1.0 if self.weights is None else self.weights.divisor
@@ -92,33 +93,31 @@ class Operator:
     def _pass(self, function: Any, adjustment: Adjustment, width: int, count: int) -> Pass:
         """A pass that multiplies each of `width` columns with `count` others."""
         self.passes += 1
-        return Pass(function, adjustment, f"pass {self.passes}", width * count, 1 + count / 32)
+        label, effort = f"pass {self.passes}", 1 + count / 32
+        return Pass(function, adjustment, label, width * count, effort, compiled=self._compiled)
 
     def _moments(
-        self, source: Source, adjustment: Adjustment, center: bool, cross: Cross, compiled: bool
+        self, source: Source, adjustment: Adjustment, center: bool, cross: Cross
     ) -> Moments:
         function = partial(
             summarise,
             center=center,
             each_column=bool(self.scale) and source is self.source,
             cross=cross,
-            compiled=compiled,
+            compiled=self._compiled,
             total_rows=self.long,
         )
         count = 8 if cross is Cross.NONE else source.width
         try:
             return source.reduce(self._pass(function, adjustment, source.width, count), merge)
-        except BadCellError as error:
-            if source is self._given:
-                raise error.named(source.columns) from None
-            self._moments(
-                self._given, Adjustment(), False, Cross.NONE, compiled
-            )  # Names the first.
+        except BadCellError:
+            if source is not self._given:  # Name the first bad cell by rows, and not by columns.
+                self._moments(self._given, Adjustment(), False, Cross.NONE)
             raise
 
-    def _survey(self, cross: Cross, compiled: bool) -> Moments:
+    def _survey(self, cross: Cross) -> Moments:
         adjustment = Adjustment(row_factor=self._roots)
-        moments = self._moments(self.source, adjustment, self.center, cross, compiled)
+        moments = self._moments(self.source, adjustment, self.center, cross)
         if self._columns is None:
             self._columns = standardise(moments, self.scale, self.divisor(moments.rows))
         return moments
@@ -152,40 +151,53 @@ class Operator:
     def centred(self, vectors: np.ndarray) -> np.ndarray:
         """Short vectors less their part along the direction that centring removes, if any."""
         null = self.view.null
-        return vectors if null is None else vectors - np.outer(null, null @ vectors)
+        return vectors if null is None else vectors - np.multiply.outer(null @ vectors, null).T
 
     @property
     def full_rank(self) -> int:
         return self.short - (self.transposed and self.center)
 
-    def gram(self, cross: Cross, compiled: bool) -> Gram:
+    def gram(self, cross: Cross) -> Gram:
+        null = None
         if self._flips_late:
-            view = self.view
-            moments = self._moments(view.source, view.adjustment, False, cross, compiled)
-            factor = view.factor
+            view, centre = self.view, self.columns.centre
+            factor, adjustment = view.factor, view.adjustment
+            # A mean that is left in would coarsen every sum, and bytes must stay whole.
+            if self.center and not view.source.sparse:
+                shift = np.rint(centre.high) if self.storage.whole_bytes else centre.high
+                adjustment = adjustment._replace(row_shift=shift)
+            moments, null = self._moments(view.source, adjustment, False, cross), view.null
         else:
-            moments = self._survey(cross, compiled)
-            factor = self.columns.factor
+            moments, factor = self._survey(cross), self.columns.factor
         if moments.exponents is not None:
             factor = np.ldexp(factor, moments.exponents)
-        matrix, raw = moments.gram(), moments.raw
-        if factor.min() == factor.max():
-            matrix *= factor[0] ** 2
-        else:
-            matrix *= factor
-            matrix *= factor[:, None]
+        matrix, raw = moments.gram(factor, self._compiled), moments.raw
         norms, grid = np.sqrt(raw.squares) * factor, None if raw.grid is None else raw.grid * factor
-        if self._flips_late and (null := self.view.null) is not None:
-            matrix = self.centred(self.centred(matrix).conj().T)
-            norms = np.hypot(norms, null * np.linalg.norm(null * norms))  # Centring mixes them.
-        return Gram(matrix, norms, raw.rounding, grid)
+        rounding = max(raw.rounding, raw.product_rounding)
+        if null is not None and rounding < 1:
+            along = dense.product(matrix, null[:, None], self._compiled)[:, 0]
+            # Where the shift was the mean, the projection would only remove rounding.
+            if np.abs(along / np.maximum(norms, 1e-300)).max() > rounding * np.linalg.norm(
+                null * norms
+            ):
+                along -= null * (null @ along) / 2
+                pair = np.array([null, along])
+                matrix = arithmetic.completed(
+                    matrix, -pair[::-1], pair.conj(), None, self._compiled
+                )
+                norms = np.hypot(norms, null * np.linalg.norm(null * norms))  # Centring mixes them.
+        return Gram(matrix, norms, rounding, grid, raw.product_rounding > 0)
 
     def _factors(self, vectors: np.ndarray, single: bool) -> passes.Factors:
         view = self.view
         vectors = self.centred(vectors) * view.factor[:, None]
-        offsets = np.zeros(vectors.shape[1]) if view.offset is None else view.offset @ vectors
+        offsets = (
+            np.zeros(vectors.shape[1])
+            if view.offset is None
+            else dense.combined(view.offset, vectors)
+        )
         dtype = working_dtype(self.dtype, single)
-        return vectors.astype(dtype, copy=False), offsets, view.source.compiled
+        return vectors.astype(dtype, copy=False), offsets, self._compiled
 
     def _normal(self, vectors: np.ndarray, single: bool, back: bool, inner: bool) -> passes.Pair:
         view, count = self.view, vectors.shape[1]
@@ -200,25 +212,22 @@ class Operator:
             # One vector a row makes NumPy's loops long, and is how Lanczos keeps them.
             rows, total = np.ascontiguousarray(product[:-1].T), product[-1]
             if view.offset is not None:
-                rows -= np.outer(total, view.offset.conj())
+                rows -= total[:, None] * view.offset.conj()
             rows *= view.factor
             product = self.centred(rows.T)
         return product, None if gram is None else hermitian(gram)
 
     def normal(self, vectors: np.ndarray, single: bool = False) -> np.ndarray:
-        """Mᴴ(M·vectors) in one pass. With `single`, the products are float32."""
         product, _ = self._normal(vectors, single, back=True, inner=False)
         assert product is not None
         return product
 
     def project(self, vectors: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
-        """With B = M·vectors: MᴴB, unless the vectors span everything, and BᴴB."""
         product, gram = self._normal(vectors, False, back=vectors.shape[1] < self.short, inner=True)
         assert gram is not None
         return product, gram
 
     def times(self, vectors: np.ndarray, dtype: np.dtype, single: bool = False) -> Any:
-        """M·vectors as `dtype`, in the source's kind of array."""
         view = self.view
         function = partial(passes.scores, factors=self._factors(vectors, single))
         work = self._pass(function, view.adjustment, *vectors.shape)
@@ -226,13 +235,11 @@ class Operator:
 
     @property
     def fits_single(self) -> bool:
-        """Whether float32 products of these cells can neither overflow nor underflow."""
         norms = self.columns.norms
         smallest = norms[norms > 0].min(initial=1.0) if self.scale else norms.max()
         return bool(smallest > 1e-20 and norms.max() < 1e20)
 
     def dense(self) -> np.ndarray:
-        """M itself, for a source that is in memory."""
         source, columns = self.source, self.columns
         assert isinstance(source, MemorySource)
         block, shift = source.block, columns.centre.high if self.center else None
@@ -250,3 +257,6 @@ class Operator:
             matrix *= self._roots[:, None]
         self.passes += 1
         return matrix.T if self._flips_late else matrix
+
+
+Operator = DataOperator

@@ -1,4 +1,4 @@
-"""Repair the doubtful eigenpairs of a Gram matrix against the data.
+"""Iterative refinement of a Gram matrix's eigenpairs against the data.
 
 One pass gives their true residuals. The Gram matrix's other eigenpairs are good enough to solve
 for the correction, as in Newton's method.
@@ -6,21 +6,23 @@ for the correction, as in Newton's method.
 
 import numpy as np
 
-from eigenlens.core.solvers import small
+from eigenlens.core.blocks import dense
+from eigenlens.core.solvers import symmetric
 from eigenlens.core.solvers.accuracy import Spectrum, Tolerance, ranked_errors, root_error
-from eigenlens.core.solvers.operator import Operator
+from eigenlens.core.solvers.orthogonal import cholesky_qr
+from eigenlens.core.solvers.protocol import Operator
 from eigenlens.core.solvers.ritz import Ritz, rayleigh_ritz
 
 _MOST_PASSES = 4
 _SEPARATION = 20  # A pass shrinks the error at least this much against vectors left out.
 
 
-def with_neighbours(doubtful: np.ndarray, values: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Add every value that the Gram matrix cannot tell well from a doubtful one."""
-    squares, chosen = values * values, doubtful.copy()
-    reach = _SEPARATION * noise[doubtful]
-    starts = np.searchsorted(-squares, -(squares[doubtful] + reach), "left")
-    stops = np.searchsorted(-squares, -(squares[doubtful] - reach), "right")
+def with_neighbours(failing: np.ndarray, values: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Add every value that the Gram matrix cannot tell well from a failing one."""
+    squares, chosen = values * values, failing.copy()
+    reach = _SEPARATION * noise[failing]
+    starts = np.searchsorted(-squares, -(squares[failing] + reach), "left")
+    stops = np.searchsorted(-squares, -(squares[failing] - reach), "right")
     for start, stop in zip(starts, stops, strict=True):
         chosen[start:stop] = True
     # Rotating the whole matrix takes three products for each vector, and repairing some takes four.
@@ -28,26 +30,26 @@ def with_neighbours(doubtful: np.ndarray, values: np.ndarray, noise: np.ndarray)
 
 
 def _corrected(
-    ritz: Ritz, others: np.ndarray, values: np.ndarray, noise: np.ndarray
+    ritz: Ritz, others: np.ndarray, values: np.ndarray, noise: np.ndarray, compiled: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Values and vectors after one step, with bounds on the squares' errors and the residuals."""
     squares = ritz.values**2
-    coupling = others.conj().T @ ritz.defects
+    coupling = dense.adjoint_product(others, ritz.defects, compiled)
     gaps = squares - (values * values)[:, None]
     # Neighbours that were added as a buffer may touch those left out; they stay as they are.
     clear = np.abs(gaps) > 2 * noise[:, None]
     steps = np.divide(coupling, gaps, np.zeros_like(coupling), where=clear)
     unresolved = np.linalg.norm(np.where(clear, 0, coupling), axis=0)
-    second_order = coupling.conj().T @ steps
+    second_order = dense.adjoint_product(coupling, steps, compiled)
     squares = squares + second_order.diagonal().real
     np.fill_diagonal(second_order, 0)
     mixing = np.abs(second_order)
     mixing = np.maximum(mixing, mixing.T)
     sizes = np.abs(steps)
-    drift = 2 * noise @ sizes**2 + small.mixing_drift(squares, mixing) + unresolved
+    bound = 2 * noise @ sizes**2 + symmetric.coupling_error(squares, mixing) + unresolved
     residuals = np.linalg.norm(noise[:, None] * sizes, axis=0) + np.linalg.norm(mixing, axis=0)
-    vectors = ritz.vectors + others @ steps
-    return np.sqrt(np.maximum(squares, 0)), vectors, drift, residuals + unresolved
+    vectors = ritz.vectors + dense.product(others, steps, compiled)
+    return np.sqrt(np.maximum(squares, 0)), vectors, bound, residuals + unresolved
 
 
 def refine(
@@ -61,15 +63,16 @@ def refine(
     """The leading `count` of a complete `spectrum`, whose `chosen` pairs need repair."""
     others, largest = spectrum.take(~chosen), spectrum.values[0]
     vectors, wanted = spectrum.vectors[:, chosen], np.count_nonzero(chosen[:count])
+    compiled = operator.storage.compiled
     for _ in range(_MOST_PASSES):
         ritz = rayleigh_ritz(operator, vectors, tolerance, largest)
         values, vectors, errors, residuals = ritz.values, ritz.vectors, ritz.errors, ritz.residuals
         if len(others.values):
-            values, vectors, drift, left = _corrected(
-                ritz, others.vectors, others.values, noise[~chosen]
+            values, vectors, bound, left = _corrected(
+                ritz, others.vectors, others.values, noise[~chosen], compiled
             )
-            vectors = small.orthonormalise(vectors)
-            errors = errors + root_error(values, drift) + tolerance.rounding * (largest - values[0])
+            vectors = cholesky_qr(vectors, compiled)
+            errors = errors + root_error(values, bound) + tolerance.rounding * (largest - values[0])
             order = np.argsort(-values, kind="stable")
             values, vectors, residuals = values[order], vectors[:, order], (residuals + left)[order]
             errors = ranked_errors(values, errors[order])
@@ -79,10 +82,10 @@ def refine(
         return None
     trusted = others.take(slice(count - wanted))
     # The repaired vectors are the better ones, so the others give way to them.
-    overlaps, moved = vectors.conj().T @ trusted.vectors, trusted.vectors
-    moved -= vectors @ overlaps
-    if np.linalg.norm(overlaps) > 1e-8:  # Its square is what the move costs in orthogonality.
-        moved = small.orthonormalise(moved)
+    overlaps, moved = dense.adjoint_product(vectors, trusted.vectors, compiled), trusted.vectors
+    moved -= dense.product(vectors, overlaps, compiled)
+    if dense.squared_norm(np.abs(overlaps)) > 1e-16:  # It is what the move costs in orthogonality.
+        moved = cholesky_qr(moved, compiled)
     joined = Spectrum(
         np.concatenate([trusted.values, values]),
         np.hstack([moved, vectors]),

@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenlens.core.blocks import dense
 from eigenlens.core.blocks.results import BLOCKED_ROUNDING
-from eigenlens.core.solvers import bounds, small
+from eigenlens.core.solvers import bounds, symmetric
 from eigenlens.core.solvers.accuracy import (
     Spectrum,
     Tolerance,
+    eigenvalue_error,
     ranked_errors,
-    residual_drift,
     root_error,
 )
-from eigenlens.core.solvers.operator import Gram, Operator
+from eigenlens.core.solvers.protocol import Gram, Operator
 
 _LARGEST_CHEAP_SVD = 100
 
@@ -28,10 +29,10 @@ class Ritz(NamedTuple):
 
 def as_they_are(
     inner: np.ndarray, rows: int, tolerance: Tolerance, largest: float
-) -> tuple[small.Eigenpairs, np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[symmetric.Eigenpairs, np.ndarray, np.ndarray, np.ndarray]:
     """The diagonal of BᴴB as pairs, their errors and residuals, and which keep the promise."""
-    norms, pairs = np.sqrt(inner.diagonal().real), small.diagonal_eigenpairs(inner)
-    gram = Gram(inner, norms, BLOCKED_ROUNDING, None)
+    norms, pairs = np.sqrt(inner.diagonal().real), symmetric.diagonal_eigenpairs(inner)
+    gram = Gram(inner, norms, BLOCKED_ROUNDING)
     errors, residuals = bounds.gram_errors(gram, pairs, rows, tolerance)
     errors = ranked_errors(pairs.values, errors)
     kept = tolerance.kept(pairs.values, 2 * errors, 2 * residuals, max(largest, norms.max()))
@@ -43,40 +44,53 @@ def rayleigh_ritz(
 ) -> Ritz:
     """One pass. It never squares a small value's error, however large the other values are."""
     product, inner = operator.project(vectors)
-    norms = np.sqrt(inner.diagonal().real)
-    gram = Gram(inner, norms, BLOCKED_ROUNDING, None)
+    norms, compiled = np.sqrt(inner.diagonal().real), operator.storage.compiled
+    gram = Gram(inner, norms, BLOCKED_ROUNDING)
     if len(norms) > _LARGEST_CHEAP_SVD:  # The vectors are often good enough as they are.
         pairs, errors, residuals, kept = as_they_are(inner, operator.long, tolerance, largest)
         if kept.all():
-            return _ritz(vectors, product, pairs, errors, residuals)
-    graded = small.is_graded(norms, len(norms))
-    pairs = small.graded_eigenpairs(inner, norms) if graded else small.eigenpairs(inner)
+            return _ritz(vectors, product, pairs, errors, residuals, compiled)
+    graded = symmetric.is_graded(norms, len(norms))
+    pairs = (
+        symmetric.graded_eigenpairs(inner, norms)
+        if graded
+        else symmetric.eigenpairs(inner, compiled)
+    )
     return _ritz(
-        vectors, product, pairs, *bounds.gram_errors(gram, pairs, operator.long, tolerance)
+        vectors,
+        product,
+        pairs,
+        *bounds.gram_errors(gram, pairs, operator.long, tolerance),
+        compiled,
     )
 
 
 def _ritz(
     vectors: np.ndarray,
     product: np.ndarray | None,
-    pairs: small.Eigenpairs,
+    pairs: symmetric.Eigenpairs,
     errors: np.ndarray,
     residuals: np.ndarray,
+    compiled: bool,
 ) -> Ritz:
-    vectors = vectors @ pairs.vectors
+    vectors = dense.product(vectors, pairs.vectors, compiled)
     if product is None:
         return Ritz(pairs.values, vectors, np.zeros_like(vectors), errors, residuals)
-    defects = product @ pairs.vectors
-    defects -= vectors @ (vectors.conj().T @ defects)
+    defects = dense.product(product, pairs.vectors, compiled)
+    defects -= dense.product(vectors, dense.adjoint_product(vectors, defects, compiled), compiled)
     return Ritz(pairs.values, vectors, defects, errors, residuals)
 
 
 def checked(
     operator: Operator, spectrum: Spectrum, beyond: float, tolerance: Tolerance
 ) -> Spectrum | None:
-    """The pairs with measured errors, if those keep the promise. `beyond` caps the next square."""
+    """The pairs with measured errors, if those keep the promise. `beyond` caps the next square.
+
+    The spectrum's own errors are those that residuals cannot show.
+    """
     ritz = rayleigh_ritz(operator, spectrum.vectors, tolerance, spectrum.values.max())
     values, residuals = ritz.values, np.linalg.norm(ritz.defects, axis=0)
-    errors = ritz.errors + root_error(values, residual_drift(values, residuals, beyond))
+    errors = ritz.errors + root_error(values, eigenvalue_error(values, residuals, beyond))
+    errors = np.maximum(errors, spectrum.errors)
     kept = tolerance.kept(values, errors, residuals + ritz.residuals, values[0])
     return Spectrum(values, ritz.vectors, errors, spectrum.solver) if kept.all() else None

@@ -2,36 +2,27 @@
 
 import math
 
+from eigenlens.core import kernels
 from eigenlens.core.machine import memory, threads
 from eigenlens.core.solvers import direct, gram, krylov
 from eigenlens.core.solvers.accuracy import Spectrum, Tolerance
-from eigenlens.core.solvers.operator import Operator
-from eigenlens.core.solvers.plan import GramRoute, Job, KrylovRoute, Route, is_small, plan
+from eigenlens.core.solvers.costs import Job
+from eigenlens.core.solvers.plan import GramRoute, KrylovRoute, Route, is_small, plan
+from eigenlens.core.solvers.protocol import Operator
 from eigenlens.core.solvers.truncation import Truncation
-from eigenlens.errors import AccuracyError, TooLargeError
+from eigenlens.errors import AccuracyError, Parameter, TooLargeError
 
 _FIRST_GUESS = 16  # Components to try for, when a share of the total is wanted.
 
 
 def describe(operator: Operator, count: int, tolerance: Tolerance) -> Job:
-    source = operator.source
-    return Job(
-        long=operator.long,
-        short=operator.short,
-        stored=source.stored,
-        wanted=count,
-        sparse=source.sparse,
-        complex=operator.dtype.kind == "c",
-        single=tolerance.single,
-        bytes=source.dtype.itemsize == 1 and operator.weights is None,
-        in_memory=source.in_memory,
-        compiled=source.compiled,
-        cores=threads.cores(),
-    )
+    storage, is_complex = operator.storage, operator.dtype.kind == "c"
+    registers = kernels.register_bytes() if storage.compiled else 32
+    shape = operator.long, operator.short, count
+    return Job(*shape, storage, is_complex, tolerance.single, threads.cores(), registers)
 
 
-def _routes(operator: Operator, count: int, tolerance: Tolerance) -> list[Route]:
-    job = describe(operator, count, tolerance)
+def _routes(job: Job) -> list[Route]:
     routes = plan(job, math.inf)
     if max(route.memory for route in routes) <= memory.ALWAYS_FITS:
         return routes
@@ -39,49 +30,48 @@ def _routes(operator: Operator, count: int, tolerance: Tolerance) -> list[Route]
     if fitting := plan(job, free):
         return fitting
     raise TooLargeError(
-        f"{count:,} components of this matrix need about "
+        f"{job.wanted:,} components of this matrix need about "
         f"{min(route.memory for route in routes) / 1e9:,.1f} GB of memory "
         f"and {free / 1e9:,.1f} GB is free; ask for fewer with k"
     )
 
 
-def follow(
-    route: Route, operator: Operator, truncation: Truncation, tolerance: Tolerance
-) -> Spectrum | None:
-    if isinstance(route, GramRoute):
-        return gram.solve(operator, truncation, tolerance, route.cross, route.compiled)
-    if isinstance(route, KrylovRoute):
-        return krylov.solve(operator, truncation.most, tolerance, route.schedule)
-    return direct.solve(operator, tolerance)
-
-
 def _attempt(
     operator: Operator, truncation: Truncation, guess: int, tolerance: Tolerance
-) -> Spectrum:
-    for route in _routes(operator, guess, tolerance):
-        # Only Krylov must be told a count; the others see every value and choose.
-        asked = Truncation(guess) if isinstance(route, KrylovRoute) else truncation
-        if spectrum := follow(route, operator, asked, tolerance):
-            return spectrum
+) -> tuple[Spectrum, bool]:
+    """The first answer that keeps the promise, and whether it has only `guess` pairs."""
+    job = describe(operator, guess, tolerance)
+    for route in _routes(job):
+        match route:  # Only Krylov must be told a count; the others see every value and choose.
+            case KrylovRoute(_, schedule, single):
+                spectrum = krylov.solve(operator, guess, tolerance, schedule, single)
+            case GramRoute(_, cross):
+                spectrum = gram.solve(operator, truncation, tolerance, cross, job)
+            case _:
+                spectrum = direct.solve(operator, tolerance)
+        if spectrum:
+            return spectrum, isinstance(route, KrylovRoute)
     raise AccuracyError(
-        "no solver that fits in memory reached the promised accuracy; "
-        "ask for fewer components with k, or for less accuracy with tol"
+        "no solver that fits in memory reaches the promised accuracy, as when the leading values "
+        "lie very close together; ask for less accuracy with ",
+        Parameter("tol"),
+        ", or for fewer components with ",
+        Parameter("k"),
     )
 
 
 def solve(operator: Operator, truncation: Truncation, tolerance: Tolerance) -> Spectrum:
-    if operator.source.in_memory and is_small(operator.long, operator.short):
+    if operator.storage.in_memory and is_small(operator.long, operator.short):
         spectrum = direct.solve(operator, tolerance)
-        return spectrum.take(slice(truncation.needed(spectrum.values, operator.columns.total)))
+        return spectrum.take(slice(truncation.needed(spectrum.values, operator.total)))
     guess = truncation.most if truncation.share is None else min(_FIRST_GUESS, truncation.most)
     while True:
-        spectrum = _attempt(operator, truncation, guess, tolerance)
-        values, total = spectrum.values, operator.columns.total
+        spectrum, is_partial = _attempt(operator, truncation, guess, tolerance)
+        values, total = spectrum.values, operator.total
         needed = truncation.needed(values, total)
-        if needed <= len(values) or not spectrum.solver.startswith("krylov"):
+        if needed <= len(values) or not is_partial:
             return spectrum.take(slice(needed))
         # No later value is larger than the last one found, so at least this many more are needed.
-        shortfall = ((truncation.share or 1) * total - values @ values) / max(
-            values[-1] ** 2, 1e-300
-        )
+        lacking = (truncation.share or 1) * total - values @ values
+        shortfall = lacking / max(values[-1] ** 2, 1e-300)
         guess = int(min(max(2 * guess, guess + 2 * shortfall), truncation.most))

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenlens.core.blocks.dense import squared_norm
 from eigenlens.core.blocks.moments import Moments
 from eigenlens.errors import InputError
 
+_LEAST_NORM = 1e-300  # A column under this has no reciprocal to scale by, and counts as constant.
 _IMPLICIT_LIMIT = 4  # Spreads. Centring a larger mean implicitly would cancel digits.
 
 # Whether to divide the columns by their standard deviations; or else a rule that gives their
@@ -35,7 +37,7 @@ class Centre(NamedTuple):
         Each column will be multiplied by its `factor`.
         """
         means, spreads = np.abs(self.high) * factor, spread * factor
-        if means @ means <= _IMPLICIT_LIMIT**2 * (spreads @ spreads) < np.inf:
+        if squared_norm(means) <= _IMPLICIT_LIMIT**2 * squared_norm(spreads) < np.inf:
             return None, self.high
         if sparse:
             shift = np.where(means > _IMPLICIT_LIMIT * spreads, self.high, 0)
@@ -75,11 +77,12 @@ def standardise(moments: Moments, scale: Scaling, divisor: float) -> Standardisa
     if moments.exponents is not None:
         with np.errstate(over="ignore"):
             norms = np.ldexp(norms, moments.exponents)
-        smallest = norms[varies].min(initial=1) if scale else norms.max()
-        if not np.isfinite(norms).all() or (varies.any() and smallest < 1e-300):
+        if not np.isfinite(norms).all() or (varies.any() and norms.max() < _LEAST_NORM):
             raise InputError(
                 "the columns' norms must lie between 1e-300 and 1e308; rescale the data"
             )
+        varies &= norms >= _LEAST_NORM
+        norms *= varies
     if scale:
         deviations = norms / math.sqrt(divisor)
         units = np.where(varies, deviations if scale is True else scale(centre.high, deviations), 1)
@@ -99,6 +102,6 @@ def standardise(moments: Moments, scale: Scaling, divisor: float) -> Standardisa
         norms / math.sqrt(moments.weight),
         factor,
         gain,
-        float(adjusted @ adjusted),
+        squared_norm(adjusted),
         error,
     )

@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 
 # Loading the kernels takes a few tenths of a second, once. Jobs under these sizes go without.
 _LEAST_COMPILED_CELLS = 1 << 19
+_LEAST_COMPILED_WORK = 1 << 23  # Cells times the shorter side: where NumPy takes milliseconds.
 LEAST_COMPILED_SPARSE_CELLS = 50_000
 
 
@@ -31,6 +32,7 @@ class Pass(NamedTuple):
     result_cells: int = 0  # The size of one block's result, which a block should far exceed.
     effort: float = 1  # The work on a cell, beside just reading it.
     most_rows: int = 1 << 18  # Long running sums lose digits.
+    compiled: bool | None = None  # Of a function that is block arithmetic: whether by the kernels.
 
 
 def is_single(dtype: np.dtype) -> bool:
@@ -79,8 +81,10 @@ class Source(ABC):
     @property
     def compiled(self) -> bool:
         """Whether passes over this source are worth loading the kernels for."""
-        least = LEAST_COMPILED_SPARSE_CELLS if self.sparse else _LEAST_COMPILED_CELLS
-        return self.stored >= least and kernels.usable()
+        cells = self.stored
+        large = cells >= (LEAST_COMPILED_SPARSE_CELLS if self.sparse else _LEAST_COMPILED_CELLS)
+        work = cells * min(self.width, cells // self.width)
+        return (large or work >= _LEAST_COMPILED_WORK) and kernels.usable()
 
     @abstractmethod
     def reduce(self, work: Pass, merge: Callable[[Result, Result], Result]) -> Result:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens import progress
+from eigenlens.core.blocks import arithmetic
 from eigenlens.core.blocks.adjustment import Adjustment, shift_sparse
 from eigenlens.core.blocks.cells import BadCellError
 from eigenlens.core.blocks.kinds import Block, Columns, PackedRows, SparseRows, on_device, take_rows
@@ -18,6 +19,7 @@ from eigenlens.core.sources.base import Pass, Result, Source
 _LEAST_PART_CELLS = 1 << 18  # Below this, waking a worker takes longer than the work.
 _SETUP_CELLS = 1 << 18
 _USUAL_PART_CELLS = 1 << 23
+_REPORTED_WORK = 1 << 31  # Cells times effort: about a second.
 
 
 class MemorySource(Source):
@@ -61,9 +63,8 @@ class MemorySource(Source):
 
     @property
     def compiled(self) -> bool:
-        return super().compiled and (
-            self.sparse or self.stored * min(self.rows, self.width) >= self._least_compiled_work
-        )
+        work = self.stored * min(self.rows, self.width)
+        return (self.sparse or work >= self._least_compiled_work) and super().compiled
 
     @property
     def epsilon(self) -> float | np.ndarray:
@@ -80,12 +81,20 @@ class MemorySource(Source):
         block = self._packed.copy() if self._packed else np.array(self.cells())
         return None if block is None else self.holding(block)
 
+    def _is_shared(self, work: Pass) -> bool:
+        """Whether the function takes all the cores for one block, so that parts must take turns."""
+        if on_device(self.block):
+            return True
+        return work.compiled is not None and arithmetic.uses_all_cores(self.block, work.compiled)
+
     def _part_count(self, work: Pass) -> int:
         cells, rows = self.stored * (self._packed.cell_cost if self._packed else 1), self.rows
         needed = -(-rows // work.most_rows)
+        if self._is_shared(work):  # Parts then serve only to report progress and to bound rounding.
+            return max(needed, min(int(cells * work.effort / _REPORTED_WORK), rows // 4096), 1)
         # Parts that were small beside their results would multiply the memory, not the speed.
         most = min(cells // max(_LEAST_PART_CELLS, work.result_cells), rows)
-        if most < 2 or on_device(self.block):
+        if most < 2:
             return needed
         # Each part is set up and merged by one thread at a time, which limits the useful number.
         useful = math.sqrt(cells * work.effort / (_SETUP_CELLS + 4 * work.result_cells))
@@ -116,7 +125,7 @@ class MemorySource(Source):
             )
 
         spans = self._spans(count)
-        results = map(run, spans) if on_device(self.block) else threads.run_in_order(run, spans)
+        results = map(run, spans) if self._is_shared(work) else threads.run_in_order(run, spans)
         for done, result in enumerate(results, 1):
             progress.report(work.label, done / len(spans))
             yield result
@@ -146,7 +155,7 @@ class MemorySource(Source):
                 out = devices.empty_beside((self.rows, width), dtype, self.block)
         else:
             require_room(self.rows, width, dtype)
-            order = self._packed.result_order if self._packed else "C"
+            order = arithmetic.result_order(self.block)
             out = np.empty((self.rows, width), dtype, order)
         if self.rows:
             self.fill(work, out)

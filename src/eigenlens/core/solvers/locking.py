@@ -1,0 +1,146 @@
+"""The leading eigenpairs of a Hermitian product, by runs of block Lanczos with locking.
+
+A run cannot see values far below its largest, nor more copies of a value than its block has
+vectors. So each run returns only the Ritz pairs that it is sure of, and the next starts afresh,
+orthogonal to them. What is good enough is for the caller's `Judge` to say.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.core.solvers.lanczos import Lanczos, Product, RitzPairs
+
+_STEPS_FOR_A_RATE = 100  # After so many, the rate so far says more than the Ritz values' gaps.
+
+
+class Schedule(NamedTuple):
+    width: int  # Vectors in a block.
+    capacity: int  # Vectors in the basis before a restart.
+    budget: float  # Steps that another solver would cost as much as.
+    stride: int = 1  # Steps that cost as much as one look at the Ritz pairs.
+    compiled: bool = False
+
+
+class Verdict(NamedTuple):
+    """On a run's wanted pairs."""
+
+    limits: np.ndarray  # On their residuals.
+    errors: np.ndarray  # Of their eigenvalues, as far as the residuals cause them.
+    visible: int  # How many lie above the rounding error of the products.
+    excess: float  # At most 1 when the run is done.
+
+
+# From a run's pairs, how many of them are wanted, and the eigenvalues that are already locked.
+Judge = Callable[[RitzPairs, int, np.ndarray], Verdict]
+
+
+class Locked(NamedTuple):
+    values: np.ndarray
+    vectors: np.ndarray
+    residuals: np.ndarray
+    errors: np.ndarray
+    beyond: float = 0  # An upper estimate of the next eigenvalue.
+    noise: float = 0
+    basis: int = 0  # The last run's vectors.
+    runs: int = 0
+
+
+def cluster_errors(pairs: RitzPairs, wanted: int, width: int, size: int) -> np.ndarray:
+    """How far above each wanted value another could hide in a cluster that fills the block.
+
+    A random vector has 1/√size of any eigenvector, so a value δ above such a cluster adds only
+    δ/√size to its residual. The factor of 3 allows for an unlucky start.
+    """
+    values, residuals = pairs.values, pairs.residuals[:wanted]
+    spans = values[: 1 - width] - values[width - 1 :]
+    errors, known = np.zeros(wanted), min(wanted, len(spans))
+    for first in np.flatnonzero(spans[:known] <= 4 * (residuals[:known] + pairs.noise)):
+        cluster = slice(first, first + width)
+        errors[cluster] = 3 * math.sqrt(size) * (residuals[cluster].max() + pairs.noise / 4)
+    return errors
+
+
+def _certain(values: np.ndarray, limits: np.ndarray, width: int) -> int:
+    """How many values come before any place where a copy of a repeated one could be missing."""
+    spans = values[: 1 - width] - values[width - 1 :]
+    for first in np.flatnonzero(spans <= 4 * limits[: 1 - width]):
+        if values[first] - values[-1] > limits[-1] * 1e-3:
+            return int(first) + width
+    return len(values)
+
+
+def _steps_left(pairs: RitzPairs, wanted: int, width: int, excess: float) -> float:
+    """By the Chebyshev rate. Early pairs exaggerate the gap, so this errs on the low side."""
+    rival = pairs.values.item(min(wanted + width, len(pairs.values)) - 1)
+    gap = (pairs.values.item(wanted - 1) - rival) / max(rival - pairs.lowest, 1e-300)
+    return math.log(excess) / max(math.acosh(1 + 2 * max(gap, 0)), 1e-3) / 2
+
+
+def _converge(
+    lanczos: Lanczos, wanted: int, schedule: Schedule, judge: Callable[[RitzPairs], Verdict]
+) -> tuple[RitzPairs, Verdict] | None:
+    width, kept = schedule.width, wanted + (schedule.capacity - wanted) // 3
+    next_check, least, mark = (
+        3 * wanted // (2 * width) + 2 + schedule.stride,
+        math.inf,
+        (0, math.inf),
+    )
+    while lanczos.steps < 2 * schedule.budget:
+        lanczos.step()
+        if lanczos.steps < next_check and not lanczos.is_full:
+            continue
+        pairs = lanczos.ritz_pairs(kept if lanczos.is_full else wanted + width)
+        verdict = judge(pairs)
+        if verdict.excess <= 1:
+            return pairs, verdict
+        if not math.isfinite(verdict.excess):
+            return None
+        left = _steps_left(pairs, min(wanted, verdict.visible), width, verdict.excess)
+        least = min(least, verdict.excess)
+        if lanczos.steps >= max(1.5 * mark[0], _STEPS_FOR_A_RATE):
+            # Convergence speeds up as it goes, so take a third of what this rate would need.
+            rate = math.log(mark[1] / least + 1e-9) / (lanczos.steps - mark[0])
+            left, mark = max(left, math.log(least) / max(rate, 1e-9) / 3), (lanczos.steps, least)
+        if 1.5 * left > schedule.budget:
+            return None
+        # A check costs an eigendecomposition, so look again only when the end may be near.
+        distance = min(int(math.log10(verdict.excess) / 1.2), 5)
+        next_check = lanczos.steps + max(distance, 1 + schedule.stride // 2)
+        if lanczos.is_full:
+            lanczos.restart(pairs)
+    return None
+
+
+def search(
+    product: Product, size: int, dtype: np.dtype, count: int, schedule: Schedule, judge: Judge
+) -> Locked | None:
+    """The `count` largest pairs, or None if they would take longer than the schedule's budget."""
+    found = Locked(np.zeros(0), np.zeros((size, 0), dtype), np.zeros(0), np.zeros(0))
+    while (wanted := count - len(found.values)) > 0:
+        try:
+            lanczos = Lanczos(
+                product, found.vectors, schedule.width, schedule.capacity, schedule.compiled
+            )
+            run = _converge(lanczos, wanted, schedule, lambda p: judge(p, wanted, found.values))  # noqa: B023
+        except np.linalg.LinAlgError:
+            return None
+        if run is None or not run[1].visible:
+            return None
+        pairs, verdict = run
+        sure = min(verdict.visible, _certain(pairs.values[:wanted], verdict.limits, schedule.width))
+        vectors = lanczos.vectors(pairs.coordinates[:, :sure])
+        found = Locked(
+            np.concatenate([found.values, pairs.values[:sure]]),
+            np.hstack([found.vectors, vectors]) if found.runs else vectors,
+            np.concatenate([found.residuals, pairs.residuals[:sure]]),
+            np.concatenate([found.errors, verdict.errors[:sure]]),
+            pairs.values.item(wanted) + pairs.residuals.item(wanted),
+            pairs.noise,
+            lanczos.size,
+            found.runs + 1,
+        )
+        schedule = schedule._replace(budget=schedule.budget - lanczos.steps / 2)
+    return found

@@ -18,6 +18,8 @@ from truth import noise
 import eigenlens as el
 from eigenlens.core.blocks.results import Cross
 from eigenlens.core.solvers import plan
+from eigenlens.core.solvers.costs import Job
+from eigenlens.core.solvers.protocol import Storage
 
 LARGE_FIT = (
     "import numpy as np, eigenlens as el\n"
@@ -87,20 +89,8 @@ def test_a_blas_limit_limits_the_workers():
 @pytest.mark.parametrize("cores", [1, 2, 8, 64])
 def test_the_plan_suits_the_shape_on_any_machine(cores):
     def first(long, short, count, stored=None, single=False, memory=1e12):
-        job = plan.Job(
-            long,
-            short,
-            stored or long * short,
-            count,
-            bool(stored),
-            False,
-            single,
-            False,
-            True,
-            True,
-            cores,
-        )
-        return plan.plan(job, memory)[0]
+        storage = Storage(stored or long * short, 4 if single else 8, bool(stored), compiled=True)
+        return plan.plan(Job(long, short, count, storage, single=single, cores=cores), memory)[0]
 
     assert first(5_000_000, 20, 20).cross is Cross.EXACT
     assert first(2_000_000, 768, 64, single=True).cross is Cross.ROUNDED
@@ -128,7 +118,7 @@ def test_an_install_with_nowhere_to_cache_works(tmp_path):
     package = tmp_path / "eigenlens"
     shutil.copytree(Path(el.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
     # Permissions do not stop root, but a file in place of each cache folder does.
-    (blocked := package / "kernels" / "__pycache__").touch()
+    (blocked := package / "core" / "kernels" / "__pycache__").touch()
     homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
     assert (
         "NUMBA_CACHE_DIR" in run_python("-c", LARGE_FIT, PYTHONPATH=str(tmp_path), **homes).stderr

@@ -2,28 +2,26 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from eigenlens.core.blocks.adjustment import working_dtype
 from eigenlens.core.machine import memory
-from eigenlens.core.machine.devices import beside, to_host
-from eigenlens.core.solvers import direct, signs
-from eigenlens.core.solvers.accuracy import Accuracy, Spectrum, Tolerance
-from eigenlens.core.solvers.long_side import long_vectors
-from eigenlens.core.solvers.operator import Operator
+from eigenlens.core.machine.devices import like, matmul, to_host
+from eigenlens.core.solvers import direct
+from eigenlens.core.solvers.accuracy import Accuracy, Tolerance
+from eigenlens.core.solvers.operator import DataOperator
 from eigenlens.core.solvers.plan import direct_route
-from eigenlens.core.solvers.solve import solve
 from eigenlens.core.solvers.truncation import Truncation
-from eigenlens.core.sources.base import is_single
+from eigenlens.core.sources.base import Source, is_single
 from eigenlens.core.sources.in_memory import require_room
 from eigenlens.decomposition import stacks
 from eigenlens.decomposition.options import checked_flag, checked_tol
 from eigenlens.decomposition.stack_svd import StackSVD, needed, stack_svd
-from eigenlens.decomposition.truncated import in_data_units, shares
-from eigenlens.errors import InputError
+from eigenlens.decomposition.truncated import Decomposition, decompose, in_data_units
+from eigenlens.errors import InputError, Parameter
 from eigenlens.tables.opening import open_source
 
 _LEAST_CELLS_ALONE = 1 << 17  # From this size, each matrix of a stack gets the solvers' own plan.
@@ -46,13 +44,24 @@ class SVD:
     def __iter__(self) -> Iterator[Any]:
         return iter((self.U, self.s, self.Vh))
 
+    def __getitem__(self, index: int | slice) -> Any:
+        return (self.U, self.s, self.Vh)[index]
+
+    def __len__(self) -> int:
+        return 3
+
+    @property
+    def S(self) -> Any:
+        """NumPy's name for `s`."""
+        return self.s
+
     def reconstruct(self, k: int | float | None = None) -> Any:
         """The best approximation of A by `k` components: a count, a share of the energy, or all."""
         truncation = Truncation.make(k, self.s.shape[-1], ", the number computed")
         count = needed(truncation, to_host(self.energy))
         if isinstance(self.U, np.ndarray):
             require_room(math.prod(self.U.shape[:-1]), self.Vh.shape[-1], self.U.dtype)
-        return (self.U[..., :count] * self.s[..., None, :count]) @ self.Vh[..., :count, :]
+        return matmul(self.U[..., :count] * self.s[..., None, :count], self.Vh[..., :count, :])
 
     def __repr__(self) -> str:
         shape = f"{self.U.shape[-2]} x {self.Vh.shape[-1]}, k={self.s.shape[-1]}"
@@ -62,38 +71,17 @@ class SVD:
         return f"SVD({shape}, s={values}, energy={to_host(self.energy).sum():.1%}, {self.accuracy})"
 
 
-def right_vectors(operator: Operator, spectrum: Spectrum, tolerance: Tolerance) -> np.ndarray:
-    """The rows of Vh, with their signs fixed."""
-    if operator.transposed:
-        rows = to_host(long_vectors(operator, spectrum, tolerance, operator.dtype)).T
-    else:
-        rows = np.array(spectrum.vectors.conj().T, order="C")
-    signs.fix(rows, tolerance.single)
-    return rows
-
-
-def _factors(
-    operator: Operator, spectrum: Spectrum, tolerance: Tolerance, dtype: np.dtype
-) -> tuple[Any, Any]:
-    """U and Vh, with their signs fixed."""
-    if operator.transposed:  # The operator is Aᵀ = conj(V)·S·Uᵀ.
-        right = to_host(long_vectors(operator, spectrum, tolerance, dtype)).T
-        turns = signs.fix(right, tolerance.single)
-        return (spectrum.vectors.conj() * turns[: len(spectrum.values)]).astype(dtype), right
-    turns = signs.phases(spectrum.vectors.conj().T, tolerance.single)
-    if spectrum.long_vectors is not None:
-        spectrum.long_vectors[:, : len(spectrum.values)] *= turns[: len(spectrum.values)]
-    spectrum = spectrum._replace(vectors=spectrum.vectors * turns)
-    right = np.ascontiguousarray(spectrum.vectors.conj().T, dtype)
-    return long_vectors(operator, spectrum, tolerance, dtype), right
-
-
-def _full_spectrum(operator: Operator, tolerance: Tolerance) -> Spectrum:
-    if not operator.source.in_memory:
-        raise InputError("full=True needs a matrix that is in memory; leave it out for a thin SVD")
+def _full(source: Source, tol: float | None) -> Decomposition:
+    if not source.in_memory:
+        raise InputError(
+            Parameter("full", True),
+            " needs a matrix that is in memory; leave it out for a thin SVD",
+        )
+    operator = DataOperator(source)
     route = direct_route(operator.long, operator.short, operator.dtype.kind == "c", full=True)
-    memory.require(route.memory, "the full SVD", "leave out full=True for the thin one")
-    return direct.solve(operator, tolerance, full=True)
+    memory.require(route.memory, "the full SVD", "ask for the thin one")
+    tolerance = Tolerance.make(is_single(source.dtype), operator.long, operator.short, tol)
+    return Decomposition(operator, direct.solve(operator, tolerance, full=True), tolerance)
 
 
 def require_rows(rows: int, least: int, purpose: str) -> None:
@@ -134,53 +122,79 @@ def _of_stack(data: Any, k: Any, full: bool, tol: float | None) -> SVD:
     results = [left, values, right, energy]
     if (count := needed(truncation, energy)) < values.shape[1]:
         results = [left[:, :, :count].copy(), *(each[:, :count].copy() for each in results[1:])]
-    shaped = (beside(each.reshape(*stack, *each.shape[1:]), data) for each in results)
+    shaped = (like(each.reshape(*stack, *each.shape[1:]), data) for each in results)
     return SVD(*shaped, accuracy)  # type: ignore[call-arg]
 
 
-def svd(
-    A: Any, k: int | float | None = None, *, full: bool = False, tol: float | None = None
-) -> SVD:
-    """The singular value decomposition of a real or complex matrix.
-
-    Args:
-        A: An array, a sparse matrix, a table, a path, row blocks, or a Dask or device array.
-            An array of more than two dimensions is a stack of matrices, as in NumPy.
-        k: How many components: a count, a share of the energy in (0, 1), or None for all.
-        full: Return square U and Vh.
-        tol: The relative residual to reach, in place of the promised one.
-
-    >>> U, s, Vh = svd([[3, 0], [0, -4], [0, 0]])
-    >>> s
-    array([4., 3.])
-    """
-    tol, full = checked_tol(tol), checked_flag("full", full)
-    if full and k is not None:
-        raise InputError("full=True returns every vector, so it cannot be combined with k")
-    if _is_stack(A):
-        return _of_stack(A, k, full, tol)
-    source = open_source(A).replayed()
+def _of_matrix(data: Any, k: Any, full: bool, tol: float | None) -> SVD:
+    source = open_source(data).replayed()
     if source is None:
         raise InputError(
             "svd reads the rows again to find U, and this stream can be read only once; "
             "pass a list of blocks or a path, or use TruncatedSVD, which needs no U"
         )
-    require_rows(source.estimated_rows, 1, "pass rows and columns of numbers")
-    operator = Operator(source, wants_left=True)
-    tolerance = Tolerance.make(is_single(source.dtype), operator.long, operator.short, tol)
-    dtype = working_dtype(source.dtype, tolerance.single)
+    rows, width = source.estimated_rows, source.width
+    require_rows(rows, 1, "pass rows and columns of numbers")
     if full:
-        spectrum = _full_spectrum(operator, tolerance)
+        found = _full(source, tol)
     else:
-        truncation = Truncation.make(k, min(operator.long, operator.short))
+        truncation = Truncation.make(k, min(rows, width))
         if truncation.share is None and source.in_memory:
-            require_room(operator.long, truncation.most, dtype)
-        with operator.calm_blas():
-            spectrum = solve(operator, truncation, tolerance)
-    values = in_data_units(spectrum.values, operator.columns.gain, np.finfo(dtype).dtype)
-    with operator.calm_blas():
-        left, right = _factors(operator, spectrum, tolerance, dtype)
-    error = tolerance.worst_error(spectrum) + float(np.finfo(dtype).eps) / 2
-    energy = shares(spectrum.values, operator.columns.total)
-    results = map(source.native, (left, values, right, energy))
-    return SVD(*results, Accuracy(spectrum.solver, operator.passes, error))  # type: ignore[call-arg]
+            require_room(
+                max(rows, width),
+                truncation.most,
+                working_dtype(source.dtype, is_single(source.dtype)),
+            )
+        found = decompose(source, truncation, tol=tol, wants_scores=True)
+    limits = np.finfo(found.dtype)
+    values = in_data_units(found.spectrum.values, found.columns.gain, limits.dtype)
+    parts = found.left(), values, found.right.astype(found.dtype, copy=False), found.shares
+    accuracy = replace(found.accuracy, error=found.accuracy.error + float(limits.eps) / 2)
+    return SVD(*map(source.native, parts), accuracy)  # type: ignore[call-arg]
+
+
+def svd(
+    A: Any,
+    k: int | float | None = None,
+    *,
+    full: bool = False,
+    tol: float | None = None,
+    full_matrices: bool | None = None,
+    compute_uv: bool = True,
+) -> Any:
+    """The singular value decomposition of a real or complex matrix.
+
+    Args:
+        A: An array, a sparse matrix, a table, a path, row blocks, a Dask or device array, or a
+            SciPy `LinearOperator`. An array of more than two dimensions is a stack of matrices,
+            as in NumPy.
+        k: How many components: a count, a share of the energy in (0, 1), or None for all.
+        full: Return square U and Vh.
+        tol: The relative residual to reach, in place of the promised one.
+        full_matrices: NumPy's name for `full`.
+        compute_uv: With False, return the singular values alone, as NumPy does.
+
+    Returns:
+        An `SVD`, which unpacks as `U, s, Vh`.
+
+    Raises:
+        InputError: A cell is not a finite number, or an option cannot be used.
+        TooLargeError: The result would not fit in memory.
+        AccuracyError: No solver could keep the accuracy promise.
+
+    Examples:
+        >>> U, s, Vh = svd([[3, 0], [0, -4], [0, 0]])
+        >>> s
+        array([4., 3.])
+    """
+    tol, full = checked_tol(tol), checked_flag("full", full)
+    full |= full_matrices is not None and checked_flag("full_matrices", full_matrices)
+    full &= (vectors := checked_flag("compute_uv", compute_uv))
+    if full and k is not None:
+        raise InputError(
+            Parameter("full", True),
+            " returns every vector, so it cannot be combined with ",
+            Parameter("k"),
+        )
+    result = (_of_stack if _is_stack(A) else _of_matrix)(A, k, full, tol)
+    return result if vectors else result.s

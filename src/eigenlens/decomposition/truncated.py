@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from eigenlens.core.blocks.adjustment import working_dtype
-from eigenlens.core.machine.devices import to_host
+from eigenlens.core.machine.devices import Array, to_host
 from eigenlens.core.solvers import signs
 from eigenlens.core.solvers.accuracy import Accuracy, Spectrum, Tolerance
 from eigenlens.core.solvers.long_side import long_vectors
@@ -39,17 +39,36 @@ class Decomposition:
 
     Attributes:
         columns: The centre, the norms and the factors of the data's columns.
-        components: The right singular vectors, as rows on the host.
+        right: The right singular vectors, as rows on the host.
+        components: The same in double precision.
+        dtype: That of results which are as precise as the data.
     """
 
     def __init__(self, operator: DataOperator, spectrum: Spectrum, tolerance: Tolerance) -> None:
         self.operator, self.spectrum, self.tolerance = operator, spectrum, tolerance
-        self.columns = operator.columns
+        self.columns, self.dtype = operator.columns, working_dtype(operator.dtype, tolerance.single)
         if operator.transposed:  # The operator is Aᵀ = conj(V)·S·Uᵀ.
-            self.components = to_host(long_vectors(operator, spectrum, tolerance, operator.dtype)).T
+            self.right = to_host(long_vectors(operator, spectrum, tolerance, self.dtype)).T
         else:
-            self.components = np.array(spectrum.vectors.conj().T, order="C")
-        self._phases = signs.fix(self.components, tolerance.single)
+            self.right = np.array(spectrum.vectors.conj().T, order="C")
+        self._phases = signs.fix(self.right, tolerance.single)[: len(spectrum.values)]
+
+    @cached_property
+    def components(self) -> np.ndarray:
+        return self.right.astype(self.operator.dtype, copy=False)
+
+    def left(self) -> Array:
+        """U as precise as the data, in the kind of array that the source's passes give."""
+        operator, spectrum, count = self.operator, self.spectrum, len(self._phases)
+        if operator.transposed:
+            left = spectrum.vectors.conj().astype(self.dtype)
+        elif spectrum.long_vectors is None:
+            turned = spectrum._replace(vectors=spectrum.vectors * self._phases)
+            return long_vectors(operator, turned, self.tolerance, self.dtype)
+        else:
+            left = spectrum.long_vectors.astype(self.dtype, copy=False)
+        left[:, :count] *= self._phases
+        return left
 
     @cached_property
     def singular_values(self) -> np.ndarray:
@@ -71,9 +90,8 @@ class Decomposition:
         left = spectrum.vectors.conj() if operator.transposed else spectrum.long_vectors
         if operator.is_weighted or not isinstance(left, np.ndarray):
             return None
-        dtype = working_dtype(operator.dtype, self.tolerance.single)
-        in_data_units(spectrum.values, self.columns.gain, np.finfo(dtype).dtype)
-        return np.multiply(left, self._phases * self.singular_values, dtype=dtype, order="C")
+        in_data_units(spectrum.values, self.columns.gain, np.finfo(self.dtype).dtype)
+        return np.multiply(left, self._phases * self.singular_values, dtype=self.dtype, order="C")
 
 
 def decompose(

@@ -1,6 +1,5 @@
 """The centred, scaled and weighted matrix, as the few products that solvers need."""
 
-from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -78,10 +77,6 @@ class DataOperator:
             self._survey(Cross.NONE)
         assert self._columns is not None
         return self._columns
-
-    def calm_blas(self) -> AbstractContextManager[None]:
-        """Where the passes take most of the time, BLAS threads between them only hinder them."""
-        return nullcontext()
 
     @property
     def total(self) -> float:

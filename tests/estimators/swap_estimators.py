@@ -25,11 +25,13 @@ EXCLUDED = {
     "test_sparse_pca_solver_error*": f"{LIFTED}: some solvers refuse sparse input",
     "test_array_api_error_and_warnings*": f"{LIFTED}: some solvers refuse device arrays",
     "test_pca_score[[]*": f"{WRONG}: whitening lowers the likelihood",
+    "test_precomputed_kernel_not_psd?randomized?": f"{LIFTED}: it ranks values by magnitude",
 }
 
 
 def pytest_configure():
     sklearn.decomposition.PCA = el.PCA
+    sklearn.decomposition.KernelPCA = el.KernelPCA
     sklearn.decomposition.TruncatedSVD = el.TruncatedSVD
 
 

@@ -1,4 +1,4 @@
-"""scikit-learn's own tests of PCA and TruncatedSVD. swap_estimators.py lists the exclusions."""
+"""scikit-learn's own tests of these estimators. swap_estimators.py lists the exclusions."""
 
 import os
 import re
@@ -12,7 +12,9 @@ import pytest
 PACKAGE = "sklearn.decomposition.tests"
 
 
-@pytest.mark.parametrize(("module", "least"), [("test_pca", 300), ("test_truncated_svd", 40)])
+@pytest.mark.parametrize(
+    ("module", "least"), [("test_pca", 300), ("test_truncated_svd", 40), ("test_kernel_pca", 35)]
+)
 def test_installed_tests_pass_with_the_class_swapped(module, least, tmp_path):
     if find_spec(PACKAGE) is None:
         pytest.skip("this build of scikit-learn was installed without its tests")

@@ -7,7 +7,8 @@ except ImportError as error:
         "the estimators need scikit-learn 1.7 or later: pip install 'eigenlens[sklearn]'"
     ) from error
 
+from eigenlens.integrations.estimators.kernel_pca import KernelPCA
 from eigenlens.integrations.estimators.pca import PCA, IncrementalPCA
 from eigenlens.integrations.estimators.truncated_svd import TruncatedSVD
 
-__all__ = ["PCA", "IncrementalPCA", "TruncatedSVD"]
+__all__ = ["PCA", "IncrementalPCA", "KernelPCA", "TruncatedSVD"]

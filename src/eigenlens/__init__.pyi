@@ -23,6 +23,7 @@ from .integrations.estimators import PCA as PCA
 from .integrations.estimators import IncrementalPCA as IncrementalPCA
 from .integrations.estimators import TruncatedSVD as TruncatedSVD
 from .linalg import Eigenpairs as Eigenpairs
+from .linalg import SelectedEigenpairs as SelectedEigenpairs
 from .linalg import Solution as Solution
 from .linalg import det as det
 from .linalg import eig as eig

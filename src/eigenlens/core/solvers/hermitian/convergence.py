@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenlens.core.solvers.accuracy import Tolerance
 from eigenlens.core.solvers.hermitian.transforms import Outline, Transform
-from eigenlens.core.solvers.lanczos import Estimates
+from eigenlens.core.solvers.lanczos import RitzPairs
 
 
 class Verdict(NamedTuple):
@@ -23,21 +23,22 @@ def limits(values: np.ndarray, norm: float, tolerance: Tolerance) -> tuple[np.nd
     return tolerance.value_limits(sizes, norm), tolerance.residual * sizes + tolerance.slack * norm
 
 
-def best_first(estimates: Estimates, transform: Transform) -> Estimates:
-    thetas, residuals, coordinates = estimates
-    order = np.argsort(-transform.outward(thetas) * thetas, kind="stable")
-    return Estimates(thetas[order], residuals[order], coordinates[:, order])
+def best_first(pairs: RitzPairs, transform: Transform, count: int | None = None) -> RitzPairs:
+    best = np.argsort(-transform.outward(pairs.values) * pairs.values, kind="stable")[:count]
+    return RitzPairs(
+        pairs.values[best], pairs.residuals[best], pairs.coordinates[:, best], *pairs[3:]
+    )
 
 
 def outline(
-    estimates: Estimates, transform: Transform, wanted: int, width: int, locked: np.ndarray
+    pairs: RitzPairs, transform: Transform, wanted: int, width: int, locked: np.ndarray
 ) -> Outline:
     """Where the wanted values end, by Lanczos quadrature of the spectral density.
 
     The start block's share in each Ritz vector estimates how many eigenvalues that one stands for
     (Lin, Saad and Yang, 2016). This holds until the first restart.
     """
-    thetas, residuals, coordinates = estimates
+    thetas, residuals, coordinates = pairs[:3]
     values = transform.values(thetas)
     counts = np.cumsum((np.abs(coordinates[:width]) ** 2).mean(axis=0)) * transform.matrix.order
     # A count of m is off by √(2m/width), so this is three deviations or more past the wanted ones.
@@ -54,15 +55,15 @@ def outline(
 
 
 def judge(
-    estimates: Estimates,
+    pairs: RitzPairs,
     transform: Transform,
     wanted: int,
     width: int,
     tolerance: Tolerance,
     margin: float,
 ) -> Verdict:
-    """The estimates are best first, and at least `wanted + width`."""
-    thetas, residuals, _ = estimates
+    """The pairs are best first, and at least `wanted + width`."""
+    thetas, residuals = pairs[:2]
     values, outward = transform.values(thetas), transform.outward(thetas)
     merits, magnification = transform.merit(values), transform.magnification(thetas)
     errors, promised = (margin * each for each in limits(values, transform.matrix.norm, tolerance))

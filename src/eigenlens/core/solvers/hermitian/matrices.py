@@ -16,7 +16,7 @@ from eigenlens.core.blocks.adjustment import Adjustment, working_dtype
 from eigenlens.core.blocks.kinds import SparseRows
 from eigenlens.core.machine.devices import to_host
 from eigenlens.core.solvers import passes
-from eigenlens.core.solvers.small import random_columns
+from eigenlens.core.solvers.orthogonal import random_values
 from eigenlens.core.sources.base import Pass
 from eigenlens.core.sources.in_memory import MemorySource
 
@@ -39,6 +39,7 @@ class Hermitian(ABC):
     width: int
     cost: float
     least_degree: float = math.inf
+    compiled = False
     bounds = (-math.inf, math.inf)  # Of the eigenvalues.
 
     def __init__(self, order: int, dtype: np.dtype) -> None:
@@ -61,7 +62,7 @@ class Hermitian(ABC):
         return product
 
     def probes(self) -> np.ndarray:
-        columns = random_columns([self.order], (self.order, _PROBES), self.dtype)
+        columns = random_values([self.order], (self.order, _PROBES), self.dtype)
         return columns / np.linalg.norm(columns, axis=0)
 
     def survey(self) -> float:
@@ -99,12 +100,12 @@ class Stored(Hermitian):
 
     def __init__(self, source: MemorySource) -> None:
         super().__init__(source.rows, source.dtype)
-        self.source, self.cost = source, 2.0 * source.stored
+        self.source, self.cost, self.compiled = source, 2.0 * source.stored, source.compiled
 
     def _product(self, columns: np.ndarray) -> np.ndarray:
         count, source = columns.shape[1], self.source
-        factors = (columns, np.zeros(count, self.dtype), source.compiled)
-        work = Pass(partial(passes.scores, factors=factors), Adjustment(), "", 0, 1 + count / 32)
+        function = partial(passes.scores, factors=(columns, np.zeros(count), self.compiled))
+        work = Pass(function, Adjustment(), "", 0, 1 + count / 32, compiled=self.compiled)
         return np.require(to_host(source.map(work, count, self.dtype)), None, "W")
 
     def cells(self) -> np.ndarray:

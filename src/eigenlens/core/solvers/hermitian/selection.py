@@ -56,27 +56,25 @@ class _Search:
         wanted = self.count - len(self.values)
         if (capacity := _capacity(wanted, width)) + width + len(self.values) > matrix.order:
             return None
-        lanczos = Lanczos(transform.product, self.vectors, width, capacity)
+        lanczos = Lanczos(transform.product, self.vectors, width, capacity, matrix.compiled)
         next_check = min(max(wanted // width + 3, 8), _OUTLINE_STEPS)
         while self.budget > 0 and lanczos.steps < _MOST_STEPS + capacity:
             lanczos.step()
             self.budget -= _STEP_COST + width * (transform.cost + 8 * matrix.order * lanczos.size)
             if lanczos.steps not in (next_check, _OUTLINE_STEPS) and not lanczos.is_full:
                 continue
-            estimates = convergence.best_first(lanczos.estimates(), transform)
+            pairs = convergence.best_first(lanczos.ritz_pairs(lanczos.size), transform)
             if type(transform) is Transform:
-                matrix.norm = max(matrix.norm, float(np.abs(estimates[0]).max()))
-            excess, seen = math.inf, transform.resolved(estimates[0], lanczos.noise)
+                matrix.norm = max(matrix.norm, float(np.abs(pairs.values).max()))
+            excess, seen = math.inf, transform.resolved(pairs.values, pairs.noise)
             if (
                 seen := wanted if seen == lanczos.size else min(seen, wanted)
             ) + width <= lanczos.size:
-                verdict = convergence.judge(
-                    estimates, transform, seen, width, self.tolerance, margin
-                )
+                verdict = convergence.judge(pairs, transform, seen, width, self.tolerance, margin)
                 if (excess := verdict.excess) <= 1:
-                    return lanczos.vectors(estimates.coordinates[:, : verdict.count]), verdict
+                    return lanczos.vectors(pairs.coordinates[:, : verdict.count]), verdict
             if lanczos.steps == _OUTLINE_STEPS and excess > 1e3:
-                outline = convergence.outline(estimates, transform, wanted, width, self.values)
+                outline = convergence.outline(pairs, transform, wanted, width, self.values)
                 if better := transform.sharpened(outline, self.tolerance.floor * matrix.norm):
                     self.transform = better
                     del lanczos
@@ -86,7 +84,9 @@ class _Search:
                 int(min(math.log10(excess) / 1.5, 6)), 1 + capacity // 300
             )
             if lanczos.is_full:
-                lanczos.restart(estimates, wanted + (capacity - wanted) // 3)
+                lanczos.restart(
+                    convergence.best_first(pairs, transform, (capacity + 2 * wanted) // 3)
+                )
         return None
 
     def _lock(self, vectors: np.ndarray, beyond: float) -> None:

@@ -162,3 +162,10 @@ def test_one_giant_in_a_long_tail_is_said_to_steer(random):
     X = np.exp(3.5 * random.normal(size=(80, 1)).clip(max=2) + random.normal(size=(80, 3)) / 9)
     X[0] *= 10 * X.max() / X[0, 0]
     assert "PC1 is steered by 1 far row (row 1)" in said(X, scale=True)
+
+
+def test_items_in_blocks_by_topic_are_no_spectrum(random):
+    X = np.repeat(random.normal(size=(200, 3)) * [3, 2, 1], 12, 1) + random.normal(size=(200, 36))
+    names = [f"{topic}{item}" for topic in ("mood", "sleep", "pain") for item in range(12)]
+    assert "region" not in said(pd.DataFrame(X, columns=names))
+    assert "region" in said(X)

@@ -84,3 +84,10 @@ def test_with_missing_values_the_tables_estimate_the_complete_datas():
     assert abs(a.kmo - truth.kmo) < 0.03
     assert "imputed from a factor model" in a.methods
     assert "conditional covariance" in a.methods
+
+
+def test_empty_columns_are_not_values_missing_at_random():
+    a = el.analyze(np.c_[X, np.full((60, 4), np.nan)], 2, scale=True, bootstrap=20)
+    assert not any(word in " ".join(a.findings) + a.methods for word in ("at random", "imputed"))
+    plain = el.analyze(X, 2, scale=True, bootstrap=20)
+    assert_allclose(a.variance_intervals, plain.variance_intervals)

@@ -1,6 +1,7 @@
 """Telling spectra, whose columns are points along an axis, from ordinary variables."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ _NUMBER = re.compile(r"(\D*?)([0-9]+(?:[.,][0-9]+)?)(\D*(?:-1)?)")
 # The lag-one autocorrelation of a spectrum's loadings is above this. It is about 0 for columns in
 # no particular order.
 _SMOOTH = 0.8
+_NUMBERED = 0.9  # Of the names, since a spectrum may have a few reference values beside it.
 
 
 class Axis(NamedTuple):
@@ -31,9 +33,15 @@ def find_axis(values: np.ndarray, names: Sequence[str] | None) -> Axis | None:
     if alike <= _SMOOTH / 2 * whole:
         return None
     named = _named_axis(names) if names else None
-    if named is None and alike > _SMOOTH * whole:
+    if named is None and alike > _SMOOTH * whole and (not names or _are_numbered(names)):
         return Axis(np.arange(1.0, len(values) + 1), "Column number")
     return named
+
+
+def _are_numbered(names: Sequence[str]) -> bool:
+    """As V1, V2, ... are. Items named by topic are alike in runs too, but make no curve."""
+    forms = Counter(re.sub(r"[0-9]+(?:[.,][0-9]+)?", "#", name) for name in names)
+    return max(forms.values()) >= _NUMBERED * len(names)
 
 
 def _named_axis(names: Sequence[str]) -> Axis | None:

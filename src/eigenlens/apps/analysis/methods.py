@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from eigenlens.apps.analysis.missing_findings import imputation_method
+from eigenlens.apps.analysis.missing_findings import imputation_method, missing_shares
 from eigenlens.apps.analysis.outlier_findings import robust_method
 from eigenlens.apps.analysis.phrases import SCALINGS, both_ends
 from eigenlens.apps.analysis.study import Study
@@ -49,7 +49,7 @@ def _of_rows(study: Study, software: str) -> Iterator[str]:
         f"{counted(model.n_present, 'observation')} of {_variables(study)}."
     )
     if steps := [_STEPS[step] for step in model.preprocess]:
-        yield f"Values were first transformed by {', then by '.join(steps)}."
+        yield f"The data were first preprocessed with {', then with '.join(steps)}."
     yield from imputation_method(model)
     yield from robust_method(model, data.screening)
     matrix = "correlation" if model.scaling == "standard" else "covariance"
@@ -127,6 +127,6 @@ def _inference(study: Study) -> Iterator[str]:
         yield (
             f"Any 95% intervals are normal-approximation intervals from {study.resamples:,} "
             f"{source}, with the components aligned in sign and order"
-            + ", widened for the imputed values" * bool(study.model.n_missing)
+            + ", widened for the imputed values" * bool(missing_shares(study.model).any())
             + "."
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eigenlens.model.result import PCAModel
+from eigenlens.statistics.missing.imputation import Gaps
 from eigenlens.wording import counted, joined, percent
 
 # Of the cells. Beyond it, pairs of columns are seen together in under two thirds of the rows.
@@ -18,7 +19,7 @@ def imputation_findings(model: PCAModel) -> list[str]:
     how = f"from a factor model of rank {gaps.rank}" if gaps.rank else "by the columns' means"
     verb = "was" if gaps.n_filled == 1 else "were"
     cells = counted(gaps.n_filled, "missing value")
-    return [f"{cells} ({percent(_share(model))}) {verb} imputed {how}."]
+    return [f"{cells} ({percent(_share(model, gaps))}) {verb} imputed {how}."]
 
 
 def imputation_method(model: PCAModel) -> list[str]:
@@ -36,8 +37,7 @@ def imputation_method(model: PCAModel) -> list[str]:
 def missing_cautions(model: PCAModel, names: Sequence[str]) -> list[str]:
     if (gaps := model.gaps) is None:
         return []
-    found, sparse = [], model.imputer.missing_shares > 0.5
-    sparse[list(gaps.empty_columns)] = False
+    found, sparse = [], missing_shares(model) > 0.5
     if empty := [names[index] for index in gaps.empty_columns]:
         verb = "has no values and plays" if len(empty) == 1 else "have no values and play"
         found.append(f"{joined(empty)} {verb} no part.")
@@ -46,7 +46,7 @@ def missing_cautions(model: PCAModel, names: Sequence[str]) -> list[str]:
         found.append(f"{counted(gaps.n_empty_rows, 'row')} {verb} left out of the fit.")
     if mostly := [names[index] for index in np.flatnonzero(sparse).tolist()]:
         found.append(f"More than half of the values are missing in {joined(mostly)}.")
-    if _share(model) > _MANY:
+    if _share(model, gaps) > _MANY:
         found.append(
             "With this many missing values, the results rest on their being missing at random, "
             "and the scores vary less than the variances say."
@@ -54,5 +54,12 @@ def missing_cautions(model: PCAModel, names: Sequence[str]) -> list[str]:
     return found
 
 
-def _share(model: PCAModel) -> float:
-    return float(model.imputer.missing_shares.mean())
+def missing_shares(model: PCAModel) -> np.ndarray:
+    """Of each column's cells that were imputed. None were in an empty column, such as land."""
+    shares = model.imputer.missing_shares
+    shares[list(model.gaps.empty_columns if model.gaps else ())] = 0
+    return shares
+
+
+def _share(model: PCAModel, gaps: Gaps) -> float:
+    return gaps.n_filled / (model.n_present * (len(gaps.by_column) - len(gaps.empty_columns)))

@@ -163,6 +163,8 @@ class Analysis:
 
         Raises:
             InputError: The file cannot be written, or is one that was read.
+
+        >>> analyze([[0, 0], [2, 1], [4, 3], [5, 2]]).report("out.html")  # doctest: +SKIP
         """
         return export.write_report(self._study, path)
 
@@ -178,6 +180,8 @@ class Analysis:
 
         Raises:
             InputError: A file cannot be written or was read, or a sheet cannot hold a table.
+
+        >>> analyze([[0, 0], [2, 1], [4, 3], [5, 2]]).tables("out.xlsx")  # doctest: +SKIP
         """
         return export.write_tables(self._study, path)
 
@@ -192,6 +196,8 @@ class Analysis:
 
         Raises:
             InputError: A file cannot be written, or is one that was read.
+
+        >>> analyze([[0, 0], [2, 1], [4, 3], [5, 2]]).figures("fig.pdf")  # doctest: +SKIP
         """
         return export.write_figures(self._study, path)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenlens import progress
 from eigenlens.apps.analysis.geometry import Geometry
+from eigenlens.apps.analysis.missing_findings import missing_shares
 from eigenlens.apps.analysis.observations import count_missing
 from eigenlens.decomposition.principal import Recommendation
 from eigenlens.errors import InputError, Parameter
@@ -169,7 +170,7 @@ class Study(Geometry):
         else:
             variances = (fitted.deviations / unit) ** 2
             spread = resampler.of_normal_rows(variances, model.n_rows, count)
-        observed = np.maximum(model.n_rows - self.missing_by_column, 1)[:, None] / model.n_present
+        observed = 1 - missing_shares(model)[:, None]
         estimates = model.variances, model.variance_ratios.astype(float), self.loadings
         with np.errstate(over="ignore"):
             return bootstrap.intervals(spread, *estimates, reliability, observed)

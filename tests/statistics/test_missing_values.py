@@ -16,7 +16,7 @@ from scipy import sparse, stats
 
 import eigenlens as el
 from eigenlens.core.machine import memory
-from eigenlens.decomposition import principal
+from eigenlens.decomposition import converted, principal
 from eigenlens.statistics.missing import survey
 
 
@@ -68,7 +68,7 @@ def test_a_real_questionnaire_keeps_its_eigenvalues_and_its_scale():
 
 
 @pytest.mark.parametrize("scale", [False, True])
-@pytest.mark.parametrize("shape", [(3000, 20), (100, 100), (60, 800)])
+@pytest.mark.parametrize("shape", [(1500, 20), (200, 200), (60, 800)])
 def test_variances_and_scales_are_those_of_the_complete_data(shape, scale):
     whole = factored(*shape)
     model, expected = el.pca(holed(whole, 0.3), scale=scale), eigenvalues(whole, scale)
@@ -78,6 +78,29 @@ def test_variances_and_scales_are_those_of_the_complete_data(shape, scale):
     assert_allclose(np.mean(model.column_std / whole.std(axis=0, ddof=1)), 1, rtol=0.02)
     assert_allclose(model.components @ model.components.T, np.eye(len(model.is_null)), atol=1e-9)
     assert el.pca(holed(whole, 0.3), "auto", scale=scale).recommendation.k == 3
+
+
+def test_an_exact_constraint_does_not_hide_the_uncertainty():
+    shares = np.random.default_rng(0).dirichlet([1, 2, 3, 4], 600)
+    model = el.pca(X := holed(shares, 0.2)[np.any(holed(shares, 0.2) > 0, axis=1)])
+    assert_allclose(model.variances.sum(), eigenvalues(shares).sum(), rtol=0.03)
+    assert_allclose(model.impute(X).sum(axis=1), 1, atol=0.02)
+
+
+@pytest.mark.parametrize("kind", [np.asarray, pd.DataFrame])
+def test_a_few_missing_values_are_patched_without_a_copy(kind, monkeypatch):
+    X = (whole := factored(40_000, 20)).copy()
+    X[[17, 39_999], [3, 0]] = np.nan
+    weights = np.arange(len(X)) % 3 + 1
+    monkeypatch.setattr(converted, "converted_copy", None)
+    model = el.pca(kind(X), 5, scale=True, weights=weights)
+    monkeypatch.undo()
+    imputed = el.pca(model.impute(X), 5, scale=True, weights=weights)
+    assert model.n_missing == 2
+    assert_allclose(model.mean, imputed.mean, atol=1e-13)
+    assert_allclose(model.variances, imputed.variances, rtol=2e-5)
+    slopes = np.linalg.lstsq(whole[:, 1:], whole[:, 0])[0]
+    assert model.impute(X[-1])[0] == pytest.approx(whole[-1, 1:] @ slopes, abs=0.3)
 
 
 @pytest.mark.parametrize("shape", [(2000, 30), (60, 300)])

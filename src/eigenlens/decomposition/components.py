@@ -70,7 +70,7 @@ class PrincipalComponents:
             return self.column_names
         return tuple(f"PC{number + 1}" for number in range(len(self.singular_values)))
 
-    @property
+    @cached_property
     def column_names(self) -> tuple[str, ...]:
         """`columns`, or else x0, x1 and so on."""
         return self.columns or tuple(f"x{index}" for index in range(len(self.mean)))

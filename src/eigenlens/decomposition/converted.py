@@ -1,13 +1,14 @@
 """A source whose blocks go through a function: at once in memory, or else anew in each pass."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from eigenlens.core.blocks.adjustment import Adjustment, pieces, working_dtype
-from eigenlens.core.blocks.kinds import Block, storage_epsilon
+from eigenlens.core.blocks.kinds import Block, on_device, storage_epsilon, take_rows
 from eigenlens.core.machine import devices, memory
 from eigenlens.core.machine.pieces import cached_rows
 from eigenlens.core.sources.base import Pass, Result, Source, is_single
@@ -89,6 +90,30 @@ class ConvertedSource(Source):
             yield start, part.holding(self._convert(part.block, start))
 
 
+class PatchedSource(ConvertedSource):
+    """Only a few rows change. A pass takes the runs between them as they lie, without a copy."""
+
+    def __init__(self, source: Source, convert: Conversion, changed: np.ndarray) -> None:
+        super().__init__(source, convert, source.sparse)
+        self._changed = changed
+
+    def _in_runs(
+        self, block: Block, adjustment: Adjustment, *, work: Pass, merge: Callable[..., Result]
+    ) -> Result:
+        height, own = block.shape[0], self._changed - adjustment.first_row
+        edges = np.unique(np.r_[0, own, own + 1, height].clip(0, height)).tolist()
+        results = []
+        for start, stop in pairwise(edges):
+            run, adjusted = take_rows(block, slice(start, stop)), adjustment.for_rows(start, stop)
+            run = self._convert(run, adjusted.first_row) if start in own else run
+            results.append(work.function(run, adjusted))
+        return reduce(merge, results)
+
+    def reduce(self, work: Pass, merge: Callable[[Result, Result], Result]) -> Result:
+        function = partial(self._in_runs, work=work, merge=merge)
+        return self._source.reduce(work._replace(function=function), merge)
+
+
 def batches(source: Source, least_bytes: int) -> Iterator[tuple[int, Source]]:
     """One reading: a stream's runs of rows with the number of the first, or any other whole."""
     if isinstance(source, ConvertedSource):
@@ -107,6 +132,16 @@ def converted_copy(source: MemorySource, convert: Conversion) -> MemorySource:
     if isinstance(source.block, np.ndarray):  # The workers can share it.
         return source.holding(converted_cells(source, convert, float_dtype(source)))
     return source.holding(convert(source.block, 0))
+
+
+def patched(source: Source, convert: Conversion, changed: list[np.ndarray]) -> Source:
+    """As `converted`, where only the rows with these numbers change."""
+    if isinstance(source, MemorySource) and source.rows >= source.width and not source.sparse:
+        # Each costs two more calls, which take as long as copying a piece does.
+        is_few = sum(map(len, changed)) < source.rows // cached_rows(source.width)
+        if is_few and not on_device(source.block):
+            return PatchedSource(source, convert, np.concatenate(changed))
+    return converted(source, convert)
 
 
 def converted(source: Source, convert: Conversion, keeps_zeros: bool = True) -> Source:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.core.machine.devices import is_foreign, to_host
 from eigenlens.core.solvers.operator import Weights
 from eigenlens.core.sources.arrays import as_array
 from eigenlens.errors import InputError
@@ -39,7 +40,7 @@ def checked_whiten(whiten: Any) -> bool | str:
 
 
 def checked_weights(weights: Any, rows: int | None) -> np.ndarray:
-    values = np.asarray(as_array(weights))
+    values = np.asarray(as_array(to_host(weights) if is_foreign(weights) else weights))
     if values.dtype.kind not in "biuf":
         raise InputError("weights must be real numbers, one for each row")
     if values.ndim != 1 or rows not in (None, len(values)):

@@ -126,9 +126,9 @@ def _factor(source: Source, weights: Weights) -> tuple[np.ndarray, Centre, float
     # With its columns scaled, the batch is exact in whatever units are chosen in the end.
     operator = Operator(source, center=True, scale=True, weights=weights)
     tolerance = Tolerance.make(False, operator.long, operator.short, _BATCH_TOLERANCE)
-    spectrum = solve(
-        operator, Truncation(operator.short), tolerance._replace(value=_BATCH_TOLERANCE)
-    )
+    # The vectors are kept too, so no more slack is allowed them than the stated error has.
+    tolerance = tolerance._replace(value=_BATCH_TOLERANCE, slack=tolerance.rounding)
+    spectrum = solve(operator, Truncation(operator.short), tolerance)
     assert not operator.transposed
     factor = operator.columns.factor
     units = np.divide(1, factor, np.zeros(len(factor)), where=factor > 0)

@@ -1,7 +1,7 @@
 """The one PCA fit, which serves `pca`, the estimators and the applications."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -12,6 +12,7 @@ from eigenlens.core.blocks.cells import BadCellError
 from eigenlens.core.solvers.operator import Weights
 from eigenlens.core.solvers.truncation import Truncation
 from eigenlens.core.sources.base import Source
+from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.decomposition import options
 from eigenlens.decomposition.preprocessing import Steps, checked_steps, preprocessed
 from eigenlens.decomposition.principal import PrincipalComponents, Recommendation, Scatter
@@ -19,7 +20,7 @@ from eigenlens.decomposition.scaling import Scale, ScaleRule, checked_scale
 from eigenlens.errors import listed
 from eigenlens.model.result import PCAModel
 from eigenlens.statistics.missing.batches import completed_stream
-from eigenlens.statistics.missing.completion import Completed, Weigh, completed
+from eigenlens.statistics.missing.completion import Weigh, completed
 from eigenlens.statistics.missing.imputation import Gaps
 from eigenlens.statistics.robust import Verdict, judge_rows, rereadable
 from eigenlens.statistics.selection import recommend
@@ -154,6 +155,7 @@ class Fit:
             recommendation=self.choice.recommendation,
             gaps=self.gaps,
             field=field and field.without_times(),
+            n_imputed_when_read=getattr(source, "n_imputed", 0),
             paths=source.paths,
             notes=tuple(source.notes),
         )
@@ -187,22 +189,26 @@ def fit_source(
         units = bool(scale) if given is None else given
         verdict = judge_rows(rows, k, units, weights and weights.counts)
         weights = weigh(verdict.counts, None)
-    for scatter, gaps in _scatters(rows, weights, weigh):
-        try:
-            return Fit(source, rows, settings, verdict, scatter, gaps, choose(scatter))
-        except BadCellError as error:
-            if error.infinite or gaps:
-                raise
-    raise AssertionError("imputed rows have no missing value")
-
-
-def _scatters(rows: Source, weights: Weights | None, weigh: Weigh) -> Iterator[Completed]:
-    """Complete data pays nothing for the second: the decomposition's own pass finds a NaN."""
     if not rows.replayable:
-        yield completed_stream(rows, weights, weigh)
-        return
-    yield Completed(Scatter(rows, weights))
-    yield completed(rows, weights, weigh)
+        scatter, gaps = completed_stream(rows, weights, weigh)
+    elif _begins_incomplete(rows):
+        scatter, gaps = completed(rows, weights, weigh)
+    else:
+        scatter, gaps = Scatter(rows, weights), None
+    try:  # Complete data is not searched for NaN: the decomposition's own pass finds one.
+        choice = choose(scatter)
+    except BadCellError as error:
+        if error.infinite or gaps:
+            raise
+        # Only in memory is the cell that is named sure to be the first.
+        scatter, gaps = completed(rows, weights, weigh, clear=error.row * rows.in_memory)
+        choice = choose(scatter)
+    return Fit(source, rows, settings, verdict, scatter, gaps, choice)
+
+
+def _begins_incomplete(rows: Source) -> bool:
+    cells = rows.block if isinstance(rows, MemorySource) else None
+    return isinstance(cells, np.ndarray) and np.count_nonzero(np.isnan(cells[:1])) > 0
 
 
 def fit_pca(

@@ -1,6 +1,5 @@
 """A fitted PCA model."""
 
-import math
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -50,6 +49,7 @@ class PCAModel(PrincipalComponents):
         gaps: Where the missing values were, if there were any.
         limits: What a robust fit keeps for `outliers`, with the number of rows that it trusted.
         field: The dimensions and coordinates of the maps, if the rows were those of a field.
+        n_imputed_when_read: The missing calls of genotypes, which the reader gives their mean.
         paths: The files that were read, which `save` refuses to replace.
         notes: What was skipped or set aside in reading them.
     """
@@ -59,6 +59,7 @@ class PCAModel(PrincipalComponents):
     gaps: Gaps | None = None
     limits: Limits | None = None
     field: Field | None = None
+    n_imputed_when_read: int = 0
     paths: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -71,7 +72,7 @@ class PCAModel(PrincipalComponents):
     @property
     def n_missing(self) -> int:
         """How many cells were missing, those of empty rows and columns too."""
-        return int(self.gaps.by_column.sum()) if self.gaps else 0
+        return self.n_imputed_when_read + (int(self.gaps.by_column.sum()) if self.gaps else 0)
 
     @property
     def n_present(self) -> int:
@@ -128,7 +129,7 @@ class PCAModel(PrincipalComponents):
         if is_read(data):
             from eigenlens.tables.matching import open_matched
 
-            return (source := open_matched(data, self.columns, width)), source
+            return (source := open_matched(data, self.columns, width, mean=self.mean)), source
         return (source := open_matrix(data)), matched(source, self.columns, width)
 
     def transform(self, X: Any) -> Any:
@@ -150,10 +151,6 @@ class PCAModel(PrincipalComponents):
         """
         if not self.preprocess and (scores := self.few_scores(X)) is not None:
             return scores
-        if is_field(X) and not (self.field or is_labelled(X)):
-            xp, (*leading, width) = devices.namespace(X), X.shape
-            scores = self._transformed(xp.reshape(X, (math.prod(leading), width)))
-            return xp.reshape(scores, (*leading, scores.shape[1]))
         return self._transformed(X)
 
     @or_one_row

@@ -149,6 +149,8 @@ def model_from(archive: Archive) -> PCAModel:
         fields["recommendation"] = Recommendation(*advice)
     if "gaps_by_column" in archive:
         fields["gaps"] = _gaps_from(archive, width[0], fields["mean"].dtype.kind == "c")
+    else:
+        fields["n_imputed_when_read"] = archive.entry("n_missing", "i")
     if "n_trusted" in archive:
         parts, usable = 1 + (fields["mean"].dtype.kind == "c"), sum(fields["singular_values"] > 0)
         fields["limits"] = Limits.from_archive(archive, parts * width[0], int(usable))

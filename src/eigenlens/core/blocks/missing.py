@@ -6,7 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from eigenlens.core.blocks.cells import require_finite
-from eigenlens.core.blocks.kinds import Block, Columns, SparseRows, gather_rows, on_device
+from eigenlens.core.blocks.kinds import (
+    Block,
+    Columns,
+    SparseRows,
+    gather_rows,
+    on_device,
+    take_rows,
+)
 from eigenlens.core.machine.devices import beside, to_host
 from eigenlens.core.machine.pieces import cached_rows
 
@@ -15,23 +22,46 @@ def on_host(block: Block) -> Block:
     return to_host(block) if on_device(block) else block
 
 
-def incomplete_rows(block: Block, first_row: int) -> np.ndarray:
-    """The numbers of the rows with a NaN, in a block on the host. An infinity is an error."""
+def _missing_cells(cells: np.ndarray, first_row: int) -> np.ndarray | None:
+    """None if there are none. An infinity is an error."""
+    if (finite := np.count_nonzero(np.isfinite(cells))) == cells.size:
+        return None
+    if finite + np.count_nonzero(missing := np.isnan(cells)) < cells.size:
+        require_finite(cells, first_row, gaps=True)
+    return missing
+
+
+def count_missing(block: Block, first_row: int, clear: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """How many NaNs each column of a block on the host has, and the rows that may hold them.
+
+    The rows before `clear` are known to be finite. An infinity is an error.
+    """
+    (height, width), rows = block.shape, [np.zeros(0, int)]
+    by_column = np.zeros(width, int)
     if isinstance(block, SparseRows):
         matrix = block.to_scipy()
-        parts, (places,) = [matrix.data], np.nonzero(np.isnan(matrix.data))
-        rows = np.unique(np.searchsorted(matrix.indptr, places, "right") - 1)
-    else:
-        is_table = isinstance(block, Columns)
-        parts = [a[:, None] for a in block.arrays] if is_table else [to_host(block)]
-        parts = [part for part in parts if not np.isfinite(part).all()]
-        incomplete = np.zeros(block.shape[0], bool)
-        for part in parts:
-            incomplete |= np.isnan(part).any(axis=1)
-        rows = np.flatnonzero(incomplete)
-    if any(np.isinf(part).any() for part in parts):
-        require_finite(block, first_row, gaps=True)
-    return rows
+        if np.isinf(matrix.data).any():
+            require_finite(block, first_row, gaps=True)
+        (places,) = np.nonzero(np.isnan(matrix.data))
+        owners = np.searchsorted(matrix.indptr, places, "right") - 1
+        return np.bincount(matrix.indices[places], minlength=width), np.unique(owners)
+    if isinstance(block, Columns):
+        incomplete = np.zeros(height, bool)
+        for column, array in enumerate(block.arrays):
+            if not np.isfinite(array).all():
+                if np.isinf(array).any():
+                    require_finite(block, first_row, gaps=True)
+                incomplete |= (missing := np.isnan(array))
+                by_column[column] = np.count_nonzero(missing)
+        return by_column, np.flatnonzero(incomplete)
+    step = cached_rows(width)
+    for start in range(max(clear - first_row, 0), height, step):
+        cells = to_host(take_rows(block, slice(start, start + step)))
+        if (missing := _missing_cells(cells, first_row + start)) is not None:
+            is_alike = np.array_equal(missing[1:], missing[:-1])  # Far quicker than the sum.
+            by_column += missing[0] * len(cells) if is_alike else missing.sum(axis=0)
+            rows.append(np.arange(start, start + len(cells)))
+    return by_column, np.concatenate(rows)
 
 
 def dense_rows(block: Block, rows: np.ndarray) -> np.ndarray:
@@ -52,7 +82,7 @@ def filled_block(block: Block, first_row: int, fill: Callable[[np.ndarray], np.n
     if not isinstance(host, SparseRows | Columns):
         cells = _filled_array(to_host(host), first_row, fill)
         return block if cells is None else beside(cells, block)
-    if not len(rows := incomplete_rows(host, first_row)):
+    if not len(rows := count_missing(host, first_row)[1]):
         return block
     pieces = ((numbers, cells, fill(cells)) for numbers, cells in dense_pieces(host, rows))
     if isinstance(host, SparseRows):
@@ -73,6 +103,13 @@ def filled_block(block: Block, first_row: int, fill: Callable[[np.ndarray], np.n
     return replace(host, arrays=arrays)
 
 
+def zeroed_block(block: Block, first_row: int, columns: np.ndarray) -> Block:
+    """With 0 in the `columns` that this marks, which hold all of its NaNs."""
+    if isinstance(block, np.ndarray):
+        return np.where(columns, 0, block)
+    return filled_block(block, first_row, lambda cells: np.where(columns, 0, cells))
+
+
 def _filled_array(
     block: np.ndarray, first_row: int, fill: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray | None:
@@ -80,7 +117,8 @@ def _filled_array(
     out, step = None, cached_rows(block.shape[1])
     for start in range(0, len(block), step):
         piece = block[start : start + step]
-        if len(rows := incomplete_rows(piece, first_row + start)):
+        if (missing := _missing_cells(piece, first_row + start)) is not None:
+            (rows,) = np.nonzero(missing.any(axis=1))
             chosen = slice(None) if 2 * len(rows) > len(piece) else rows
             values = fill(cells := piece[chosen])
             if cells.shape == block.shape and values.dtype == block.dtype:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from eigenlens.core.blocks.cells import BadCellError
-from eigenlens.core.blocks.missing import dense_pieces, incomplete_rows, on_host
+from eigenlens.core.blocks.missing import count_missing, dense_pieces, on_host
 from eigenlens.core.machine import memory
 from eigenlens.core.solvers import signs
 from eigenlens.core.solvers.operator import Weights
@@ -63,7 +63,7 @@ class Batches:
         if summary.weight:
             rows, none = _stand_ins(summary), 0 * found.by_column
             counts = np.full(len(rows), summary.weight / len(rows))
-            found = joined(found, Survey(summary.positive, none, none, [], [rows], [counts]))
+            found = joined(found, Survey(summary.positive, none, none, [], [], [rows], [counts]))
         gaps, added = completion.learned(found.times(ratio))
         for batch, counts, _ in self.held:
             summary += summarise_batch(completion.imputed_source(batch, gaps), counts)
@@ -97,7 +97,7 @@ def _held(batch: Source, counts: np.ndarray | None) -> _Held:
         "pass a list of blocks or a path, which can be read again",
     )
     block = on_host(batch.block) if isinstance(batch, MemorySource) else gathered(batch)
-    incomplete = incomplete_rows(block, 0)  # An infinity is refused now, while its row is known.
+    _, incomplete = count_missing(block, 0)  # An infinity is refused now, while its row is known.
     kept = MemorySource(copy.deepcopy(block))
     kept.columns = batch.columns
     counts = np.ones(batch.rows) if counts is None else counts.copy()

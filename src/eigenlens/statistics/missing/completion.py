@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.core.blocks.missing import filled_block
+from eigenlens.core.blocks.missing import filled_block, zeroed_block
 from eigenlens.core.solvers.operator import Weights
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.streams import StreamSource
-from eigenlens.decomposition.converted import converted
+from eigenlens.decomposition.converted import converted, patched
 from eigenlens.decomposition.principal import Scatter
 from eigenlens.decomposition.summary import Summary
 from eigenlens.errors import InputError
 from eigenlens.statistics.missing.expected_scatter import ConditionalCovariance, ExpectedScatter
-from eigenlens.statistics.missing.factor_model import as_real
+from eigenlens.statistics.missing.factor_model import Factors, as_real
 from eigenlens.statistics.missing.imputation import Gaps
 from eigenlens.statistics.missing.learning import fit_factors
 from eigenlens.statistics.missing.survey import Survey, survey
@@ -29,20 +29,27 @@ class Completed(NamedTuple):
     gaps: Gaps | None = None
 
 
-def imputed_source(source: Source, gaps: Gaps) -> Source:
-    return converted(source, partial(filled_block, fill=gaps.factors.filled))
+def imputed_source(source: Source, gaps: Gaps, found: Survey | None = None) -> Source:
+    """`found` is the survey of this very source."""
+    if not (gaps.n_filled or gaps.n_empty_rows):
+        return converted(source, partial(zeroed_block, columns=gaps.by_column > 0))
+    convert = partial(filled_block, fill=gaps.factors.filled)
+    # The survey lists no rows for a column that a whole block lacks.
+    if found is None or found.by_column.max() > sum(map(len, found.incomplete_rows)):
+        return converted(source, convert)
+    return patched(source, convert, found.incomplete_rows)
 
 
-def completed(source: Source, weights: Weights | None, weigh: Weigh) -> Completed:
-    """Of a source that can be read again."""
+def completed(source: Source, weights: Weights | None, weigh: Weigh, clear: int = 0) -> Completed:
+    """Of a source that can be read again. The rows before `clear` are known to be complete."""
     source = source.held() if isinstance(source, StreamSource) else source
     counts = None if weights is None else weights.counts
-    found = survey(source, counts)
+    found = survey(source, counts, clear=clear)
     if found.n_empty_rows < found.n_rows:
         weights, ratio = without(np.concatenate(found.empty_rows), found.n_rows, weights, weigh)
         found = found.times(ratio)
     gaps, added = learned(found)
-    return Completed(scatter_of(imputed_source(source, gaps), weights, added), gaps)
+    return Completed(scatter_of(imputed_source(source, gaps, found), weights, added), gaps)
 
 
 def without(
@@ -58,15 +65,20 @@ def without(
 
 
 def scatter_of(
-    rows: Source | Summary, weights: Weights | None, added: ConditionalCovariance
+    rows: Source | Summary, weights: Weights | None, added: ConditionalCovariance | None
 ) -> Scatter:
-    return ExpectedScatter(rows, weights, added) if added.noise.any() else Scatter(rows, weights)
+    return Scatter(rows, weights) if added is None else ExpectedScatter(rows, weights, added)
 
 
-def learned(found: Survey) -> tuple[Gaps, ConditionalCovariance]:
+def learned(found: Survey) -> tuple[Gaps, ConditionalCovariance | None]:
     empty = found.by_column == found.n_rows
     if empty.all():
         raise InputError("every cell is missing; pass data that has values")
+    empty_columns = tuple(np.flatnonzero(empty).tolist())
+    if not found.by_column[~empty].any():  # As under a land mask: there is nothing to impute.
+        parts = np.zeros(len(empty) * (2 if found.rows[0].dtype.kind == "c" else 1))
+        factors = Factors(parts, parts, np.zeros((0, len(parts))), parts + 1)
+        return Gaps(found.by_column, empty_columns, 0, factors), None
     rows, weights = np.concatenate(found.rows), np.concatenate(found.weights)
     if np.finfo(rows.dtype).bits > 64 and np.nanmax(np.abs(rows)) > np.finfo(float).max:
         raise InputError("the data has values beyond float64's range; divide it down")
@@ -78,5 +90,6 @@ def learned(found: Survey) -> tuple[Gaps, ConditionalCovariance]:
     factors = fit_factors(rows, None if is_needed else 0, weights)
     if is_real and is_needed:
         factors = factors.bounded_as(rows)
-    gaps = Gaps(found.by_column, tuple(np.flatnonzero(empty).tolist()), found.n_empty_rows, factors)
-    return gaps, ConditionalCovariance.of(factors, missing, weights, found.weight_by_column)
+    gaps = Gaps(found.by_column, empty_columns, found.n_empty_rows, factors)
+    added = ConditionalCovariance.of(factors, missing, weights, found.weight_by_column)
+    return gaps, added if added.noise.any() or added.roots.any() else None

@@ -37,13 +37,13 @@ class ConditionalCovariance(NamedTuple):
     ) -> Self:
         """From a sample of rows, and the weight of each column's missing values in all rows."""
         parts = len(factors.mean) // len(by_column)  # Two, of complex numbers.
-        by_column, missing = by_column.repeat(parts), missing & (factors.noise_deviations > 0)
+        by_column, missing = by_column.repeat(parts), missing & (factors.spread > 0)
         (rows,) = np.nonzero(missing.any(axis=1) & (weights > 0))
         rows = rows[:: 1 + len(rows) * factors.rank * len(by_column) // _MOST_ROOT_CELLS]
         weights, missing = weights[rows], missing[rows]
         roots = np.zeros((0, len(by_column)))
         if len(rows) and factors.rank:
-            stands_for = by_column @ (factors.noise_deviations > 0) / (weights @ missing).sum()
+            stands_for = by_column @ (factors.spread > 0) / (weights @ missing).sum()
             roots = factors.covariance_roots(missing) * np.sqrt(weights * stands_for)[:, None, None]
             roots = roots.reshape(-1, len(by_column))
         noise = (factors.noise_deviations * np.sqrt(by_column)).reshape(-1, parts)
@@ -52,7 +52,7 @@ class ConditionalCovariance(NamedTuple):
     @property
     def norms(self) -> np.ndarray:
         """The roots of its diagonal."""
-        unit = np.where(self.noise > 0, self.noise, 1)  # Squares in it cannot overflow.
+        unit = np.abs(self.roots).max(axis=0, initial=1e-300)  # Squares in it cannot overflow.
         return np.hypot(self.noise, np.linalg.norm(self.roots / unit, axis=0) * unit)
 
 

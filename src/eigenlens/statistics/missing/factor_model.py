@@ -116,8 +116,10 @@ class Factors:
         precisions = symmetric.unpacked(self._outer @ (~missing).T.astype(float), self.rank)
         rounding = 1e-14 * np.trace(precisions, axis1=1, axis2=2)[:, None, None]
         roots = np.linalg.inv(np.linalg.cholesky(precisions + (1 + rounding) * np.eye(self.rank)))
-        loadings = self.loadings * self.spread * (self.noise > EXACT_NOISE)
-        return roots @ loadings * missing[:, None, :]
+        roots = roots @ self.loadings
+        # Even without noise, a row may have too few values to determine the others.
+        is_uncertain = missing & (np.vecdot(roots, roots, axis=1) + self.noise > EXACT_NOISE)
+        return roots * (self.spread * is_uncertain)[:, None, :]
 
     def log_volumes(self, missing: np.ndarray) -> np.ndarray:
         """For each row, half the log-determinant of the covariance of its `missing` values."""

@@ -7,7 +7,7 @@ import numpy as np
 from eigenlens.core.machine import memory
 from eigenlens.statistics.missing import packed_cholesky as symmetric
 from eigenlens.statistics.missing.cells import Cells, standardised
-from eigenlens.statistics.missing.factor_model import EXACT_NOISE, Factors
+from eigenlens.statistics.missing.factor_model import EXACT_NOISE, LEAST_NOISE, Factors
 from eigenlens.statistics.missing.variational import State, converge
 
 _MOST_RANK = 64  # A sweep costs the square of the rank for each cell.
@@ -24,6 +24,8 @@ _ECHO = 0.5
 _SHRUNK = 0.8  # What the prior leaves of a factor at the edge of the noise, at most.
 # So few columns show no edge of the noise. They get every factor, and so any covariance matrix.
 _FEW_COLUMNS = 16
+# With so many complete rows, chance adds under 2% to the error of a regression on all columns.
+_LEAST_ROWS_PER_COLUMN, _NEGLIGIBLE_ROWS = 30, 0.01
 
 
 def fit_factors(
@@ -46,8 +48,9 @@ def fit_factors(
     noise = np.ones(len(mean))
     if most < 1:
         return Factors(mean, spread, np.zeros((0, len(mean))), noise)
-    sample = cells.take(_sampled_rows(cells))
-    state = _finished(cells, sample, _grown(sample, 1 if rank is None else most, most))
+    if rank is not None or (state := _of_complete_rows(cells, most)) is None:
+        sample = cells.take(_sampled_rows(cells))
+        state = _finished(cells, sample, _grown(sample, 1 if rank is None else most, most))
     # Loadings that are uncertain predict less.
     rank = len(state.loadings)
     covariance = state.covariances[rank + 1 :] @ (cells.seen.mean(axis=0) / state.noise)
@@ -56,6 +59,23 @@ def fit_factors(
     loadings[:, varies], noise[varies] = np.linalg.solve(root, state.loadings), state.noise
     mean[varies] += spread[varies] * state.offsets
     return Factors(mean, spread, loadings, noise)
+
+
+def _of_complete_rows(cells: Cells, most: int) -> State | None:
+    """Probabilistic PCA in closed form, where the other rows are too few to change the answer."""
+    weights, width = cells.weights * cells.seen.all(axis=1), len(cells.units)
+    is_enough = weights.sum() ** 2 >= _LEAST_ROWS_PER_COLUMN * width * (weights @ weights)
+    if not is_enough or weights.sum() < (1 - _NEGLIGIBLE_ROWS) * cells.weights.sum():
+        return None
+    weights /= weights.sum()
+    centred = cells.values - (offsets := weights @ cells.values)
+    covariance = centred.T * weights @ centred
+    values, vectors = np.linalg.eigh(covariance)
+    strengths = values[-most:] - values[:-most].mean()
+    loadings = (vectors[:, -most:] * np.sqrt(np.maximum(strengths, 0))).T[::-1]
+    loadings = loadings[: max(np.count_nonzero(strengths > LEAST_NOISE), 1)]
+    noise = covariance.diagonal() - np.vecdot(loadings, loadings, axis=0)
+    return State.of(offsets, loadings, np.maximum(noise, LEAST_NOISE))
 
 
 def _sampled_rows(cells: Cells) -> slice | np.ndarray:

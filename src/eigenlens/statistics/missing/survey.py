@@ -8,12 +8,12 @@ import numpy as np
 
 from eigenlens.core.blocks.adjustment import Adjustment
 from eigenlens.core.blocks.kinds import Block
-from eigenlens.core.blocks.missing import dense_pieces, dense_rows, incomplete_rows, on_host
+from eigenlens.core.blocks.missing import count_missing, dense_pieces, dense_rows, on_host
 from eigenlens.core.machine import memory
 from eigenlens.core.sources.base import Pass, Source
 
 # More rows than this would change the model far less than its own uncertainty.
-_MOST_CELLS, _MOST_COMPLETE_CELLS, _LEAST_ROWS = 1 << 23, 1 << 18, 2000
+_MOST_CELLS, _MOST_COMPLETE_CELLS, _LEAST_ROWS = 1 << 23, 1 << 16, 2000
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -22,7 +22,8 @@ class Survey(NamedTuple):
     by_column: np.ndarray
     weight_by_column: np.ndarray  # Of the rows, other than empty ones, that lack its value.
     empty_rows: list[np.ndarray]  # Their numbers.
-    rows: list[np.ndarray]
+    incomplete_rows: list[np.ndarray]  # Those too.
+    rows: list[np.ndarray]  # The sample.
     weights: list[np.ndarray]
 
     @property
@@ -35,41 +36,67 @@ class Survey(NamedTuple):
         return self._replace(weight_by_column=self.weight_by_column * ratio, weights=weights)
 
 
+def _golden(numbers: np.ndarray) -> np.ndarray:
+    return np.modf(numbers * _GOLDEN)[0]
+
+
 def even_shares(start: int, count: int) -> np.ndarray:
     """A number under 1 for each of some rows. They spread evenly, and fall in with no period."""
-    return np.modf(np.arange(start, start + count) * _GOLDEN)[0]
+    return _golden(np.arange(start, start + count))
+
+
+def _stratified(start: int, height: int, share: float) -> np.ndarray:
+    """One of every 1 / share rows of the whole matrix, as numbers in the block from `start`."""
+    strata = np.arange(int(start * share), int((start + height) * share) + 1)
+    rows = ((strata + _golden(strata)) / share).astype(int) - start
+    return rows[(rows >= 0) & (rows < height)]
 
 
 def joined(first: Survey, second: Survey) -> Survey:
     return Survey._make(map(operator.add, first, second))
 
 
-def _survey(block: Block, adjustment: Adjustment, *, share: float, complete_share: float) -> Survey:
+def _survey(
+    block: Block, adjustment: Adjustment, *, share: float, complete_share: float, clear: int
+) -> Survey:
     block, (height, width), start = on_host(block), block.shape, adjustment.first_row
-    by_column, weight_by_column, empty = np.zeros(width, int), np.zeros(width), [np.zeros(0, int)]
-    weights = np.ones(height) if adjustment.row_factor is None else adjustment.row_factor
-    incomplete = incomplete_rows(block, start)
-    chances = np.full(height, complete_share)
-    chances[incomplete] = share
-    drawn = even_shares(start, height) < chances
-    for numbers, cells in dense_pieces(block, incomplete):
+    weights = adjustment.row_factor
+    weights = np.broadcast_to(1.0, height) if weights is None else weights
+    by_column, suspects = count_missing(block, start, clear)
+    lost, is_absent = np.zeros(width), by_column == height
+    if is_absent.any() and not (by_column[~is_absent].any() or is_absent.all()):
+        # Without these columns every row is complete, and is sampled as such.
+        lost, suspects = is_absent * weights.sum(), suspects[:0]
+    empty, incomplete, drawn = ([suspects[:0]] for _ in range(3))
+    for numbers, cells in dense_pieces(block, suspects):
         missing = np.isnan(cells)
-        by_column += missing.sum(axis=0)
-        is_empty = missing.all(axis=1)
+        counts = missing.sum(axis=1)
+        numbers, missing, counts = (each[counts > 0] for each in (numbers, missing, counts))
+        is_empty = counts == width
+        lost += np.einsum("i,ij->j", weights[numbers] * ~is_empty, missing)
+        chosen = _golden(start + numbers) < share
+        if share < 1 and len(numbers):  # A column with few values must not be missed.
+            rare = missing[chosen].all(axis=0) & ~missing.all(axis=0) & (by_column > 100)
+            chosen[missing[:, rare].argmin(axis=0)] = True
         empty.append(start + numbers[is_empty])
-        weight_by_column += np.einsum("i,ij->j", weights[numbers] * ~is_empty, missing)
-        if share < 1:  # A column with few values must not be missed.
-            rare = missing[drawn[numbers]].all(axis=0) & ~missing.all(axis=0) & (by_column > 100)
-            drawn[numbers[missing[:, rare].argmin(axis=0)]] = True
-    (rows,) = np.nonzero(drawn)
-    weights = weights[rows] * (share / chances[rows])
-    whole = len(rows) == height and isinstance(block, np.ndarray)
-    sample = block if whole else dense_rows(block, rows)
-    return Survey(height, by_column, weight_by_column, empty, [sample], [weights])
+        incomplete.append(start + numbers)
+        drawn.append(numbers[chosen])
+    complete = _stratified(start, height, complete_share)
+    complete = complete[~np.isin(start + complete, np.concatenate(incomplete))]
+    rows = np.concatenate([complete, *drawn])
+    order = rows.argsort(kind="stable")
+    weights = weights[rows := rows[order]] * np.where(
+        order < len(complete), share / complete_share, 1
+    )
+    is_whole = len(rows) == height and isinstance(block, np.ndarray)
+    sample = block if is_whole else dense_rows(block, rows)
+    return Survey(height, by_column, lost, empty, incomplete, [sample], [weights])
 
 
-def survey(source: Source, counts: np.ndarray | None, total: int | None = None) -> Survey:
-    """`total` is the number of rows in all, if the source is only some of them."""
+def survey(
+    source: Source, counts: np.ndarray | None, total: int | None = None, clear: int = 0
+) -> Survey:
+    """`total` counts all rows, if the source has only some. Those before `clear` are complete."""
     total = total or source.estimated_rows
     useful = total * (1 if counts is None else np.count_nonzero(counts) / len(counts))
     wanted = (
@@ -82,7 +109,7 @@ def survey(source: Source, counts: np.ndarray | None, total: int | None = None) 
         "impute beforehand, or choose fewer columns",
     )
     work = Pass(
-        partial(_survey, share=share, complete_share=complete_share),
+        partial(_survey, share=share, complete_share=complete_share, clear=clear),
         Adjustment(row_factor=counts),
         "finding missing values",
     )

@@ -34,6 +34,10 @@ K = Annotated[
     str | None,
     typer.Option("-k", metavar="K", help="A count of components, or a share. Default: auto."),
 ]
+Preprocess = Annotated[
+    list[str] | None,
+    typer.Option("--preprocess", metavar="A,B", help="First apply these steps, as 'pca' does."),
+]
 Robust = Annotated[bool, typer.Option("--robust", help="Leave outliers out of the normal rows.")]
 Alpha = Annotated[
     float | None,
@@ -64,6 +68,7 @@ def run(
     new: New = None,
     k: K = None,
     scale: options.Scale = False,
+    preprocess: Preprocess = None,
     robust: Robust = False,
     alpha: Alpha = None,
     strict: Strict = False,
@@ -77,6 +82,7 @@ def run(
     job.will_write("monitor", save)
     given: dict[str, Any] = {"scale": scale, "robust": robust, "alpha": alpha}
     given["k"] = k if k in (None, "auto") else options.parse_k(k)
+    given["preprocess"] = options.split_names(preprocess, ()) or None
     given = {
         name: value for name, value in given.items() if value is not None and value is not False
     }

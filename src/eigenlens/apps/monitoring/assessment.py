@@ -60,6 +60,7 @@ class Assessment:
     _source: Source  # The rows as the model takes them, after any preprocessing.
     _readings: Readings
     _memory: np.ndarray | None  # The MEWMA and its suspect, for the rows that pass on their own.
+    left_out: np.ndarray | None = None  # Of the normal rows of a robust fit: whether each was.
 
     @property
     def model(self) -> PCAModel:
@@ -262,6 +263,11 @@ class Assessment:
             raise InputError(
                 "the rows have changed since they were read; ask for contributions before that"
             )
+
+    @property
+    def incomplete(self) -> np.ndarray:
+        """Whether each row has a missing value."""
+        return self._readings.incomplete
 
     @property
     def missing_by_column(self) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.apps.monitoring.folds import FOLDS, Folds, folds_of, standardise_by_others
-from eigenlens.apps.monitoring.limits import ControlLimits
+from eigenlens.apps.monitoring.limits import ControlLimits, Parts
 from eigenlens.apps.monitoring.scoring import Scorer
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.in_memory import MemorySource
@@ -39,7 +39,7 @@ class Calibration(NamedTuple):
     own_scorer: Callable[[Source], Scorer]  # For the rows that were fitted, which few users check.
 
 
-class _Parts(NamedTuple):
+class _HeldOut(NamedTuple):
     scores: np.ndarray
     residuals: np.ndarray  # In the units of the whole fit.
     q: np.ndarray  # In those of the fit that gave them.
@@ -94,7 +94,7 @@ def _subspaces(cells: np.ndarray, folds: Folds, k: int, scale: bool) -> list[Sub
     return [replace(Subspace.of(Imputer(fitted)), centre=fitted.mean) for fitted in fits]
 
 
-def _held_out(cells: np.ndarray, folds: Folds, k: int, scale: bool) -> _Parts:
+def _held_out(cells: np.ndarray, folds: Folds, k: int, scale: bool) -> _HeldOut:
     """Each fold's scores and residuals under the components of the other rows."""
     scores, residuals, q = np.zeros((len(cells), k)), np.empty(cells.shape), np.empty(len(cells))
     for fold, space in zip(folds, _subspaces(cells, folds, k, scale), strict=False):
@@ -102,7 +102,7 @@ def _held_out(cells: np.ndarray, folds: Folds, k: int, scale: bool) -> _Parts:
         scores[fold, : len(space.basis)], residuals[fold] = parts
         q[fold] = _squares(residuals[fold])
         residuals[fold] /= space.factor
-    return _Parts(scores, residuals, q)
+    return _HeldOut(scores, residuals, q)
 
 
 def _mahalanobis(
@@ -126,7 +126,7 @@ def _mahalanobis(
 
 
 def _weighted(
-    space: Subspace, unseen: _Parts, spread: np.ndarray, least: np.ndarray
+    space: Subspace, unseen: _HeldOut, spread: np.ndarray, least: np.ndarray
 ) -> tuple[Index, np.ndarray, np.ndarray]:
     """The same where that is out of reach: T², plus each residual over its column's variance."""
     residuals = unseen.residuals.copy()
@@ -147,10 +147,8 @@ def _own_scorer(
     values = np.array([_squares(part) for part in (own.scores, own.residuals, white)])
     if not np.allclose(values[:2].sum(axis=1), totals, atol=0):
         raise InputError("the rows have changed since they were read; ask for training before that")
-    parts = np.hstack([own.scores, scorer.index.gradient(white)])
-    limits = ControlLimits.of(
-        values, parts, own.scores.shape[1], floor, scorer.limits.alpha, scorer.limits.n, True
-    )
+    parts = Parts.of(own.scores, scorer.index.gradient(white), scorer.index.steps)
+    limits = ControlLimits.of(values, parts, floor, scorer.limits.alpha, scorer.limits.n, True)
     return Scorer(scorer.imputer, np.mean(own.residuals**2, axis=0), scorer.index, limits)
 
 
@@ -166,27 +164,24 @@ def calibrate(source: Source, imputer: Imputer, used: np.ndarray, alpha: float) 
     if k * (2 / n) ** 0.5 + k * (2 * width) ** 0.5 / n > _NEGLIGIBLE_SHIFT:
         unseen = _held_out(cells, refits, k, fitted.scaling == "standard")
     else:
-        unseen = _Parts(own.scores, own.residuals, _squares(own.residuals))
+        unseen = _HeldOut(own.scores, own.residuals, _squares(own.residuals))
 
     sizes = np.abs(fitted.mean) * space.factor + USUAL_REACH * spread
     least = (_ROUNDING_MARGIN * source.epsilon * sizes) ** 2 * (spread > 0)
     # Fitted rows seem better by some c/n and held-out ones worse by c/m. New ones are worse by c/n.
     m = len(rows) * (1 - 1 / len(refits))
-    seen, held = (
-        np.array([_squares(own.scores), _squares(own.residuals)]),
-        [_squares(unseen.scores), unseen.q],
-    )
+    kept, seen = 2 * m / (n + m), np.array([_squares(own.scores), _squares(own.residuals)])
+    t2, q = seen + ([_squares(unseen.scores), unseen.q] - seen) * kept
     if width <= _WIDEST_COVARIANCE and width < len(rows) - len(rows) // FOLDS - 2:
         index, distances, gradients = _mahalanobis(cells, folds, spread, least)
     else:
         index, distances, gradients = _weighted(space, unseen, spread, least)
-    values = np.vstack([seen + (held - seen) * (2 * m / (n + m)), distances])
+        distances = distances * kept + _squares(index.whitened(own)) * (1 - kept)
+    values = np.array([t2, q, distances])
 
     floor = (_ROUNDING_MARGIN * space.rounding(fitted, source.epsilon)) ** 2
     noise = np.einsum("ij,ij->j", own.residuals, own.residuals)
-    noise *= values[1].sum() / len(rows) / (noise.sum() or 1)
-    parts = np.hstack([unseen.scores, gradients])
-    scorer = Scorer(
-        imputer, noise, index, ControlLimits.of(values, parts, k, floor, alpha, n, False)
-    )
+    noise *= q.sum() / len(rows) / (noise.sum() or 1)
+    parts = Parts.of(unseen.scores, gradients, index.steps)
+    scorer = Scorer(imputer, noise, index, ControlLimits.of(values, parts, floor, alpha, n, False))
     return Calibration(scorer, partial(_own_scorer, scorer, rows, floor, seen.sum(axis=1)))

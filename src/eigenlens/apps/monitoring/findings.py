@@ -16,7 +16,8 @@ def facts(check: Assessment) -> list[str]:
     return [
         counted(check.n_normal, "normal row"),
         counted(len(model.mean), "column"),
-        scaling(model.scaled),
+        *model.preprocess,
+        f"scaled ({model.scaling})" if model.scale_rule else scaling(model.scaled),
         f"{counted(check.k, 'component')} ({percent(model.variance_ratios.sum())})",
         f"alpha {check.alpha:g}",
     ]
@@ -130,7 +131,9 @@ def methods(check: Assessment) -> str:
     return (
         f"{fit} Each row is judged by Hotelling's T², the squared prediction error Q and the "
         "squared Mahalanobis distance with a regularised covariance. The rows that pass also enter "
-        f"a multivariate EWMA (Lowry et al. 1992). The limits come from {origin}. {rate}{alike} An "
+        "a multivariate EWMA (Lowry et al. 1992) of the scores and the regression-adjusted "
+        "columns (Hawkins 1993), with a runs rule. "
+        f"The limits come from {origin}. {rate}{alike} An "
         "episode is a stretch of flags that is further out or denser than chance explains. An "
         "alarm means that there is one, or that too many rows are flagged in all. Contributions "
         "are reconstruction-based (Alcala and Qin 2009), on the Mahalanobis distance."

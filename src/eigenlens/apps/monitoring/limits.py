@@ -24,6 +24,7 @@ _LEAST_BEYOND = 5  # With this many rows past a quantile, the rows themselves ca
 _SHARES = np.array([0.2, 0.2, 0.6])
 _MEMORY_SHARE = 0.1  # Of alpha. It is small, since the MEWMA's false flags come in long runs.
 _FEWEST_DEGREES = 4  # With fewer, Student's t has no kurtosis, and quantiles without bound.
+_LEAST_SPREAD = 0.3  # Of what the model gives a part. One that varies less holds only rounding.
 _TIES = 1 + 1e-9  # A limit that is one of the values must not flag its ties for their last digit.
 
 
@@ -106,6 +107,40 @@ def _rates(values: np.ndarray, alpha: float) -> list[float]:
     return (rates * alpha / (rates[0] + owen.sum())).tolist()
 
 
+class Parts(NamedTuple):
+    """What the MEWMA follows in normal rows: `k` scores, then the regression-adjusted columns."""
+
+    values: np.ndarray  # Each column is divided by its unit.
+    units: np.ndarray
+    k: int
+
+    @classmethod
+    def of(cls, scores: np.ndarray, gradients: np.ndarray, steps: np.ndarray) -> Self:
+        """`steps` would give the gradients unit variance, if the model were exact."""
+        values, k = np.hstack([scores, gradients]), scores.shape[1]
+        spreads = np.sqrt(np.einsum("ij,ij->j", values, values) / len(values))
+        with np.errstate(divide="ignore"):
+            units = np.maximum(spreads, _LEAST_SPREAD / np.append(np.ones(k), steps))
+        return cls(np.divide(values, units, out=values), units, k)
+
+
+def _memory(
+    passing: np.ndarray, times: np.ndarray, run: float, rate: float, pareto: float, excess: float
+) -> tuple[ControlLimit, np.ndarray]:
+    """The MEWMA's limit, and the factors that give the parts' averages unit variance."""
+    averages = mewma.settled(passing)
+    # Slow parts are smoothed less, and would drown a shift in the others.
+    prior = np.vdot(averages, averages) / averages.size
+    factors = standardise_by_others(averages, prior, 2 * mewma.RUN) * mewma.GAIN
+    values = mewma.statistics(averages) * excess
+    # Averages of passing rows have shorter tails than the rows. Half holds for Student's t(5).
+    limit = ControlLimit.of(values, rate, 0, pareto / 2, mewma.RUN + run - 1, mewma.RUN)
+    # A slow part's variance is the less sure, so it keeps to Student's t with fewer degrees.
+    degrees = np.maximum(len(passing) / (mewma.RUN + np.append(times, 1) - 1), _FEWEST_DEGREES)
+    quantiles = special.stdtrit(degrees, rate / len(times))
+    return limit, factors * quantiles[-1] / quantiles[:-1]
+
+
 class ControlLimits(NamedTuple):
     """Together they flag a share `alpha` of normal rows.
 
@@ -122,41 +157,22 @@ class ControlLimits(NamedTuple):
 
     @classmethod
     def of(
-        cls,
-        values: np.ndarray,
-        parts: np.ndarray,
-        k: int,
-        floor: float,
-        alpha: float,
-        n: int,
-        fitted: bool,
+        cls, values: np.ndarray, parts: Parts, floor: float, alpha: float, n: int, fitted: bool
     ) -> Self:
-        """From the three statistics of normal rows, and the least Q limit.
-
-        `parts` are the rows' `k` scores and regression-adjusted columns, and are overwritten.
-        """
-        units = np.sqrt(np.einsum("ij,ij->j", parts, parts) / len(parts))
-        parts /= (units := np.where(units > 0, units, np.inf))
-        rates, pareto = _rates(values, alpha * (1 - _MEMORY_SHARE)), student_index(parts)
+        """From the three statistics of normal rows, their parts, and the least Q limit."""
+        rates, (rows, units, k) = _rates(values, alpha * (1 - _MEMORY_SHARE)), parts
         # The parts show how slow the rows are more surely than sums of their squares do.
-        times = autoregressive_times(parts)
-        along, across, share = times[:k].mean(), times[k:].mean(), k / (len(times) - k)
-        runs = along, across, across + share * (along - across)
+        times, pareto = autoregressive_times(rows), student_index(rows)
+        along, across = float(times[:k].mean()), float(times[k:].mean())
+        runs = along, across, across + (along - across) * k / (len(times) - k)
         alone = tuple(map(ControlLimit.of, values, rates, [0, floor, 0], [pareto] * 3, runs))
-        passing = parts[([limit.value for limit in alone] >= values.T).all(axis=1)]
-        averages = mewma.settled(passing if len(passing) > 1 else parts)
-        # Slow directions are smoothed less, and would drown a shift in the others.
-        prior = np.vdot(averages, averages) / averages.size
-        factors = standardise_by_others(averages, prior, 2 * mewma.RUN) * mewma.GAIN / units
+        passing = rows[([limit.value for limit in alone] >= values.T).all(axis=1)]
         # The error of the fitted mean is a lasting shift of new rows, but cancels among the folds.
-        values = mewma.statistics(averages) * (1 if fitted else 1 + mewma.GAIN**2 / n)
-        run = mewma.RUN + along - 1
-        memory = ControlLimit.of(values, alpha * _MEMORY_SHARE, 0, pareto / 2, run, mewma.RUN)
-        # A slow part's variance is the less sure, so it keeps to Student's t with fewer degrees.
-        degrees = np.maximum(len(parts) / (mewma.RUN + np.append(times, 1) - 1), _FEWEST_DEGREES)
-        quantiles = special.stdtrit(degrees, memory.rate / len(times))
-        factors *= quantiles[-1] / quantiles[:-1]
-        return cls(alone, alpha, n, fitted, memory, factors)
+        excess, rate = 1 if fitted else 1 + mewma.GAIN**2 / n, alpha * _MEMORY_SHARE
+        memory, factors = _memory(
+            passing if len(passing) > 1 else rows, times, along, rate, pareto, excess
+        )
+        return cls(alone, alpha, n, fitted, memory, factors / units)
 
     @property
     def each(self) -> tuple[ControlLimit, ...]:

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from eigenlens.apps.monitoring import monitor_format
@@ -32,6 +33,7 @@ ALPHA = 0.01
 
 class _Normal(NamedTuple):
     rows: Rows
+    left_out: np.ndarray | None  # By a robust fit.
     scorer: Callable[[Source], Scorer]  # With limits for the rows that were fitted.
 
 
@@ -93,9 +95,9 @@ class Monitor:
         """The check of the normal rows, by limits of their own. A loaded monitor has none."""
         if self._normal is None:
             return None
-        rows, own_scorer = self._normal
+        rows, left_out, own_scorer = self._normal
         source = self.model.prepared(rows.source)
-        return self._checked(own_scorer(source), rows, source)
+        return replace(self._checked(own_scorer(source), rows, source), left_out=left_out)
 
     def check(self, X_new: Any) -> Check:
         """Check new rows, in the order in which they were measured.
@@ -196,4 +198,5 @@ def monitor(
     scorer, own_scorer = calibrate(source, model.imputer, used, alpha)
     title = os.path.basename(dataset.title) if dataset.paths else None
     reference = Reference(model, title, rows.source.paths)
-    return Monitor(scorer, reference, model.n_present - scorer.limits.n, _Normal(rows, own_scorer))
+    normal = _Normal(rows, ~used if robust else None, own_scorer)
+    return Monitor(scorer, reference, model.n_present - scorer.limits.n, normal)

@@ -38,7 +38,8 @@ class Readings(NamedTuple):
 
     values: np.ndarray  # Rows x statistics. Q is NaN for a row with too few values to have one.
     alone: np.ndarray  # Whether each row is past a limit on its own.
-    suspects: np.ndarray  # Several for each of those rows, the most to blame first.
+    incomplete: np.ndarray  # Whether each row has a missing value.
+    suspects: np.ndarray  # Several for each row of `alone`, the most to blame first.
     blame: np.ndarray  # Each column's shares, summed over those rows.
     missing: np.ndarray  # How many values each column lacks.
 
@@ -108,13 +109,14 @@ class Scorer:
             is_spread = 2 * falls.max(axis=1) <= np.vecdot(white, white)
             suspects[is_spread & past[alone, 0] & ~past[alone, 1]] = -1
             blame = shares(falls).sum(axis=0)
+        incomplete = np.zeros(len(rows), bool)
         if piece.missing is not None:
-            missing = piece.missing.sum(axis=0)
+            missing, incomplete = piece.missing.sum(axis=0), piece.missing.any(axis=1)
         stretch = None
         if (factors := self.limits.memory_factors) is not None:
             tracked = np.multiply(piece.tracked, factors, out=np.empty(piece.tracked.shape, "f4"))
             stretch = mewma.Stretch.of(tracked, (~alone).nonzero()[0], self._judged)
-        return [Readings(piece.values, alone, suspects, blame, missing)], stretch
+        return [Readings(piece.values, alone, incomplete, suspects, blame, missing)], stretch
 
     def _merged(self, first: _Part, second: _Part) -> _Part:
         (parts, earlier), (more, later) = first, second

@@ -55,13 +55,14 @@ class Index(ABC):
         """The squared length of each row of the map."""
 
     @cached_property
-    def _steps(self) -> np.ndarray:
+    def steps(self) -> np.ndarray:
+        """What gives each entry of the gradient unit variance, or 0 for a constant column."""
         curvature = self._curvature()
         return np.where(curvature > 0, curvature, np.inf) ** -0.5
 
     def falls(self, gradient: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:
         """The contributions, as rows x columns. A missing value has none."""
-        falls = gradient * self._steps
+        falls = gradient * self.steps
         if missing is not None:
             np.putmask(falls, missing, 0)
         return np.square(falls, out=falls)
@@ -105,7 +106,7 @@ class CombinedIndex(Index):
 
     @property
     def rank(self) -> int:
-        return int(np.count_nonzero(self._steps))
+        return int(np.count_nonzero(self.steps))
 
     def whitened(self, rows: Projection) -> np.ndarray:
         return np.concatenate([rows.scores, rows.residuals * self.weights], axis=1)
@@ -152,12 +153,12 @@ class MahalanobisIndex(Index):
         white = rows.cells @ self.matrix
         if rows.missing is None:
             return white
-        gradient, steps = self.gradient(white), np.zeros(white.shape)
-        for alike, columns in alike_in_gaps(rows.missing & (self._steps > 0), white.shape[1]):
+        gradient, moves = self.gradient(white), np.zeros(white.shape)
+        for alike, columns in alike_in_gaps(rows.missing & (self.steps > 0), white.shape[1]):
             cells = alike[:, None], columns
             precisions = self.precision[columns[:, :, None], columns[:, None, :]]
-            steps[cells] = np.linalg.solve(precisions, gradient[cells][..., None])[..., 0]
-        white -= steps @ self.matrix
+            moves[cells] = np.linalg.solve(precisions, gradient[cells][..., None])[..., 0]
+        white -= moves @ self.matrix
         return white
 
     def gradient(self, white: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ from .errors import TooLargeError as TooLargeError
 from .integrations import pp as pp
 from .integrations.estimators import PCA as PCA
 from .integrations.estimators import IncrementalPCA as IncrementalPCA
+from .integrations.estimators import KernelPCA as KernelPCA
 from .integrations.estimators import TruncatedSVD as TruncatedSVD
 from .linalg import Eigenpairs as Eigenpairs
 from .linalg import SelectedEigenpairs as SelectedEigenpairs

@@ -82,7 +82,9 @@ def test_a_large_file_is_unpacked_piece_by_piece(packed):
     check_fit(1e-5)
 
 
-def test_calls_that_do_not_fit_go_to_a_file(packed, monkeypatch):
+@pytest.mark.parametrize("least_compiled", [0, np.inf])
+def test_calls_that_do_not_fit_go_to_a_file(packed, monkeypatch, least_compiled):
+    monkeypatch.setattr(calls, "LEAST_COMPILED_WORK", least_compiled)
     with monkeypatch.context() as patch:
         patch.setattr(memory, "fits", lambda size: False)
         block = el.read("a.bed").source.block

@@ -46,6 +46,14 @@ def test_an_absent_list_is_missing(make):
     assert_allclose(el.read(imputed).load(), np.vstack([model.mean, VECTORS[1:]]))
 
 
+@pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
+def test_the_column_may_come_alone_or_be_named(table):
+    for data in (table["embedding"], el.read(table, columns="embedding")):
+        model = el.pca(data)
+        assert_allclose(model.variances, VARIANCES)
+        assert_allclose(np.asarray(model.transform(data)), model.transform(VECTORS), atol=1e-12)
+
+
 def test_lists_of_unequal_length_are_refused():
     with pytest.raises(el.InputError, match=r"row 2.*5 numbers, not 6"):
         el.pca(pd.DataFrame({"embedding": [VECTORS[0], VECTORS[1, :5], VECTORS[2]]}))

@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.core import kernels
 from eigenlens.core.blocks.kinds import PackedRows
+from eigenlens.core.blocks.moments import Moments
+from eigenlens.core.blocks.results import Sums
 from eigenlens.core.machine import memory
 from eigenlens.core.sources.base import Pass, Result
 from eigenlens.core.sources.in_memory import MemorySource
+from eigenlens.tables.file_source import LEAST_COMPILED_WORK, is_small
 
 MISSING = 3  # Beside the allele counts 0, 1 and 2.
-_SHIFTS = np.arange(0, 8, 2, dtype=np.uint8)[:, None]
-_FOUR_CALLS = (np.arange(256, dtype=np.uint8) >> _SHIFTS & 3).T.copy().view(np.uint32).ravel()
-_UNPACKED_CELLS = 1 << 21  # A thread's, at a time: 8 MB.
+_UNPACKED_CELLS = 1 << 22  # A thread's, at a time: 16 MB.
+_LEAST_SAMPLES = 32  # Each variant's part of a cache line is then worth fetching.
 
 
 @dataclass(frozen=True)
@@ -31,34 +34,6 @@ class Calls(PackedRows):
     transposable = True
     dtype = np.dtype(np.float32)
 
-    @classmethod
-    def of(
-        cls, blocks: Iterable[np.ndarray], shape: tuple[int, int], means: np.ndarray | None
-    ) -> tuple["Calls", int]:
-        """From blocks of variants x samples, in fours, with the number of missing calls.
-
-        `means` are by default those of the calls. Calls too many for memory go to a temporary file.
-        """
-        (count, width), start = shape, 0
-        stored = (-(-width // 4), count)
-        if memory.fits(4 * stored[0] * count):
-            packed = np.zeros(stored, np.uint8)
-        else:
-            with tempfile.TemporaryFile(prefix="eigenlens-") as file:
-                packed = np.asarray(np.memmap(file, np.uint8, "w+", shape=stored))
-        tallies = np.empty((4, width), np.int64)
-        for block in blocks:
-            for call in (1, 2, MISSING):
-                bits = np.bitwise_count(np.packbits(block == call, axis=1))
-                bits.sum(axis=1, out=tallies[call, start : start + len(block)])
-            for place in range(4):
-                calls = block[place::4] * np.uint8(4**place)
-                packed[start // 4 : start // 4 + len(calls)] |= calls
-            start += len(block)
-        if means is None:
-            means = (tallies[1] + 2 * tallies[2]) / np.maximum(count - tallies[MISSING], 1)
-        return cls(packed, means, range(count), range(width)), int(tallies[MISSING].sum())
-
     @property
     def shape(self) -> tuple[int, int]:
         count, width = len(self.samples), len(self.variants)
@@ -73,52 +48,93 @@ class Calls(PackedRows):
         return replace(self, by_variant=not self.by_variant)
 
     def toarray(self) -> np.ndarray:
-        return self.unpacked(self.dtype)
+        samples, variants, (fours, count) = self.samples, self.variants, self.packed.shape
+        is_large = 4 * fours * count * min(4 * fours, count) >= LEAST_COMPILED_WORK
+        if not (samples.step == variants.step == 1 and is_large and kernels.usable()):
+            return self.gather(np.arange(self.shape[0]))
+        from eigenlens.core.kernels.two_bits import unpack
+
+        cells = np.empty((len(variants), len(samples)), self.dtype)
+        means = self.means[variants.start : variants.stop].astype(self.dtype)
+        unpack(self.packed.reshape(-1), count, variants.start, samples.start, means, cells)
+        return cells if self.by_variant else cells.T
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return self.unpacked(dtype or self.dtype)
+        return np.asarray(self.toarray(), dtype)
 
-    def gather(self, rows: np.ndarray) -> np.ndarray:
-        cells = np.empty((len(rows), self.shape[1]), self.dtype)
-        for place, row in enumerate(rows.tolist()):
-            cells[place] = self[row : row + 1].toarray()
-        return cells
-
-    def unpacked(self, dtype: Any) -> np.ndarray:
-        start = self.variants.start
-        if self.variants.step != 1 and len(self.variants) > 1:  # A sample of the variants.
-            cells = replace(self, by_variant=True).gather(np.arange(len(self.variants)))
-            return (cells if self.by_variant else cells.T).astype(dtype)
-        stop, samples = start + len(self.variants), self.samples
-        packed = self.packed[
-            start // 4 : -(-stop // 4), samples.start : samples.stop : samples.step
-        ]
-        chosen, means = slice(start % 4, start % 4 + stop - start), self.means[start:stop]
+    def gather(self, rows: np.ndarray, dtype: Any = dtype) -> np.ndarray:
+        samples, variants = (
+            np.arange(r.start, r.stop, r.step) for r in (self.samples, self.variants)
+        )
         if self.by_variant:
-            calls = packed[:, None] >> _SHIFTS
-            calls &= 3
-            calls, means = calls.reshape(-1, len(samples))[chosen], means[:, None]
+            variants = variants[rows]
+            calls = self.packed[variants // 4].take(samples, axis=1)
         else:
-            calls = _FOUR_CALLS.take(np.ascontiguousarray(packed).T).view(np.uint8)[:, chosen]
+            calls = self.packed.take(samples[rows], axis=1)[variants // 4]
+        calls >>= (variants % 4 * 2).astype(np.uint8)[:, None]
+        calls &= 3
         cells = calls.astype(dtype)
-        np.copyto(cells, means.astype(dtype), where=calls == MISSING)
-        return cells
+        np.copyto(cells, self.means[variants, None], where=calls == MISSING)
+        return cells if self.by_variant else cells.T
 
 
 class CallSource(MemorySource):
-    """A sample's row is long, so a pass over samples takes only a few of them at a time."""
+    """The calls of `shape`, from `blocks` of variants x samples whose lengths are multiples of 4.
 
-    n_imputed = 0
+    Missing ones stand for `means`, by default those of the others.
+    """
+
+    def __init__(
+        self, blocks: Iterable[np.ndarray], shape: tuple[int, int], means: np.ndarray | None
+    ) -> None:
+        (count, width), start = shape, 0
+        packed, tallies = _zero_bytes((-(-width // 4), count)), np.zeros((4, width))
+        for block in blocks:
+            for call in (1, 2, MISSING):
+                bits = np.bitwise_count(np.packbits(block == call, axis=1))
+                tallies[call, start : start + len(block)] = bits.sum(axis=1, dtype=np.uint32)
+            for place in range(4):
+                calls = block[place::4] * np.uint8(4**place)
+                packed[start // 4 : start // 4 + len(calls)] |= calls
+            start += len(block)
+        tallies[0] = count - tallies.sum(axis=0)
+        if means is None:
+            means = (tallies[1] + 2 * tallies[2]) / np.maximum(count - tallies[MISSING], 1)
+        whole = Calls(packed, means, range(count), range(width))
+        self._tallies, self._whole, self.n_imputed = tallies, whole, int(tallies[MISSING].sum())
+        block = whole.gather(np.arange(count), float) if is_small(8 * whole.stored) else whole
+        super().__init__(block, least_compiled_work=LEAST_COMPILED_WORK)
+
+    def known_moments(self) -> Moments | None:
+        """The tallies give them, which spares the slowest pass: one across the variants."""
+        if self.block is not self._whole:
+            return None
+        values = np.stack(np.broadcast_arrays(0.0, 1.0, 2.0, self._whole.means))
+        mean = (self._tallies * values).sum(axis=0) / self.rows
+        squares, zeros = (self._tallies * (values - mean) ** 2).sum(axis=0), np.zeros(self.width)
+        return Moments(self.rows, self.rows, mean, zeros, None, squares, Sums(zeros, squares), [])
 
     def _bounded(self, work: Pass) -> Pass:
+        """A sample's row is long, so a pass over samples takes only a few of them at a time."""
         # Each part of a Gram matrix's pass is costly to merge, and is unpacked in pieces anyway.
-        is_gram = work.result_cells >= self.width**2
-        if is_gram or not isinstance(self.block, Calls) or self.block.by_variant:
+        if work.result_cells >= self.width**2 or self.block is not self._whole:
             return work
-        return work._replace(most_rows=min(work.most_rows, max(_UNPACKED_CELLS // self.width, 16)))
+        most = max(_UNPACKED_CELLS // self.width // _LEAST_SAMPLES, 1) * _LEAST_SAMPLES
+        return work._replace(most_rows=min(work.most_rows, most))
 
     def reduce(self, work: Pass, merge: Callable[[Result, Result], Result]) -> Result:
         return super().reduce(self._bounded(work), merge)
 
     def fill(self, work: Pass, out: Any) -> None:
         super().fill(self._bounded(work), out)
+
+
+def _zero_bytes(shape: tuple[int, int]) -> np.ndarray:
+    """In a temporary file, if they would take over a quarter of the free memory."""
+    if memory.fits(4 * shape[0] * shape[1]):
+        return np.zeros(shape, np.uint8)
+    with tempfile.TemporaryFile(prefix="eigenlens-") as file:
+        for _ in range(shape[0]):  # A full disk would kill the process that writes to a hole.
+            file.write(bytes(shape[1]))
+        file.flush()
+        return np.asarray(np.memmap(file, np.uint8, "r+", shape=shape))

@@ -19,8 +19,7 @@ from eigenlens.errors import InputError, listed
 from eigenlens.io.damage import reading
 from eigenlens.io.extras import import_extra
 from eigenlens.tables.annotated import AnnotatedShard
-from eigenlens.tables.calls import MISSING, Calls, CallSource
-from eigenlens.tables.file_source import LEAST_COMPILED_WORK, is_small
+from eigenlens.tables.calls import MISSING, CallSource
 from eigenlens.tables.names import made_unique
 from eigenlens.wording import counted
 
@@ -73,13 +72,10 @@ class PlinkShard(AnnotatedShard):
         chosen = slice(None) if places is None else places
         found, means = self._found[chosen], None if self._means is None else self._means[chosen]
         shape = self._count, len(found)
-        calls, missing = Calls.of(self._blocks(found, self._swapped[chosen]), shape, means)
-        block = calls.unpacked(float) if is_small(8 * calls.stored) else calls
-        source = CallSource(block, least_compiled_work=LEAST_COMPILED_WORK)
-        source.n_imputed = missing
-        if missing:
+        source = CallSource(self._blocks(found, self._swapped[chosen]), shape, means)
+        if missing := source.n_imputed:
             self.notes.append(
-                f"took {counted(missing, 'missing call')} ({missing / calls.stored:.1%}) for the "
+                f"took {counted(missing, 'missing call')} ({missing / source.stored:.1%}) for the "
                 f"variant's mean{'' if means is None else ' in the model'}, as PLINK does"
             )
         return source

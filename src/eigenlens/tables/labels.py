@@ -19,10 +19,11 @@ if TYPE_CHECKING:
 
 def labelled_spans(dataset: Dataset) -> Iterator[tuple[slice, pl.DataFrame | None]]:
     """The rows of each batch, as a cut for results that are in their order, and their labels."""
+    if not (names := dataset.label_names):
+        yield slice(None), None
     start = 0
-    for values, labels in dataset.batches():
-        yield slice(start, stop := start + values.shape[0]), labels
-        start = stop
+    for labels in dataset.label_batches(names) if names else ():
+        yield slice(start, start := start + len(labels)), labels
 
 
 def label_frame(dataset: Dataset, names: Sequence[str]) -> pl.DataFrame | None:

@@ -36,6 +36,10 @@ def as_table(data: Any) -> Any | None:
         return data.collect()
     if kind == "RecordBatch" and "pyarrow" in _library(data):
         return sys.modules["pyarrow"].Table.from_batches([data])
+    if kind == "Series" and len(data) and _library(data) & {"pandas", "polars"}:
+        return data.to_frame() if np.ndim(next(iter(data))) == 1 else None  # Of lists.
+    if hasattr(getattr(data, "type", None), "value_field") and "pyarrow" in _library(data):
+        return sys.modules["pyarrow"].table({"lists": data})
     return data if is_table(data) else None
 
 

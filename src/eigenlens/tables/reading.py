@@ -113,6 +113,10 @@ def read(
         dataset = Dataset(title, shards, Selection(FoundRoles(shards)), options, spool)
     else:
         dataset = _in_memory(path_or_table, options, codes)
+    if (lists := getattr(dataset.shards[0], "vectors", None)) and chosen:
+        chosen = tuple(
+            p for name in chosen for p in (lists.places if name == lists.column else [name])
+        )
     if chosen or excluded:
         samples = {name for shard in dataset.shards for name in shard.samples}
         known, taken = (

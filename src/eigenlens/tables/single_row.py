@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from eigenlens.core.machine.devices import is_foreign, namespace
+from eigenlens.tables.matrices import as_table
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -16,7 +17,7 @@ def as_rows(data: Any) -> Any:
     """A vector, a flat list or a pandas Series as a matrix of one row. Anything else as it is."""
     if isinstance(data, list | tuple) and data and (data[0] is None or np.isscalar(data[0])):
         return [data]
-    if getattr(data, "ndim", 0) != 1:
+    if getattr(data, "ndim", 0) != 1 or as_table(data) is not None:
         return data
     return data.to_frame().T if hasattr(data, "iloc") else data[None, :]
 

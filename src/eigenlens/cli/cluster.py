@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.errors import InputError
-from eigenlens.io.arrays import NpyFile, SparseFile
+from eigenlens.io.arrays import SparseFile
 from eigenlens.tables.dataset import Dataset
 
 _CONNECT_SECONDS = 10
@@ -22,7 +22,7 @@ def on_cluster(address: str, dataset: Dataset) -> Iterator[Any]:
     if dataset.spool is not None:
         raise InputError("a cluster cannot read a pipe; save the data where its workers see it")
     if isinstance(dataset.shards[0], SparseFile):
-        raise InputError("a sparse .npz file cannot be read in parts; leave out --scheduler")
+        raise InputError("a sparse file cannot be read in parts; leave out --scheduler")
     try:
         from distributed import Client, KilledWorker
 
@@ -53,10 +53,12 @@ def _as_collection(dataset: Dataset) -> Any:
     import dask
 
     parts = dataset.parts()
-    if isinstance(dataset.shards[0], NpyFile):
+    if dataset.is_array:
         import dask.array as da
 
-        dtype = np.result_type(*{shard.load(()).dtype for shard in dataset.shards})
+        dtype = np.result_type(
+            *{next(shard.read((), ()))[0].values.dtype for shard in dataset.shards}
+        )
         load = dask.delayed(_load_array, traverse=False)
         return da.concatenate(
             [
@@ -66,8 +68,8 @@ def _as_collection(dataset: Dataset) -> Any:
         )
     import dask.dataframe as dd
 
-    # Types may differ between parts, as when a column of integers has a gap in one of them.
-    meta = _as_pandas(next(dataset.batches(labels=False)).values.head(0), dataset.columns)
+    # Types may differ between parts, as when a column of integers has a missing value in one of them.
+    meta = _as_pandas(next(dataset.batches(labels=False)).values[:0], dataset.columns)
     loaders = [part.load for part in parts]
     return dd.from_map(
         _load_frame, loaders, args=[dataset.columns], meta=meta, enforce_metadata=False

@@ -292,9 +292,3 @@ class _Notes(Sequence[str]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
-
-
-def open_dataset(path: Any, **options: Any) -> Dataset:
-    from importlib import import_module
-
-    return import_module("eigenlens.files.dataset").open_dataset(path, **options)

@@ -10,6 +10,7 @@ import numpy as np
 
 from eigenlens.errors import InputError, quoted
 from eigenlens.io import roles
+from eigenlens.io.batches import BATCH_BYTES, row_slices
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.selection import ANNOTATION
 
@@ -20,9 +21,11 @@ if TYPE_CHECKING:
 def labelled_spans(dataset: Dataset) -> Iterator[tuple[slice, pl.DataFrame | None]]:
     """The rows of each batch, as a cut for results that are in their order, and their labels."""
     if not (names := dataset.label_names):
-        yield slice(None), None
+        count = dataset.source.rows
+        yield from ((cut, None) for cut in row_slices(count, 8 * dataset.n_columns, BATCH_BYTES))
+        return
     start = 0
-    for labels in dataset.label_batches(names) if names else ():
+    for labels in dataset.label_batches(names):
         yield slice(start, start := start + len(labels)), labels
 
 

@@ -82,7 +82,7 @@ def require_observations(dataset: Dataset) -> None:
 
 def require_observed_table(table: Any) -> None:
     """The same for a pandas table of numbers alone, whose index may repeat its columns."""
-    if table.shape[0] != table.shape[1] or table.shape[0] < 2:
+    if table.ndim != 2 or table.shape[0] != table.shape[1] or table.shape[0] < 2:
         return
     rows, columns = list(map(str, table.index)), list(map(str, table.columns))
     if columns == list(map(str, range(len(columns)))) or (order := _order(rows, columns)) is None:

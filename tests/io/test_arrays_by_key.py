@@ -130,3 +130,12 @@ def test_a_column_of_lists_is_written_beside_the_ids(tmp_path):
     pieces = [Batch(X[at : at + 25], pl.DataFrame({"id": IDS[at : at + 25]})) for at in (0, 25)]
     write_table(tmp_path / "a.parquet", list("abcdef"), pieces, spare=(), vectors="emb")
     assert pl.read_parquet(tmp_path / "a.parquet").equals(pl.DataFrame({"id": IDS, "emb": X}))
+
+
+def test_an_arrow_stream_is_read(tmp_path):
+    pl.DataFrame({"id": IDS, "emb": X}).write_ipc_stream(tmp_path / "a.arrow")
+    check(el.read(tmp_path / "a.arrow"), X)
+
+
+def test_pickled_labels_beside_the_matrix_are_left_alone(tmp_path):
+    check(el.read(save(tmp_path / "a.npz", {"X": X, "ids": np.array([None] * 500)})), X)

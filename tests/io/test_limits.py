@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse
 
 import eigenlens as el
-from eigenlens.io.text import quick
+from eigenlens.io.text import blocks, quick
 
 MARKET = b"%%MatrixMarket matrix coordinate real general\n"
 REFUSED = {
@@ -16,7 +16,7 @@ REFUSED = {
     "spaces.mtx.gz": (MARKET + b"2 2 1\n1 1 1" + b" " * 2**21, "line of more than 1,024"),
     "lines.mtx.gz": (MARKET + b"2 2 1\n" + b"\n" * 2**21 + b"1 1 1\n", "little but blanks"),
     "header.mtx.gz": (MARKET + b"\n" * 2**20, "header runs on"),
-    "blank.csv.gz": (b"a,b\n1,2\n3,5\n" + b"\n" * 2**24 + b"4,4\n", "empty lines"),
+    "blank.csv.gz": (b"a,b\n1,2\n3,5\n" + b" ,\n" * 2**22 + b"4,4\n", "empty lines"),
     "table.zst": (b"\x28\xb5\x2f\xfd\x00\x58" + bytes(range(256)), "binary file"),
     "packed.csv.gz": (b"PAR1\x15\x00" + bytes(range(256)), "binary file"),
     "survey.xpt": (b"HEADER RECORD*******LIBRARY HEADER", ".xpt files cannot be read"),
@@ -24,7 +24,8 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("name", REFUSED)
-def test_the_cause_is_named(tmp_path, name):
+def test_the_cause_is_named(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(blocks, "MAX_BLANK_BYTES", 2**20)
     content, cause = REFUSED[name]
     (tmp_path / name).write_bytes(gzip.compress(content, 1) if name.endswith("gz") else content)
     with pytest.raises(el.InputError, match=cause):
@@ -52,3 +53,11 @@ def test_an_analysis_parses_a_long_file_once(tmp_path, monkeypatch):
     monkeypatch.setattr(quick, "parse_block", lambda d, w: sizes.append(len(d)) or parse(d, w))
     assert el.analyze(path, 2).model.n_rows == 8000
     assert 0 < sum(sizes) < path.stat().st_size
+
+
+def test_a_stray_cell_far_down_an_ods_sheet_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        gap = '<table:table-row table:number-rows-repeated="999000"/>'
+        archive.writestr("content.xml", gap + '<table:table-cell office:value-type="float"/>')
+    with pytest.raises(el.InputError, match="beyond 999,000 empty rows"):
+        el.read(tmp_path / "a.ods")

@@ -177,3 +177,15 @@ def test_spaces_in_dates_do_not_separate(save, header):
         f"4 Oct 2016 {hour:02}:00,A{place},{hour * place}" for hour in range(24) for place in (1, 3)
     ]
     check(save(header, lines), [[hour * place] for hour in range(24) for place in (1, 3)])
+
+
+@pytest.mark.parametrize("form", ["{y}Q{q}", "{y}0{q}", "Jan {y}", "{y}"])
+def test_words_among_periods_label_no_observation(save, form):
+    periods = [form.format(y=1900 + i, q=i % 4 + 1) for i in range(120)]
+    path = save("period,a,b,c,d,e,f", "tcode,5,5,2,5,1,4", rows(periods, X), "change,1,2,1,3,1,1")
+    check(path, X, "'tcode'", "'change'", columns=list("abcdef"))
+
+
+def test_tables_aligned_by_spaces_have_no_corner(save):
+    table = ["   A  B  C  D  E  F", *rows(MONTHS, X, "  ")]
+    check(save("Value weighted", table, "", "Equal weighted", table), X, "under the table")

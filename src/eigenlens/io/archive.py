@@ -93,7 +93,7 @@ def write_archive(
     version: int,
     entries: Mapping[str, Any],
     *,
-    spare: Inputs = (),
+    spare: Inputs,
 ) -> None:
     with write_atomically(path, spare=spare) as handle:
         np.savez(handle, format=format, version=version, **entries)

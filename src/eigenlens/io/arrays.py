@@ -211,6 +211,6 @@ def member_header(
         is_first = npy.read_magic(stored) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
         shape, _, dtype = read_header(stored)
-    if math.prod(map(int, shape)) * dtype.itemsize > member.file_size:
+    if math.prod(map(int, shape)) * dtype.itemsize > member.file_size and not dtype.hasobject:
         raise ValueError(f"{member.filename} is shorter than it declares")
     return shape, dtype

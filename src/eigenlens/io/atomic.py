@@ -36,7 +36,7 @@ def check_writable(path: str | os.PathLike[str], *, spare: Inputs = ()) -> None:
 
 
 def write_bytes(
-    path: str | os.PathLike[str], content: bytes | memoryview, *, spare: Inputs = ()
+    path: str | os.PathLike[str], content: bytes | memoryview, *, spare: Inputs
 ) -> None:
     """Replace `path` with all of `content`, or leave it as it was."""
     with write_atomically(path, spare=spare) as handle:
@@ -44,7 +44,7 @@ def write_bytes(
 
 
 @contextmanager
-def write_atomically(path: str | os.PathLike[str], *, spare: Inputs = ()) -> Iterator[BinaryIO]:
+def write_atomically(path: str | os.PathLike[str], *, spare: Inputs) -> Iterator[BinaryIO]:
     """Give a binary handle whose content replaces `path` only if the block ends normally.
 
     It is for what may not fit in memory. Some libraries, such as Pillow, write to the handle's

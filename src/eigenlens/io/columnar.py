@@ -1,12 +1,15 @@
 """Parquet and Arrow files, by polars."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import polars as pl
 
+from eigenlens.core.machine import memory
+from eigenlens.io import batches
 from eigenlens.io.column_names import usable_names
 from eigenlens.io.damage import reading
 from eigenlens.io.grid import transposed
@@ -57,16 +60,51 @@ class ColumnarFile(TypedTable):
         return self._scan().slice(rows.start, len(rows)).select(chosen)
 
 
+class ListParquet(ColumnarFile):
+    """A large file with lists, whose one row group may take gigabytes.
+
+    polars reads a whole group for each slice of it, and pyarrow goes through it page by page.
+    """
+
+    def collect(self, rows: range, columns: Sequence[str]) -> pl.DataFrame:
+        if rows.start or not (rows and columns):
+            return super().collect(rows, columns)
+        return pl.concat(self.pieces(rows, columns, len(rows)))
+
+    def pieces(self, rows: range, columns: Sequence[str], step: int) -> Iterator[pl.DataFrame]:
+        from pyarrow import ArrowException, parquet
+
+        if rows.start or not columns:
+            yield from super().pieces(rows, columns, step)
+            return
+        with (
+            reading(self.title, "a Parquet file", ArrowException),
+            parquet.ParquetFile(self.path, buffer_size=2**20, pre_buffer=False) as file,
+        ):
+            stored, left = dict(zip(self.schema, file.schema_arrow.names, strict=True)), len(rows)
+            for batch in file.iter_batches(step, columns=[stored[name] for name in columns]):
+                yield pl.DataFrame(batch.slice(0, left).rename_columns(list(columns)))
+                if (left := left - len(batch)) <= 0:
+                    return
+
+
 def open_parquet(path: Path, title: str, options: ReadOptions) -> ColumnarFile | CellTable:
+    scan = partial(pl.scan_parquet, path, glob=False, hive_partitioning=False)
     with _reading(title), path.open("rb") as handle:  # A name might be taken for a pattern.
         index = stored_index(pl.read_parquet_metadata(handle).get("pandas"))
-    scan = partial(pl.scan_parquet, path, glob=False, hive_partitioning=False)
-    table = ColumnarFile(path, title, options, scan, index)
+        has_lists = any(kind.is_nested() for kind in scan().collect_schema().dtypes())
+    is_paged = has_lists and path.stat().st_size > batches.PART_BYTES and find_spec("pyarrow")
+    table = (ListParquet if is_paged else ColumnarFile)(path, title, options, scan, index)
     return _transposed(table, path, options, index) if options.transpose else table
 
 
 def open_arrow(path: Path, title: str, options: ReadOptions) -> ColumnarFile | CellTable:
     scan = partial(pl.scan_ipc, path, glob=False, hive_partitioning=False)
+    with _reading(title), path.open("rb", buffering=0) as handle:
+        if handle.read(5) != b"ARROW":  # The stream form, as Hugging Face saves it, has no index.
+            memory.require(2 * path.stat().st_size, title, "save it as Parquet, which is streamed")
+            handle.seek(0)
+            scan = partial(pl.DataFrame.lazy, pl.read_ipc_stream(handle))
     table = ColumnarFile(path, title, options, scan)
     return _transposed(table, path, options, ()) if options.transpose else table
 

@@ -143,7 +143,7 @@ def with_alpha(picture: Picture) -> np.ndarray:
     return pixels[..., 0] if pixels.shape[2] == 1 else pixels
 
 
-def write_image(path: str | os.PathLike[str], picture: Picture, *, spare: Inputs = ()) -> None:
+def write_image(path: str | os.PathLike[str], picture: Picture, *, spare: Inputs) -> None:
     from PIL import Image
 
     check_image_path(path, picture)

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from eigenlens.errors import InputError
@@ -19,12 +19,6 @@ def format_suffix(path: Path) -> str:
 def is_zarr(path: Path) -> bool:
     """Whether a folder is one zarr store, and not a set of shards."""
     return any((path / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup"))
-
-
-def spare_inputs(output: str | os.PathLike[str], inputs: Iterable[Path]) -> None:
-    """Refuse an output that would replace one of these files, under whatever name."""
-    if os.path.exists(output) and any(file.exists() and file.samefile(output) for file in inputs):
-        raise InputError(f"{output} is also an input and would be lost; choose another name")
 
 
 def find_files(typed: str, suffixes: Collection[str]) -> list[Path]:

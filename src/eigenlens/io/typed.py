@@ -63,6 +63,10 @@ class TypedTable(ABC):
     def collect(self, rows: range, columns: Sequence[str]) -> pl.DataFrame:
         """Those cells, as they are stored."""
 
+    def pieces(self, rows: range, columns: Sequence[str], step: int) -> Iterator[pl.DataFrame]:
+        """Those cells, `step` rows at a time."""
+        return (self.collect(rows[at : at + step], columns) for at in range(0, len(rows), step))
+
     def head(self, columns: Sequence[str]) -> pl.DataFrame:
         """The rows that decide the roles."""
         return self.collect(self.rows[: roles.sample_size(len(columns))], columns)
@@ -107,13 +111,15 @@ class TypedTable(ABC):
         return len(self.rows) * self._row_bytes(columns)
 
     def load(self, columns: Sequence[str]) -> pl.DataFrame | np.ndarray:
-        return self._batch(self.rows, columns, ()).values
+        frame = self.collect(self.rows, self._stored(columns))
+        return self._batch(frame, self.rows.start, columns, ()).values
 
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
-        for rows in row_ranges(
-            self.rows, self._row_bytes([*columns, *labels]), batches.BATCH_BYTES
-        ):
-            yield self._batch(rows, columns, labels), (rows.stop - self.rows.start) / len(self.rows)
+        wanted, done = [*columns, *labels], 0
+        step = max(1, batches.BATCH_BYTES // max(1, self._row_bytes(wanted)))
+        for frame in self.pieces(self.rows, self._stored(wanted), step):
+            batch = self._batch(frame, self.rows.start + done, columns, labels)
+            yield batch, (done := done + frame.height) / len(self.rows)
 
     def split(self) -> list[Self]:
         parts = []
@@ -127,21 +133,22 @@ class TypedTable(ABC):
         inner = self.schema[self.vectors.column].inner if self.vectors else None  # type: ignore[attr-defined]
         return sum(_BYTES.get(type(self.schema.get(name, inner)), 8) for name in columns)
 
-    def _batch(self, rows: range, columns: Sequence[str], labels: Sequence[str]) -> Batch:
-        wanted = list(dict.fromkeys([*columns, *labels]))
-        stored = [name for name in wanted if name not in self._places]
-        if self.vectors is None or len(stored) == len(wanted):
-            found = self.collect(rows, stored).to_dict()
-        else:
-            found = self.collect(rows, [*stored, self.vectors.column]).to_dict()
-            matrix = self.vectors.matrix(found[self.vectors.column], self.title, rows.start)
+    def _stored(self, names: Sequence[str]) -> list[str]:
+        """The table's own columns that hold these."""
+        lists = self.vectors.column if self.vectors else ""
+        return list(dict.fromkeys(lists if name in self._places else name for name in names))
+
+    def _batch(
+        self, frame: pl.DataFrame, first_row: int, columns: Sequence[str], labels: Sequence[str]
+    ) -> Batch:
+        found = frame.to_dict()
+        if self.vectors and self.vectors.column in found:
+            matrix = self.vectors.matrix(found[self.vectors.column], self.title, first_row)
             if list(columns) == list(self._places):
                 return Batch(matrix, pl.DataFrame([found[n] for n in labels]) if labels else None)
-            inner = (name for name in wanted if name in self._places)
+            inner = (name for name in (*columns, *labels) if name in self._places)
             found |= {name: pl.Series(name, matrix[:, self._places[name]]) for name in inner}
-        values = pl.DataFrame(
-            [self._column_as_numbers(found[name], rows.start) for name in columns]
-        )
+        values = pl.DataFrame([self._column_as_numbers(found[name], first_row) for name in columns])
         return Batch(values, pl.DataFrame([found[name] for name in labels]) if labels else None)
 
     def _column_as_numbers(self, column: pl.Series, first_row: int) -> pl.Series:

@@ -38,9 +38,7 @@ def require_fit(rows: int, columns: int = 1) -> None:
             )
 
 
-def write_workbook(
-    path: str | os.PathLike[str], sheets: Sequence[Sheet], *, spare: Inputs = ()
-) -> None:
+def write_workbook(path: str | os.PathLike[str], sheets: Sequence[Sheet], *, spare: Inputs) -> None:
     """Write all sheets or nothing. A number that is not finite leaves its cell empty."""
     for sheet in sheets:
         require_fit(len(sheet.numbers), len(sheet.headings))

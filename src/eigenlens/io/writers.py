@@ -44,7 +44,7 @@ def write_table(
     names: Sequence[str],
     batches: Iterable[Batch],
     *,
-    spare: Inputs = (),
+    spare: Inputs,
     header: bool = True,
     vectors: str | None = None,
 ) -> None:
@@ -72,7 +72,7 @@ def write_frames(
     path: str | os.PathLike[str],
     frames: Iterable[pl.DataFrame],
     *,
-    spare: Inputs = (),
+    spare: Inputs,
     header: bool = True,
 ) -> None:
     """Write consecutive pieces of a table whose columns may have any type, whole or not at all."""

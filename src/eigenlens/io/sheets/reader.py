@@ -69,6 +69,7 @@ class _Workbook:
         self._title, self._archive, self._parts = title, archive, {}
         if archive is not None:
             survey.check_unpacked_size(archive, title)
+            survey.check_ods_gaps(archive, title)
             self._parts = survey.sheet_parts(archive)
         # As bytes, since it would go by the name's ending otherwise.
         self._content = path.read_bytes()

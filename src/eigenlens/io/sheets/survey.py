@@ -37,6 +37,9 @@ _CALCULATE_ON_LOAD = rb"""fullCalcOnLoad=["'](?:1|true)"""
 _WITH_RESULT = _CELL + rf"""[^>]*>{_FORMULA}<v>[^<]+</v>"""
 _ADDRESS = r"""\br=["']([A-Z]+)(\d+)"""
 _MERGE = r"""mergeCell\s+ref=["']([A-Z]+)([1-9]\d{0,8}):\1(\d{1,9})"""
+_ODS_GAP = (
+    rb'rows-repeated="(\d{6,18})"|columns-repeated="(\d{4,18})"/><table:table-cell[^>]*value-type'
+)
 
 
 class Merge(NamedTuple):
@@ -64,6 +67,17 @@ def check_unpacked_size(archive: zipfile.ZipFile, title: str) -> None:
     # Python stops at the size that a member declares, so one that understates it fails here.
     if (member := archive.testzip()) is not None:
         raise zipfile.BadZipFile(f"{member} fails its checksum")
+
+
+def check_ods_gaps(archive: zipfile.ZipFile, title: str) -> None:
+    """An .ods file stores a run of empty rows or cells as a count, which fastexcel expands."""
+    content = archive.read("content.xml") if "content.xml" in archive.namelist() else b""
+    for sheet in content.split(b"</table:table>"):
+        if gap := re.search(_ODS_GAP, sheet.rpartition(b"value-type")[0] + b"value-type"):
+            raise InputError(
+                f"{title} has a cell beyond {int(gap[1] or gap[2]):,} empty rows or columns; "
+                "delete the stray cells, or save the table as CSV"
+            )
 
 
 def sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:

@@ -14,6 +14,8 @@ from eigenlens.io import compression
 from eigenlens.io.damage import reading
 
 MAX_LINE_BYTES = 64 * 2**20
+# Room for the million empty rows that a spreadsheet can leave under a table of 60 columns.
+MAX_BLANK_BYTES = 64 * 2**20
 # How far past a block's end a quoted cell may run. A stray quote must not swallow the file.
 _QUOTED_BYTES = 2**17
 _HEAD_BYTES = 2**16
@@ -116,7 +118,7 @@ class TextSource:
 
     def _in_turn(self, raw: IO[bytes], text: IO[Any], sizes: Iterator[int]) -> Iterator[Block]:
         """Where the length is unknown, only reading ahead tells which block is the last."""
-        ahead, given = b"", 0
+        ahead, given, blank = b"", 0, 0
         while True:
             data = b"".join([ahead, self._bytes(text.read(next(sizes))), self._rest_of_line(text)])
             data = self._past_open_quote(text, data)
@@ -125,6 +127,13 @@ class TextSource:
                 yield Block(data + ahead, 1.0, True)
                 return
             given += len(data)
+            # A megabyte of gzip holds a gigabyte of blanks. A sample of the bytes shows them.
+            sample = data[::61]
+            blank += len(data) * (500 * len(sample.translate(None, b" \t\r\n,;|")) < len(sample))
+            if blank > MAX_BLANK_BYTES:
+                raise InputError(
+                    f"{self.title} has over {MAX_BLANK_BYTES >> 20} MB of empty lines; remove them"
+                )
             yield Block(data, raw.tell() / self.size * given / (given + len(ahead)), False)
 
     def _rest_of_line(self, text: IO[Any]) -> bytes:

@@ -45,12 +45,14 @@ def parse_block(data: bytes, wanted: Wanted) -> Parsed | None:
     if b'"' in data and data.count(b'"') % 2:
         return None  # A lone quote can make polars panic.
     parse = _as_one_column if len(wanted.numbers) > WIDEST_FRAME else _as_table
-    if not data[:1].isspace() and (found := parse(data, wanted)) is not None:
+    # polars makes a whole row of each blank line. A sample shows where they would swamp it.
+    is_gappy = data[:1].isspace() or data[::997].count(b"\n") * len(wanted.names) > len(data) / 50
+    if not is_gappy and (found := parse(data, wanted)) is not None:
         return Parsed(*found, found[1])
     tidy = _BLANK_LINES.sub(b"\n", data).lstrip(b"\r\n")
     if wanted.spelling.separator == " " and b'"' not in data:
         tidy = b"\n".join(b" ".join(line.split()) for line in tidy.splitlines())
-    is_new = tidy != data or data[:1].isspace()
+    is_new = tidy != data or is_gappy
     found = parse(tidy, wanted) if is_new and tidy.strip() else None
     return found and Parsed(*found, data.count(b"\n"))
 

@@ -46,8 +46,6 @@ _CAREFUL_CELLS = 2**18
 _HEAD_LINES = 24
 # Notes and totals may parse as rows do, so a file's last lines are always read carefully.
 _TAIL_LINES, _TAIL_BYTES = 100, 2**16
-# Twice what a spreadsheet can leave under its table.
-MAX_EMPTY_LINES = 2**21
 
 
 def open_text(path: Path, title: str, options: ReadOptions) -> CellTable | TextFile:
@@ -86,22 +84,9 @@ def _head(source: TextSource, line: int) -> Block:
 def _records(
     source: TextSource, blocks: Iterable[Block], separator: str, line: int, width: int | None = None
 ) -> Iterator[Record]:
-    empty = 0
     for block in blocks:
-        lines = block.data.count(b"\n")
-        for record in split_records(
-            source.decoded(block.data), separator, source.title, line, width
-        ):
-            empty -= 2
-            yield record
-        line += lines
-        _check_empty(source.title, empty := empty + lines)
-
-
-def _check_empty(title: str, lines: int) -> None:
-    """`lines` counts the empty ones, beyond one for each row."""
-    if lines > MAX_EMPTY_LINES:
-        raise InputError(f"{title} has over {MAX_EMPTY_LINES:,} empty lines; remove them")
+        yield from split_records(source.decoded(block.data), separator, source.title, line, width)
+        line += block.data.count(b"\n")
 
 
 class TextFile:
@@ -221,7 +206,6 @@ class TextFile:
         line, count, separator = self._line, 0, self._spelling.separator
         attempts = in_pairs(attempt, self._blocks())
         for block, parsed in attempts:
-            _check_empty(self.title, line - self._line - 2 * count)
             if parsed is not None:
                 yield parsed.batch, block.share
                 line, count = line + parsed.lines, count + parsed.rows

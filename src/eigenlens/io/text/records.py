@@ -14,14 +14,13 @@ _SEPARATORS = "\t;|, "
 _PROBED_LINES, _PROBED_CHARACTERS = 300, 2**20
 _OPEN_QUOTE = re.compile(r'(?m)^[^"\n]*+(?:"[^"\n]*+"[^"\n]*+)*+"[^"\n]*+$')
 _QUOTED = re.compile(r'"[^"]{0,400}+"')  # A stray quote must not join all the lines.
-_NOT_BLANK = re.compile(r"[^\r\n \t]")
 
 
 def split_records(
     text: str, separator: str, title: str, line: int = 1, width: int | None = None
 ) -> Iterator[Record]:
     """The rows that hold anything. `text` starts on `line`, among rows of `width` cells."""
-    lines = _Lines(text)
+    lines = _Lines(text, separator)
     while (first := lines.next_filled()) is not None:
         start = lines.count
         cells = _split(first, separator)
@@ -41,7 +40,8 @@ def split_records(
 class _Lines:
     """The lines of a text, and how many were taken. A run of blank ones is passed in one step."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, separator: str) -> None:
+        self._filled = re.compile(rf"[^\r\n \t{re.escape(separator)}]")
         self._text, self._at, self.count = text, 0, 0
 
     def peek(self) -> str:
@@ -54,9 +54,7 @@ class _Lines:
         return line
 
     def next_filled(self) -> str | None:
-        if (line := self.take()) and not line.isspace():
-            return line
-        if (found := _NOT_BLANK.search(self._text, self._at)) is None:
+        if (found := self._filled.search(self._text, self._at)) is None:
             return None
         start = max(self._at, self._text.rfind("\n", self._at, found.start()) + 1)
         self._at, self.count = start, self.count + self._text.count("\n", self._at, start)

@@ -1,1 +1,0 @@
-from eigenlens.io.grid.summary_rows import SUSPICION  # noqa: F401

@@ -4,13 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from eigenlens.io.batches import BATCH_BYTES, PART_BYTES, Batch, row_ranges, row_slices  # noqa: F401
-from eigenlens.io.column_names import column_name, placeholder, unused_name  # noqa: F401
-from eigenlens.io.damage import reading  # noqa: F401
-from eigenlens.io.options import ReadOptions as Hints  # noqa: F401
+from eigenlens.io.batches import Batch
 from eigenlens.io.roles import Role
-
-OR_EXCLUDE = ", or leave the column out with --exclude"
 
 
 class Shard(Protocol):

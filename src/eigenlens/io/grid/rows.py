@@ -54,7 +54,8 @@ def _is_time(cell: str) -> bool:
 
 def _are_periods(cells: list[str]) -> bool:
     """Numbers that could be years are so only if they run in order."""
-    return len(cells) > 4 and all(map(_is_time, cells)) and sorted(cells) in (cells, cells[::-1])
+    times = list(filter(_is_time, cells))
+    return len(times) > max(4, 0.8 * len(cells)) and sorted(times) in (times, times[::-1])
 
 
 class Pattern(NamedTuple):

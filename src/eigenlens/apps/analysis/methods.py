@@ -1,7 +1,6 @@
 """The paragraph that a paper's methods section needs. Each sentence must be true as pasted."""
 
 from collections.abc import Iterator
-from importlib.metadata import version
 
 import numpy as np
 
@@ -32,6 +31,8 @@ _ROTATIONS = {
 
 
 def methods(study: Study) -> str:
+    from importlib.metadata import version  # Slow to import.
+
     software = f"eigenlens {version('eigenlens')}"
     start = {"data": _of_rows, "distance": _of_distances}.get(study.matrix, _of_covariances)
     return " ".join([*start(study, software), *_components(study), *_inference(study)])

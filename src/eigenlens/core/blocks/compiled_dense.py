@@ -13,7 +13,7 @@ from eigenlens.core.kernels import gram as gram_kernels
 from eigenlens.core.kernels.products import by_columns, by_rows
 from eigenlens.core.kernels.rows import FACTOR, SHIFT
 from eigenlens.core.kernels.team import task_count
-from eigenlens.core.kernels.tile import DOT_COLUMNS, DOT_ROWS, TILE_REGISTERS, TILE_ROWS
+from eigenlens.core.kernels.tile import DOT_COLUMNS, TILE_REGISTERS, TILE_ROWS
 from eigenlens.core.kernels.vector import FEATURES
 from eigenlens.core.kernels.workspace import (
     aligned_empty,
@@ -31,7 +31,7 @@ BEATS_BLAS = {"avx2", "fma"} <= FEATURES
 _DOUBLE = np.dtype(np.float64)
 _READ_IN_PLACE = frozenset(map(np.dtype, ["f4", "f8", "u1", "i1", "u2", "i2", "u4", "i4", "i8"]))
 _LEAST_NARROWED_WIDTH = 48  # Under this, narrowing the cells takes longer than it saves.
-_CACHED_BYTES = 384 << 10  # Of a block, which leaves room in the second-level cache for the rest.
+_CACHED_BYTES = 192 << 10  # Of a block, which leaves room in the second-level cache for the rest.
 _READING = 4  # The multiply-adds that reading a cell costs as much as.
 _NO_TABLE = np.empty((2, 0))
 
@@ -146,7 +146,7 @@ def sums(block: Block, adjustment: Adjustment, cross: Cross, total_rows: int) ->
             work = (pairs, counters, exact, grids, tiles(tasks, np.int32), grams)
             gram_kernels.integer_gram(*common, *work, tasks=tasks)
         else:
-            gram_kernels.float_gram(*common, np.ones(side), tiles(tasks, kind), grams, tasks=tasks)
+            gram_kernels.float_gram(*common, grams, tasks=tasks)
     added, squares = summed(totals[::members])[:, :width]
     gram = summed(grams)[:width, :width]
     return Sums(
@@ -171,15 +171,25 @@ def completed(
 
 def _steps(turned: bool, width: int, count: int, size: int, in_place: bool) -> tuple[int, int]:
     """The runs and cells of a block: it should stay in the cache, and pay for adding its sums."""
-    if not turned:
-        cells = width if in_place else min(padded(width, size), 32768 // size)
-        rows = min(max(_CACHED_BYTES // (cells * size), 24, min(3 * count, 96)), 192)
-        return rounded_up(rows, DOT_ROWS), cells
-    if count <= 2 * TILE_ROWS and in_place:  # Few long runs stream best.
+    few = count <= 2 * DOT_COLUMNS
+    if turned and few and in_place:  # A few long runs stream best.
         return 16, 2 * TILE_REGISTERS * 1024 // size
-    runs = -(-width // -(-width // 512))
-    tile = TILE_REGISTERS * padded(1, size)
-    return runs, max(min(_CACHED_BYTES // ((runs + count) * size), 1024) // tile, 4) * tile
+    if turned:
+        runs, tile = -(-width // -(-width // 200)), TILE_REGISTERS * padded(1, size)
+        return runs, max(min(_CACHED_BYTES // ((runs + count) * size), 1024) // tile, 4) * tile
+    cells = width if in_place else min(padded(width, size), 16384 // size)
+    rows = min(max(_CACHED_BYTES // (cells * size), 24 if few else 96), 192)
+    return rows // 24 * 24, cells
+
+
+def _laid_out(vectors: np.ndarray) -> np.ndarray:
+    """With rows that the tiles can overhang."""
+    rows, length = vectors.shape
+    out = aligned_zeros(
+        (rounded_up(rows, TILE_ROWS), row_length(length, vectors.itemsize)), vectors.dtype
+    )
+    out[:rows, :length] = vectors
+    return out
 
 
 def products(
@@ -191,47 +201,51 @@ def products(
     back: bool,
 ) -> np.ndarray | None:
     dtype, size, (width, count) = vectors.dtype, vectors.itemsize, vectors.shape
-    wide, apart = padded(max(count, TILE_ROWS), size), row_length(width + 1, size)
-    right = aligned_zeros((rounded_up(count, TILE_ROWS), apart), dtype)
-    right[:count, :width] = vectors.T
+    wide, offsets = padded(max(count, TILE_ROWS), size), np.array(offsets, float, ndmin=2)
     tasks = task_count(block.shape[0] * width * (_READING + count * (1 + back)))
-    tile, total = tiles(tasks, dtype), None
+    tile, total, rights = tiles(tasks, dtype), None, {}
     for span, cells, own in _readable(block, adjustment):
         runs, turned = by_runs(cells)
+        outer = not turned and count > max(2 * DOT_COLUMNS, padded(1, size))
+        if outer not in rights:
+            rights[outer] = _laid_out(vectors if outer else vectors.T)
         in_place = own.shift is None and own.row_shift is None and cells.dtype == dtype
         # Many vectors read a strip of the columns again and again, which is quicker from a copy.
-        in_place &= not (turned and count > 2 * TILE_ROWS)
+        in_place &= not (turned and count > 4 * DOT_COLUMNS)
         steps = _steps(turned, width, count, size, in_place)
-        shape = (width + 1, rounded_up(count, DOT_COLUMNS)) if turned else (count, apart)
+        apart = row_length(steps[1], size)
+        shape = (width + 1, wide) if turned else (count, row_length(width + 1, size))
         backs, sums = (
             aligned_zeros((tasks, shape[0] * back, shape[1])),
-            aligned_zeros((tasks, wide + 16)),
+            np.zeros((tasks, wide + 16)),
         )
-        target = np.empty((0, 0), dtype) if scores is None else scores[span]
-        kept = target.T if turned else target
-        if kept.size and kept.strides[1] != kept.itemsize and kept.shape[1] > 1:
-            kept = np.empty(kept.shape, kept.dtype)
+        target = (
+            _NO_TABLE[:0].astype(dtype)
+            if scores is None
+            else scores[span].T
+            if turned
+            else scores[span]
+        )
+        contiguous = target.strides[1] == target.itemsize or target.shape[1] <= 1
+        kept = target if contiguous else np.empty(target.shape, target.dtype)
         (by_columns if turned else by_rows)(
             runs,
             _optional_table(own.shift, None, width),
             _optional_table(own.row_shift, own.row_factor, len(cells)),
             steps,
-            in_place,
-            aligned_empty((tasks, steps[0], row_length(steps[1], size)), dtype),
-            right,
-            offsets.reshape(1, count).astype(np.float64),
+            *([in_place] if turned else [in_place, outer]),
+            aligned_empty((tasks, steps[0], apart), dtype),
+            rights[outer],
+            offsets,
             tile,
-            aligned_empty(
-                (tasks, count, row_length(steps[1], size)) if turned else (tasks, steps[0], wide),
-                dtype,
-            ),
+            aligned_empty((tasks, count, apart) if turned else (tasks, steps[0], wide), dtype),
             kept,
             backs,
             sums,
             tasks=tasks,
         )
-        if kept.base is None and kept.size and kept is not target:
-            target[...] = kept.T if turned else kept
+        if not contiguous:
+            target[...] = kept
         if back:
             part = summed(backs)[:, :count] if turned else summed(backs)[:, : width + 1].T
             part[width] = summed(sums)[:count]

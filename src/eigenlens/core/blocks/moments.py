@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenlens.core.blocks import arithmetic
 from eigenlens.core.blocks.adjustment import Adjustment, adjusted, working_dtype
-from eigenlens.core.blocks.cells import column_peaks
+from eigenlens.core.blocks.cells import column_peaks, require_finite
 from eigenlens.core.blocks.kinds import Block, take_rows
 from eigenlens.core.blocks.results import Cross, Sums, add, chan_merge, coarser, squared
 from eigenlens.core.machine.devices import host_dtype, to_host
@@ -108,6 +108,8 @@ def summarise(
     for attempts_left in (2, 1, 0):
         own, exponents = Adjustment(shift if center else None, *adjustment[1:]), None
         raw = arithmetic.sums(block, own, cross, compiled, total_rows)
+        if np.isnan(raw.squares).any():  # Name a missing value before any slower look.
+            require_finite(block, adjustment.first_row)
         if not _in_range(block, own, raw, each_column):
             exponents = _exponents(block, own)
             own = own._replace(factor=np.ldexp(1.0, -exponents))

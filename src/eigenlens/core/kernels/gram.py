@@ -12,8 +12,15 @@ import numpy as np
 from eigenlens.core.kernels.compile import inner
 from eigenlens.core.kernels.rows import accumulate, next_block, pack_panels
 from eigenlens.core.kernels.team import Parallel, share
-from eigenlens.core.kernels.tile import PAIR_REGISTERS, TILE_REGISTERS, TILE_ROWS, multiply_tile
+from eigenlens.core.kernels.tile import (
+    PAIR_REGISTERS,
+    TILE_REGISTERS,
+    TILE_ROWS,
+    add_tile,
+    pair_tile,
+)
 from eigenlens.core.kernels.vector import (
+    CACHE_LINE,
     address_of,
     convert,
     doubles,
@@ -21,6 +28,7 @@ from eigenlens.core.kernels.vector import (
     load,
     load_cells,
     load_scalar,
+    prefetch,
     register,
     splat,
     store,
@@ -36,36 +44,62 @@ _BAND = 32  # Rows that are mirrored while they are in the cache.
 
 
 @inner
-def _add_gram(
-    packed: Any,
-    depth: int,
-    most: int,
-    units: Any,
-    tile: Any,
-    gram: Any,
-    member: Any,
-    prefetches: Any,
-) -> None:
-    """Add packedᵀ·packed, times the `units` of both columns, to the lower triangle of `gram`."""
-    zero, (ahead, pace, jump) = doubles(register(packed)), prefetches
-    lanes, padded, apart = width(zero), gram.shape[0], packed.shape[1]
-    for panel in range(0, padded // lanes, most):
-        right = (address_of(packed) + panel * apart * packed.itemsize, lanes, apart)
-        for top in range(panel * lanes, padded, TILE_ROWS):
-            if top // lanes % member[1] != member[0]:
-                continue
-            registers = min(most, top // lanes - panel + 1)
-            start = address_of(packed) + (top // lanes * apart + top % lanes) * packed.itemsize
-            multiply_tile((start, lanes, 1), right, depth, registers, tile, (ahead, pace))
-            ahead += jump
-            for index in range(registers):
-                column = (panel + index) * lanes
-                unit = load(units, column, zero)
+def _walks(packed: Any, panel: int, top: int) -> Any:
+    """The left and right sides of the tile at a row and a panel of the Gram matrix."""
+    lanes, apart, first = width(register(packed)), packed.shape[1], address_of(packed)
+    left = first + (top // lanes * apart + top % lanes) * packed.itemsize
+    return (left, lanes, 1), (first + panel * apart * packed.itemsize, lanes, apart)
+
+
+@inner
+def _add_gram(packed: Any, depth: int, gram: Any, member: Any, prefetches: Any) -> None:
+    """Add a member's share of packedᵀ·packed to the lower triangle of `gram`."""
+    lanes, padded, (ahead, pace, jump) = width(register(packed)), len(gram), prefetches
+    for panel in range(0, padded // lanes, TILE_REGISTERS):
+        for band in range(panel + (member[0] - panel) % member[1], padded // lanes, member[1]):
+            registers = min(TILE_REGISTERS, band - panel + 1)
+            for top in range(band * lanes, (band + 1) * lanes, TILE_ROWS):
+                (left, right), place = _walks(packed, panel, top), top * padded + panel * lanes
                 for row in range(TILE_ROWS):
-                    sums = load(tile, (row * TILE_REGISTERS + index) * lanes, zero) * unit
-                    accumulate(
-                        gram, (top + row) * padded + column, sums * load_scalar(units, top + row)
-                    )
+                    for at in range(0, registers * lanes * 8, CACHE_LINE):
+                        prefetch(address_of(gram) + (place + row * padded) * 8 + at)
+                add_tile(
+                    left,
+                    right,
+                    depth,
+                    registers,
+                    (ahead, pace),
+                    packed,
+                    gram,
+                    (place, padded, TILE_ROWS),
+                )
+                ahead += jump
+
+
+@inner
+def _add_integer_gram(
+    pairs: Any, depth: int, units: Any, tile: Any, gram: Any, member: Any, prefetches: Any
+) -> None:
+    """The same, times the `units` of both columns."""
+    zero, padded, (ahead, pace, jump) = doubles(register(pairs)), len(gram), prefetches
+    lanes = width(zero)
+    for panel in range(0, padded // lanes, PAIR_REGISTERS):
+        for band in range(panel + (member[0] - panel) % member[1], padded // lanes, member[1]):
+            registers = min(PAIR_REGISTERS, band - panel + 1)
+            for top in range(band * lanes, (band + 1) * lanes, TILE_ROWS):
+                left, right = _walks(pairs, panel, top)
+                pair_tile(left, right, depth, registers, (ahead, pace), tile)
+                ahead += jump
+                for index in range(registers):
+                    column = (panel + index) * lanes
+                    unit = load(units, column, zero)
+                    for row in range(TILE_ROWS):
+                        sums = load(tile, (row * TILE_REGISTERS + index) * lanes, zero) * unit
+                        accumulate(
+                            gram,
+                            (top + row) * padded + column,
+                            sums * load_scalar(units, top + row),
+                        )
 
 
 @inner
@@ -98,8 +132,6 @@ def float_gram(
     scratch: Any,
     totals: Any,
     packed: Any,
-    units: Any,
-    tile: Any,
     out: Any,
 ) -> None:
     """In the type of `packed`. Where that and `out` are empty, only the column sums."""
@@ -112,9 +144,7 @@ def float_gram(
             x, turned, first, count, panels, columns, rows, scratch[task], totals[task], own
         )
         ahead = _prefetch_plan(x, turned, first + count, count, tiles, count)
-        _add_gram(
-            own, count, TILE_REGISTERS, units, tile[task], out[task // members], member, ahead
-        )
+        _add_gram(own, count, out[task // members], member, ahead)
 
 
 @inner
@@ -191,10 +221,9 @@ def integer_gram(
             _quantise(own, depth, scale, counter, pairs[task], panel * pairs.shape[2])
             counter = counter + depth * lanes
         ahead = _prefetch_plan(x, turned, first + count, count, tiles, depth)
-        _add_gram(
+        _add_integer_gram(
             pairs[task],
             depth,
-            PAIR_REGISTERS,
             steps,
             tile[task],
             out[task // members],

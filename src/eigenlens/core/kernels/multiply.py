@@ -13,14 +13,15 @@ from eigenlens.core.kernels.tile import (
     DOT_ROWS,
     TILE_REGISTERS,
     TILE_ROWS,
+    add_half_tile,
+    add_tile,
     dot_tile,
-    multiply_half_tile,
-    multiply_tile,
 )
 from eigenlens.core.kernels.vector import lanes_like, load, register, store, width
 
 _RUN_BYTES = 4096  # Of each left run at a time, so that a tile's runs stay in the nearest cache.
 _RIGHT_RUNS = 64  # At a time, which then stay in the second.
+_DEPTH = 200  # Runs at a time, so that a tile's width of them stays in the nearest cache.
 _EACH_DOT = (0,) * DOT_COLUMNS
 
 
@@ -50,36 +51,35 @@ def add_inner_products(left: Any, right: Any, length: int, tile: Any, out: Any, 
 @inner
 def add_combinations(
     weights: Any, count: int, runs: Any, length: int, tile: Any, out: Any, ahead: Any
-) -> None:
+) -> int:
     """Row i of `out` += Σ weights[t, i] · run t, for `count` rows.
 
     `weights` is (address, along t, along i), readable for a multiple of TILE_ROWS rows. `runs` is
-    (address, apart, count). `ahead` is the address of runs to prefetch and the bytes between them.
+    (address, apart, count). `ahead` is (address, bytes, as runs): what to prefetch, either as runs
+    that lie so far apart, or in order and so much at each step. Returns the next address.
     """
-    (sums, start, apart), size = out, tile.itemsize
-    lanes = width(register(tile))
-    for top in range(0, count, TILE_ROWS):
-        left = (weights[0] + top * weights[2] * size, weights[1], weights[2])
+    (sums, start, apart), size, (address, pace, as_runs) = out, tile.itemsize, ahead
+    lanes, step = width(register(tile)), _DEPTH
+    if runs[2] > _DEPTH:
+        step = runs[2] // ((runs[2] + _DEPTH - 1) // _DEPTH) + 1
+    for first in range(0, runs[2], step):
+        depth = min(step, runs[2] - first)
         for at in range(0, length, TILE_REGISTERS * lanes):
             registers = min(TILE_REGISTERS, (length - at + lanes - 1) // lanes)
-            right = (runs[0] + at * size, runs[1], lanes)
-            later = (runs[0], 0) if top else (ahead[0] + at * size, ahead[1])
-            if count - top > TILE_ROWS // 2:
-                multiply_tile(left, right, runs[2], registers, tile, later)
-            else:
-                multiply_half_tile(left, right, runs[2], registers, tile, later)
-            _add_tile(
-                tile, min(TILE_ROWS, count - top), registers, sums, start + top * apart + at, apart
-            )
-
-
-@inner
-def _add_tile(tile: Any, rows: int, registers: int, sums: Any, start: int, apart: int) -> None:
-    lanes, zero = width(register(tile)), register(sums)
-    for row in range(rows):
-        for at in range(0, registers * lanes, width(zero)):
-            place, found = (
-                start + row * apart + at,
-                load(tile, row * TILE_REGISTERS * lanes + at, zero),
-            )
-            store(sums, place, load(sums, place, zero) + found)
+            right = (runs[0] + (first * runs[1] + at) * size, runs[1])
+            for top in range(0, count, TILE_ROWS):
+                left = (
+                    weights[0] + (first * weights[1] + top * weights[2]) * size,
+                    weights[1],
+                    weights[2],
+                )
+                if not as_runs:
+                    later, address = (address, pace), address + depth * pace
+                else:
+                    later = (right[0], 0) if top else (address + first * pace + at * size, pace)
+                place = (start + top * apart + at, apart, count - top)
+                if count - top > TILE_ROWS // 2:
+                    add_tile(left, right, depth, registers, later, tile, sums, place)
+                else:
+                    add_half_tile(left, right, depth, registers, later, tile, sums, place)
+    return address

@@ -46,7 +46,7 @@ def _subtract(task: int, tasks: int, basis: Any, span: Any, amounts: Any, tile: 
                 if top + 16 < stop
                 else _rows(basis, first, 0, at + _STRIP)
             )
-            out, ahead = (basis, stop * apart + at, apart), (later[0], apart * 8)
+            out, ahead = (basis, stop * apart + at, apart), (later[0], apart * 8, True)
             add_combinations(
                 weights, end - stop, runs, min(_STRIP, last - at), tile[task], out, ahead
             )

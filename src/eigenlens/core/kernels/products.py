@@ -15,8 +15,9 @@ from eigenlens.core.kernels.compile import inner
 from eigenlens.core.kernels.multiply import add_combinations, add_inner_products
 from eigenlens.core.kernels.rows import FACTOR, accumulate, pack_shifted
 from eigenlens.core.kernels.team import Parallel, share
-from eigenlens.core.kernels.tile import DOT_ROWS
+from eigenlens.core.kernels.tile import DOT_ROWS, TILE_REGISTERS, TILE_ROWS
 from eigenlens.core.kernels.vector import (
+    CACHE_LINE,
     address_of,
     convert,
     doubles,
@@ -43,10 +44,11 @@ def _place(x: Any, run: int, cell: int) -> int:
 def _staged(
     x: Any, runs: Any, cells: Any, across: Any, along: Any, in_place: bool, packed: Any
 ) -> tuple[int, int, int]:
-    """A block as runs to multiply. A register may overhang only into the matrix's own cells."""
+    """A block as runs to multiply. A tile may overhang only into the matrix's own cells."""
     lanes, count = width(register(packed)), runs[1] - runs[0]
-    inside = x.strides[0] == x.shape[1] * x.itemsize and runs[1] + lanes <= len(x)
-    if in_place and (inside or (cells[1] - cells[0]) % lanes == 0):
+    inside = x.strides[0] == x.shape[1] * x.itemsize and runs[1] + max(lanes, TILE_ROWS) <= len(x)
+    whole = (cells[1] - cells[0]) % lanes == 0 and count % TILE_ROWS == 0
+    if in_place and (inside or whole):
         return _place(x, runs[0], cells[0]), x.strides[0] // x.itemsize, count
     pack_shifted(x, runs, cells, across, along, packed)
     return address_of(packed), packed.shape[1], count
@@ -61,6 +63,7 @@ def by_rows(
     rows: Any,
     steps: tuple[int, int],
     in_place: bool,
+    outer: bool,
     packed: Any,
     vectors: Any,
     offsets: Any,
@@ -70,13 +73,19 @@ def by_rows(
     back: Any,
     sums: Any,
 ) -> None:
-    """Where each run is a row. `kept` is rows x vectors, and `back` vectors x columns."""
+    """Where each run is a row. `kept` is rows x vectors, and `back` vectors x columns.
+
+    With `outer`, the vectors are columns and fill the lanes, which suits many of them.
+    """
     own, room, zero, size = scores[task], packed[task], register(packed), packed.itemsize
     (height, depth), count, wide = x.shape, offsets.shape[1], scores.shape[2]
     start, stop = share(height, task, tasks, 1)
     block = (0, 0, 0)
+    tiles = (steps[0] // TILE_ROWS) * -(-count // (TILE_REGISTERS * width(zero)))
+    pace = min(steps[0] * x.strides[0] // (tiles * depth) + 1, CACHE_LINE)
     for first in range(start, stop, steps[0]):
         runs = (first, min(first + steps[0], stop))
+        following = _place(x, runs[1], 0)
         for at in range(0, wide, width(zero)):
             offset = zero - load_cells(offsets, 0, at, zero)
             for row in range(runs[1] - first):
@@ -84,9 +93,20 @@ def by_rows(
         for column in range(0, depth, steps[1]):
             cells = (column, min(column + steps[1], depth))
             block = _staged(x, runs, cells, rows, columns, in_place, room)
+            if outer:
+                factor = (
+                    address_of(vectors) + column * vectors.strides[0],
+                    vectors.shape[1],
+                    cells[1] - column,
+                )
+                weights, later = (block[0], 1, block[1]), (following, pace, False)
+                following = add_combinations(
+                    weights, block[2], factor, count, tile[task], (own, 0, wide), later
+                )
+                continue
             ahead = max(DOT_ROWS * x.strides[0], _LEAST_AHEAD)
             if not in_place:
-                ahead = _place(x, runs[1], 0) - block[0] if depth <= steps[1] else 0
+                ahead = following - block[0] if depth <= steps[1] else 0
             right = (address_of(vectors) + column * size, vectors.shape[1], count)
             add_inner_products(block, right, cells[1] - column, tile[task], (own, 0, wide), ahead)
         for at in range(0, count, width(zero)):
@@ -105,7 +125,7 @@ def by_rows(
             if depth > steps[1]:
                 block = _staged(x, runs, cells, rows, columns, in_place, room)
             weights, out = (address_of(own), wide, 1), (back[task], column, back.shape[2])
-            later = (_place(x, runs[1], column), x.strides[0])
+            later = (_place(x, runs[1], column), x.strides[0], True)
             add_combinations(weights, count, block, cells[1] - column, tile[task], out, later)
 
 
@@ -143,7 +163,7 @@ def by_columns(
             block = _staged(x, runs, cells, columns, rows, in_place, room)
             weights = (address_of(vectors) + column * size, 1, vectors.shape[1])
             following = _place(x, runs[1], first) if runs[1] < depth else _place(x, 0, cells[1])
-            later = (following, x.strides[0])
+            later = (following, x.strides[0], True)
             add_combinations(weights, count, block, length, tile[task], (own, 0, wide), later)
         for index in range(count):
             for at in range(length, min(length + width(zero), wide)):

@@ -40,6 +40,7 @@ from eigenlens.core.kernels.workspace import (
 _PANEL = 8  # Reflectors that are applied together, and the side of a diagonal block.
 _BACK = 48  # Reflectors that carry the vectors back together.
 _STAGE_WORK = 4e9  # Rows times the order's square: a fraction of a second between reports.
+_LEAST_REPORTED_ROWS = 1000
 _LEAST_SHARED_ROWS = 128  # Below this, a product with one vector is quicker than a fork.
 
 
@@ -91,7 +92,7 @@ def _update(task: int, tasks: int, a: Any, m: int, panel: Any, tile: Any) -> Non
             (address_of(panel) + (half * apart + top) * 8, apart, 1),
             (a, top * apart, apart),
         )
-        add_combinations(weights, _PANEL, runs, top + _PANEL, tile[task], out, (runs[0], 0))
+        add_combinations(weights, _PANEL, runs, top + _PANEL, tile[task], out, (runs[0], 0, False))
 
 
 @inner
@@ -157,7 +158,7 @@ def _carry_back(
                 add_multiple(work, i * wide + _BACK, work[i, j], work, j * wide + _BACK, own[2])
             rescale(work, i * wide + _BACK, -1.0, own[2])
         weights, out = (address_of(work) + _BACK * 8, wide, 1), (vectors, start * apart, apart)
-        add_combinations(weights, own[2], block, length, tile[task], out, (block[0], 0))
+        add_combinations(weights, own[2], block, length, tile[task], out, (block[0], 0, False))
 
 
 @TeamKernel
@@ -226,7 +227,8 @@ def leading_eigenpairs(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.n
     while stop:
         start = max(stop - rounded_up(int(_STAGE_WORK / stop**2) + 1, _PANEL), 0)
         progress.report(
-            "finding eigenpairs" * (n > 1000), 1 - (stop / rows) ** 3 if start else None
+            "finding eigenpairs" * (n > _LEAST_REPORTED_ROWS),
+            1 - (stop / rows) ** 3 if start else None,
         )
         if not _solve(matrix, (start, stop), *work, tasks=tasks):
             return None

@@ -6,6 +6,8 @@ An int32 element stands for a pair of int16 values from two successive rows, and
 two such elements is the sum of both products.
 """
 
+import functools
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -36,8 +38,9 @@ def _emit_pair_multiply_add(builder: Any, a: Any, b: Any, total: Any) -> Any:
     return builder.add(total, builder.add(even, odd))
 
 
-def _emit_tile(builder: Any, kind: Any, shape: tuple[int, int], values: Any, out: Any) -> None:
-    left, right, ahead = (cgutils.unpack_tuple(builder, values[at]) for at in (0, 1, 5))
+def _emit_tile(builder: Any, kind: Any, shape: tuple[int, int], values: Any) -> Any:
+    """The sums of `depth` outer products, by their row and their register."""
+    left, right, ahead = (cgutils.unpack_tuple(builder, values[at]) for at in (0, 1, 4))
 
     def element(walk: Any, step: Any, across: int) -> Any:
         start, along, apart = walk
@@ -47,51 +50,96 @@ def _emit_tile(builder: Any, kind: Any, shape: tuple[int, int], values: Any, out
     paired = isinstance(kind.element, ir.IntType)
     multiply_add = _emit_pair_multiply_add if paired else simd.emit_multiply_add
     rows, columns = map(range, shape)
-    zero = ir.Constant(kind, None)
+    zero, next_register = ir.Constant(kind, None), right[0].type(kind.count)
     sums = {(i, j): cgutils.alloca_once_value(builder, zero) for i in rows for j in columns}
     with cgutils.for_range(builder, values[2]) as loop:
         later = builder.add(ahead[0], builder.mul(loop.index, ahead[1]))
         for line in range(0, shape[1] * simd.REGISTER_BYTES, CACHE_LINE):
             simd.emit_prefetch(builder, builder.add(later, later.type(line)))
-        rights = [simd.emit_load(builder, element(right, loop.index, j), kind) for j in columns]
+        walk = right if len(right) == 3 else [*right, next_register]
+        rights = [simd.emit_load(builder, element(walk, loop.index, j), kind) for j in columns]
         for i in rows:
             value = builder.load(element(left, loop.index, i))
             spread = simd.emit_splat(builder, value, kind.count)
             for j in columns:
                 total = sums[i, j]
                 builder.store(multiply_add(builder, spread, rights[j], builder.load(total)), total)
-    for (i, j), total in sums.items():
-        place = builder.gep(out, [INT32((i * TILE_REGISTERS + j) * kind.count)])
-        simd.emit_store(builder, place, builder.load(total))
+    return {cell: builder.load(total) for cell, total in sums.items()}
 
 
-def _tile_of(rows: int) -> Any:
+def _each_width(builder: Any, registers: Any, most: int) -> Iterator[int]:
+    for count in range(1, most + 1):
+        with builder.if_then(builder.icmp_signed("==", registers, registers.type(count))):
+            yield count
+
+
+def _words(count: int) -> Any:
+    return types.UniTuple(types.intp, count)
+
+
+def _adding_tile(height: int) -> Any:
     @intrinsic
     def tile(
-        _: Any, left: Any, right: Any, depth: Any, registers: Any, out: Any, ahead: Any
+        _: Any,
+        left: Any,
+        right: Any,
+        depth: Any,
+        registers: Any,
+        ahead: Any,
+        like: Any,
+        out: Any,
+        place: Any,
     ) -> Any:
-        """Set `out`, `rows` x TILE_REGISTERS registers, to a sum of `depth` outer products.
+        """Add a sum of `depth` outer products to `out`, in elements like those of `like`.
 
-        `left` and `right` are walks (address, along, apart) over elements like those of `out`.
-        Product t takes the scalars at t·along + i·apart on the left, and the first `registers`
-        registers at t·along + j·apart on the right. `ahead` is (address, bytes): step t prefetches
-        from address + t·bytes, so that the next block arrives during the arithmetic.
+        `left` and `right` are walks (address, along, apart). Product t takes the scalars at
+        t·along + i·apart on the left, and the first `registers` registers at t·along + j·apart on
+        the right, where `apart` may be left out for one register. `ahead` is (address, bytes):
+        step t prefetches from address + t·bytes. `place` is (index, apart, rows) in `out`.
         """
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            kind = context.get_value_type(simd.register_for(out.dtype))
-            target = simd.emit_address(context, builder, out, values[4], INT32(0))
-            for count in range(1, TILE_REGISTERS + 1):
-                with builder.if_then(builder.icmp_signed("==", values[3], values[3].type(count))):
-                    _emit_tile(builder, kind, (rows, count), values, target)
+            kind = context.get_value_type(simd.register_for(like.dtype))
+            start, apart, rows = cgutils.unpack_tuple(builder, values[7])
+            for count in _each_width(builder, values[3], TILE_REGISTERS):
+                sums = _emit_tile(builder, kind, (height, count), values)
+                for i in range(height):
+                    row = builder.add(start, builder.mul(apart, apart.type(i)))
+                    with builder.if_then(builder.icmp_signed(">", rows, rows.type(i)), likely=True):
+                        for j in range(count):
+                            index = builder.add(row, row.type(j * kind.count))
+                            cell = simd.emit_address(context, builder, out, values[6], index)
+                            term = simd.emit_convert(
+                                context, builder, sums[i, j], like.dtype, out.dtype
+                            )
+                            old = simd.emit_load(builder, cell, term.type)
+                            simd.emit_store(builder, cell, builder.fadd(old, term))
 
-        walk, pair = types.UniTuple(types.intp, 3), types.UniTuple(types.intp, 2)
-        return types.void(walk, walk, types.intp, types.intp, out, pair), emit
+        given = _words(3), _words(len(right)), types.intp, types.intp, _words(2)
+        return types.void(*given, like, out, _words(3)), emit
 
     return tile
 
 
-multiply_tile, multiply_half_tile = _tile_of(TILE_ROWS), _tile_of(TILE_ROWS // 2)
+add_tile, add_half_tile = _adding_tile(TILE_ROWS), _adding_tile(TILE_ROWS // 2)
+
+
+@intrinsic
+def pair_tile(
+    _: Any, left: Any, right: Any, depth: Any, registers: Any, ahead: Any, out: Any
+) -> Any:
+    """As `add_tile` for pairs of int16, but setting `out`: TILE_ROWS x TILE_REGISTERS registers."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        kind = context.get_value_type(simd.register_for(out.dtype))
+        for count in _each_width(builder, values[3], PAIR_REGISTERS):
+            for (i, j), total in _emit_tile(builder, kind, (TILE_ROWS, count), values).items():
+                index = INT32((i * TILE_REGISTERS + j) * kind.count)
+                simd.emit_store(
+                    builder, simd.emit_address(context, builder, out, values[5], index), total
+                )
+
+    return types.void(_words(3), _words(3), types.intp, types.intp, _words(2), out), emit
 
 
 def _emit_lane_sums(builder: Any, vectors: list[Any]) -> list[Any]:
@@ -109,7 +157,8 @@ def dot_tile(_: Any, left: Any, right: Any, length: Any, out: Any, ahead: Any) -
     """Set `out`, DOT_ROWS x DOT_COLUMNS elements, to the inner products of two sets of runs.
 
     `left` and `right` are (address, apart, count); past `count`, the last run is repeated.
-    `length` is rounded up to whole registers. `ahead` is in bytes from each left run, to prefetch.
+    `length` is rounded up to whole registers. Unless `ahead` is 0, it prefetches that many bytes
+    beyond each left run.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -127,15 +176,26 @@ def dot_tile(_: Any, left: Any, right: Any, length: Any, out: Any, ahead: Any) -
         lefts, rights = starts(values[0], DOT_ROWS), starts(values[1], DOT_COLUMNS)
         zero = ir.Constant(kind, None)
         sums = [[cgutils.alloca_once_value(builder, zero) for _ in rights] for _ in lefts]
-        with cgutils.for_range_slice(builder, intp(0), values[2], intp(kind.count)) as (at, _):
-            others = [simd.emit_load(builder, builder.gep(start, [at]), kind) for start in rights]
-            for start, totals in zip(lefts, sums, strict=True):
-                place = builder.gep(start, [at])
-                simd.emit_prefetch(builder, builder.add(builder.ptrtoint(place, intp), values[4]))
-                cells = simd.emit_load(builder, place, kind)
-                for other, total in zip(others, totals, strict=True):
-                    value = simd.emit_multiply_add(builder, cells, other, builder.load(total))
-                    builder.store(value, total)
+        cells = [(i, j) for i in range(DOT_ROWS) for j in range(DOT_COLUMNS)]
+        if DOT_ROWS < DOT_COLUMNS:  # The side with fewer runs stays in the registers.
+            cells.sort(key=lambda cell: cell[1])
+
+        def emit_loop(prefetches: bool) -> None:
+            with cgutils.for_range_slice(builder, intp(0), values[2], intp(kind.count)) as (at, _):
+                loaded = functools.cache(
+                    lambda start: simd.emit_load(builder, builder.gep(start, [at]), kind)
+                )
+                for start in lefts if prefetches else ():
+                    place = builder.ptrtoint(builder.gep(start, [at]), intp)
+                    simd.emit_prefetch(builder, builder.add(place, values[4]))
+                for i, j in cells:
+                    factors = loaded(lefts[i]), loaded(rights[j]), builder.load(sums[i][j])
+                    builder.store(simd.emit_multiply_add(builder, *factors), sums[i][j])
+
+        with builder.if_else(builder.icmp_signed("!=", values[4], intp(0))) as branches:
+            for branch, prefetches in zip(branches, (True, False), strict=True):
+                with branch:
+                    emit_loop(prefetches)
         found = _emit_lane_sums(builder, [builder.load(total) for row in sums for total in row])
         for index, vector in enumerate(found):
             place = simd.emit_address(context, builder, out, values[3], INT32(index * kind.count))

@@ -132,18 +132,21 @@ def orthogonalise(found: Any, vectors: Any, n: int) -> bool:
     """Gram-Schmidt among close values. False where a cluster is too tight for this method."""
     apart = vectors.shape[1]
     for i in range(found.shape[1]):
-        if not found[1, i] < 32 * _EPSILON:
-            return False
-        j, lost = i - 1, 0.0
-        # Two vectors overlap by at most their residuals over their gap.
-        while j >= 0 and (found[0, j] - found[0, i]) * _ORTHOGONAL <= found[1, i] + found[1, j]:
-            overlap = dot(vectors, i * apart, vectors, j * apart, n)
-            if abs(overlap) > _EPSILON * 4:
-                add_multiple(vectors, i * apart, -overlap, vectors, j * apart, n)
-            j, lost = j - 1, lost + overlap * overlap
-        if lost > 0.5:  # Kahan's criterion for one sweep to be enough.
+        lost, residual = 0.0, found[1, i]
+        for j in range(i):
+            gap = found[0, j] - found[0, i]
+            # Two vectors overlap by at most their residuals over their gap.
+            if gap * _ORTHOGONAL <= residual + found[1, j]:
+                overlap = dot(vectors, i * apart, vectors, j * apart, n)
+                if abs(overlap) > _EPSILON * 4:
+                    add_multiple(vectors, i * apart, -overlap, vectors, j * apart, n)
+                    found[1, i] = math.hypot(found[1, i], overlap * (gap + found[1, j]))
+                lost += overlap * overlap
+        # The first is Kahan's criterion for one sweep to be enough.
+        if lost > 0.5 or not found[1, i] < 8 * _EPSILON:
             return False
         if lost > _EPSILON:
             length = math.sqrt(dot(vectors, i * apart, vectors, i * apart, n))
             rescale(vectors, i * apart, 1 / length, n)
+            found[1, i] /= length
     return True

@@ -82,7 +82,7 @@ def emit_address(context: Any, builder: Any, kind: types.Array, array: Any, inde
     return builder.gep(context.make_array(kind)(context, builder, array).data, [index])
 
 
-def _emit_convert(context: Any, builder: Any, value: Any, old: Any, new: Any) -> Any:
+def emit_convert(context: Any, builder: Any, value: Any, old: Any, new: Any) -> Any:
     if old == new:
         return value
     kind = ir.VectorType(context.get_value_type(new), value.type.count)
@@ -134,7 +134,7 @@ def splat(_: Any, value: Any, like: Any) -> Any:
 @intrinsic
 def convert(_: Any, vector: Any, like: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _emit_convert(context, builder, values[0], vector.dtype, like.dtype)
+        return emit_convert(context, builder, values[0], vector.dtype, like.dtype)
 
     return like(vector, like), emit
 
@@ -144,7 +144,7 @@ def load(_: Any, array: Any, index: Any, like: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = emit_address(context, builder, array, *values[:2])
         stored = emit_load(builder, pointer, ir.VectorType(pointer.type.pointee, like.lanes))
-        return _emit_convert(context, builder, stored, array.dtype, like.dtype)
+        return emit_convert(context, builder, stored, array.dtype, like.dtype)
 
     return like(array, types.intp, like), emit
 
@@ -152,7 +152,7 @@ def load(_: Any, array: Any, index: Any, like: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        converted = _emit_convert(context, builder, values[2], vector.dtype, array.dtype)
+        converted = emit_convert(context, builder, values[2], vector.dtype, array.dtype)
         emit_store(builder, emit_address(context, builder, array, *values[:2]), converted)
 
     return types.void(array, types.intp, vector), emit
@@ -186,7 +186,7 @@ def _emit_cells(
     kind = ir.VectorType(context.get_data_type(matrix.dtype), like.lanes)
     name = f"llvm.masked.load.{_suffix(kind)}.p0"
     cells = emit_call(builder, name, kind, pointer, INT32(1), mask, ir.Constant(kind, None))
-    return _emit_convert(context, builder, cells, matrix.dtype, like.dtype)
+    return emit_convert(context, builder, cells, matrix.dtype, like.dtype)
 
 
 @intrinsic
@@ -196,7 +196,7 @@ def store_cells(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         array = context.make_array(matrix)(context, builder, values[0])
         pointer, mask = _emit_place(builder, array, values[1], values[2], vector.lanes)
-        cells = _emit_convert(context, builder, values[3], vector.dtype, matrix.dtype)
+        cells = emit_convert(context, builder, values[3], vector.dtype, matrix.dtype)
         name = f"llvm.masked.store.{_suffix(cells.type)}.p0"
         emit_call(builder, name, ir.VoidType(), cells, pointer, INT32(1), mask)
 

@@ -65,8 +65,8 @@ class Tolerance(NamedTuple):
 
     @property
     def overlap(self) -> float:
-        """How far from orthonormal the vectors may be."""
-        return 1e-6 if self.single else min(max(self.floor / 2, 4e-14), 5e-13)
+        """How far from orthonormal vectors may be before they are corrected."""
+        return 1e-6 if self.single else 4e-14
 
     def value_limits(self, values: np.ndarray, largest: float) -> np.ndarray:
         return self.value * values + self.floor * largest

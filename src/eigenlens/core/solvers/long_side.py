@@ -21,6 +21,7 @@ from eigenlens.errors import AccuracyError
 
 _SLIGHT = 1e-3  # Overlaps that one Cholesky QR removes.
 _SAMPLED = 8  # Vectors. Overlaps grow as the values fall, so the last few show the worst.
+_MOST_UNCHECKED = 5e-13  # Of an overlap. Correcting many long vectors would double the whole cost.
 _BAND = 96  # Columns that are corrected at a time, so that a triangle costs half of a square.
 
 
@@ -62,7 +63,10 @@ def _seem_orthogonal(cells: devices.Array, tolerance: Tolerance, compiled: bool)
         return False
     loss = dense.adjoint_product(cells, cells[:, -_SAMPLED:], compiled)
     loss -= np.eye(count, _SAMPLED, _SAMPLED - count)
-    return bool(1.5 * np.abs(loss).max() <= tolerance.overlap)
+    return bool(
+        1.5 * np.abs(loss).max()
+        <= min(max(tolerance.floor / 2, tolerance.overlap), _MOST_UNCHECKED)
+    )
 
 
 def _first_overlapping(overlaps: np.ndarray, tolerance: Tolerance) -> tuple[int, float]:

@@ -127,7 +127,8 @@ def plan(job: Job, free_memory: float) -> list[Route]:
     """Routes that fit the memory, fastest first. Each later one takes over if the last fails."""
     grams = gram_routes(job) if job.storage.has_rows else []
     grams = [(time, route) for time, route in grams if route.memory <= free_memory]
-    gram_time = grams[0][0] if grams else math.inf
+    # A wide source that cannot be transposed would sum a matrix far larger than each of its parts.
+    gram_time = grams[0][0] if grams and job.short <= job.long else math.inf
     first: list[Route] = []
     last: list[Route] = []
     for single in (True, False) if job.single else (False,):

@@ -17,7 +17,9 @@ from eigenlens.core.solvers.plan import direct_route
 from eigenlens.core.solvers.truncation import Truncation
 from eigenlens.core.sources.base import Source, is_single
 from eigenlens.core.sources.in_memory import require_room
+from eigenlens.core.sources.linear_operator import is_operator
 from eigenlens.decomposition import stacks
+from eigenlens.decomposition.operator_svd import NO_ENERGY, operator_svd
 from eigenlens.decomposition.options import checked_flag, checked_tol
 from eigenlens.decomposition.stack_svd import StackSVD, needed, stack_svd
 from eigenlens.decomposition.truncated import Decomposition, decompose, in_data_units
@@ -31,8 +33,8 @@ _LEAST_CELLS_ALONE = 1 << 17  # From this size, each matrix of a stack gets the 
 class SVD:
     """A ≈ U·diag(s)·Vh. Unpacks as `U, s, Vh`.
 
-    `energy` is each squared value's share of the squared Frobenius norm of A. For a stack, each
-    array starts with the stack's axes.
+    `energy` is each squared value's share of the squared Frobenius norm of A, or None for a
+    `LinearOperator`, whose norm cannot be known. For a stack, each array starts with its axes.
     """
 
     U: Any
@@ -58,7 +60,9 @@ class SVD:
     def reconstruct(self, k: int | float | None = None) -> Any:
         """The best approximation of A by `k` components: a count, a share of the energy, or all."""
         truncation = Truncation.make(k, self.s.shape[-1], ", the number computed")
-        count = needed(truncation, to_host(self.energy))
+        if self.energy is None and truncation.share is not None:
+            raise InputError(f"{NO_ENERGY}; pass a number of components as k")
+        count = truncation.most if self.energy is None else needed(truncation, to_host(self.energy))
         if isinstance(self.U, np.ndarray):
             require_room(math.prod(self.U.shape[:-1]), self.Vh.shape[-1], self.U.dtype)
         return matmul(self.U[..., :count] * self.s[..., None, :count], self.Vh[..., :count, :])
@@ -68,7 +72,8 @@ class SVD:
         if self.s.ndim > 1:
             return f"SVD(stack {tuple(self.s.shape[:-1])} of {shape}, {self.accuracy})"
         values = np.array2string(to_host(self.s), precision=4, threshold=6, edgeitems=3)
-        return f"SVD({shape}, s={values}, energy={to_host(self.energy).sum():.1%}, {self.accuracy})"
+        energy = " not available" if self.energy is None else f"={to_host(self.energy).sum():.1%}"
+        return f"SVD({shape}, s={values}, energy{energy}, {self.accuracy})"
 
 
 def _full(source: Source, tol: float | None) -> Decomposition:
@@ -196,5 +201,9 @@ def svd(
             " returns every vector, so it cannot be combined with ",
             Parameter("k"),
         )
-    result = (_of_stack if _is_stack(A) else _of_matrix)(A, k, full, tol)
+    if is_operator(A):
+        left, values, right, accuracy = operator_svd(A, k, tol)
+        result = SVD(left, values, right, None, accuracy)
+    else:
+        result = (_of_stack if _is_stack(A) else _of_matrix)(A, k, full, tol)
     return result if vectors else result.s

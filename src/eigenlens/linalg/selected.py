@@ -18,6 +18,7 @@ from eigenlens.core.solvers import signs
 from eigenlens.core.solvers.accuracy import Accuracy, Tolerance
 from eigenlens.core.solvers.hermitian.matrices import Hermitian, MatrixFree, Sparse, Stored
 from eigenlens.core.solvers.hermitian.selection import select
+from eigenlens.core.solvers.probing import allowing_for
 from eigenlens.core.sources import linear_operator
 from eigenlens.core.sources.base import is_single
 from eigenlens.core.sources.in_memory import MemorySource
@@ -156,10 +157,7 @@ def _matrix_free(operator: Any, tolerance: Tolerance) -> tuple[Hermitian, Tolera
             f"the operator is not Hermitian: x·Ay and Ax·y differ by {noise:.1g} of their size; "
             "use svd or scipy.sparse.linalg.eigs, or pass a larger tol if that is its rounding"
         )
-    # The probes' estimate can be low by a factor of a few, and so can a typical product's error.
-    floor = max(tolerance.floor, 20 * noise)
-    rounding, slack = max(tolerance.rounding, 5 * noise), max(tolerance.slack, 9 * floor)
-    return matrix, tolerance._replace(floor=floor, slack=slack, rounding=rounding)
+    return matrix, allowing_for(noise, tolerance)
 
 
 def _hermitian_part(source: MemorySource, tolerance: Tolerance) -> Hermitian:

@@ -1,18 +1,11 @@
-"""Refuse a job that cannot fit before starting it, and allocate cache-aligned work arrays."""
+"""Refuse a job that cannot fit before starting it."""
 
-import ctypes
-import math
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import DTypeLike
-
 from eigenlens.errors import TooLargeError
-
-CACHE_LINE = 64
 
 ALWAYS_FITS = 64 << 20  # Asking the system costs more than a job this small.
 _CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
@@ -60,10 +53,3 @@ def require(nbytes: float, purpose: str, remedy: str) -> None:
             f"{purpose} needs about {nbytes / 1e9:,.1f} GB of memory and "
             f"{available() / 1e9:,.1f} GB is free; {remedy}"
         )
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
-    """Zeros that start on a cache line; a vector that straddles two lines costs double."""
-    raw = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
-    address = ctypes.addressof(ctypes.c_byte.from_buffer(raw.data))  # `raw.ctypes` is far slower.
-    return np.ndarray(shape, dtype, raw, -address % CACHE_LINE)

@@ -22,11 +22,20 @@ def stated_dtype(operator: "LinearOperator") -> np.dtype:
     return np.dtype(operator.dtype)  # None, which subclasses may leave, gives float64.
 
 
+def _adjoint_product(operator: "LinearOperator", columns: np.ndarray) -> np.ndarray:
+    try:
+        return operator.rmatmat(columns)
+    except (NotImplementedError, TypeError) as error:  # SciPy calls None where there is no rmatvec.
+        raise InputError(
+            "svd needs products with the operator's adjoint, and that failed; give it an rmatvec"
+        ) from error
+
+
 def multiply(operator: "LinearOperator", columns: np.ndarray, adjoint: bool = False) -> np.ndarray:
-    """The product in double precision. The operator gets a copy, in the precision that it states."""
+    """The product in double precision. The operator gets a copy, in its stated precision."""
     stated = stated_dtype(operator)
     given = np.array(columns, working_dtype(stated, is_single(stated)), order="F")
-    product = np.asarray(operator.rmatmat(given) if adjoint else operator.matmat(given))
+    product = np.asarray(_adjoint_product(operator, given) if adjoint else operator.matmat(given))
     if product.shape != (shape := (operator.shape[adjoint], columns.shape[1])):
         raise InputError(f"the operator returned the shape {product.shape} in place of {shape}")
     if product.dtype.kind == "c" and stated.kind != "c":

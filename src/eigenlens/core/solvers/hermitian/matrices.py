@@ -12,18 +12,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eigenlens import progress
+from eigenlens.core import kernels
 from eigenlens.core.blocks.adjustment import Adjustment, working_dtype
 from eigenlens.core.blocks.kinds import SparseRows
 from eigenlens.core.machine.devices import to_host
 from eigenlens.core.solvers import passes
-from eigenlens.core.solvers.orthogonal import random_values
+from eigenlens.core.solvers.probing import gain_for, probes, relative_error
 from eigenlens.core.sources.base import Pass
 from eigenlens.core.sources.in_memory import MemorySource
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_PROBES = 4  # Their six pairs understate an asymmetry tenfold with a chance of 4e-6.
+_LEAST_COMPILED_DEGREE = 50  # A run then makes enough products to repay loading a kernel.
 
 
 class Hermitian(ABC):
@@ -61,25 +62,19 @@ class Hermitian(ABC):
         product *= self.gain
         return product
 
-    def probes(self) -> np.ndarray:
-        columns = random_values([self.order], (self.order, _PROBES), self.dtype)
-        return columns / np.linalg.norm(columns, axis=0)
-
     def survey(self) -> float:
         """Set the gain, and estimate ‖A - Aᴴ‖/‖A‖ in the Frobenius norm from random vectors.
 
         A cell that is not finite makes that NaN.
         """
-        probes = self.probes()
-        images = self.times(probes)
-        if not 0 < (peak := float(np.abs(images).max())) < math.inf:
-            return 0 * peak
-        self.gain = 2.0 ** min(-math.frexp(peak * self.order**0.5)[1], 1000)
+        vectors = probes(self.order, self.dtype)
+        if not np.isfinite(images := self.times(vectors)).all():
+            return math.nan
+        self.gain = gain_for(images)
         images *= self.gain
-        self.norm = float(np.linalg.norm(images)) / _PROBES**0.5
-        inner = probes.conj().T @ images
-        spread = np.linalg.norm(inner - inner.conj().T) / math.sqrt(_PROBES * (_PROBES - 1))
-        return float(spread) * self.order**0.5 / self.norm
+        self.norm = float(np.linalg.norm(images, axis=0).max())
+        inner = np.einsum("ij,ik->jk", vectors.conj(), images)  # BLAS would wake its threads.
+        return relative_error(inner - inner.conj().T, images)
 
     def chebyshev(self, block: np.ndarray, degree: int, centre: float, radius: float) -> np.ndarray:
         """T((A - centre)/radius)·block, by the three-term recurrence."""
@@ -132,6 +127,16 @@ class Sparse(Stored):
         centres = self.scaled.diagonal().real
         radii = abs(self.scaled).sum(axis=1) - abs(centres)
         return float((centres - radii).min()), float((centres + radii).max())
+
+    def chebyshev(self, block: np.ndarray, degree: int, centre: float, radius: float) -> np.ndarray:
+        compiled = self.compiled or (degree >= _LEAST_COMPILED_DEGREE and kernels.usable())
+        if not compiled or self.dtype.kind == "c":
+            return super().chebyshev(block, degree, centre, radius)
+        from eigenlens.core.kernels.chebyshev import filtered
+
+        self.passes += degree
+        progress.report(f"pass {self.passes}", None)
+        return filtered(self.scaled, block, degree, centre, radius)
 
 
 class MatrixFree(Hermitian):

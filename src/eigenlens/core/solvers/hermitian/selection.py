@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenlens.core.blocks import dense
 from eigenlens.core.machine import memory
 from eigenlens.core.solvers.accuracy import Tolerance
 from eigenlens.core.solvers.hermitian import convergence, transforms
 from eigenlens.core.solvers.hermitian.matrices import Hermitian, MatrixFree
 from eigenlens.core.solvers.hermitian.transforms import Transform
 from eigenlens.core.solvers.lanczos import Lanczos
+from eigenlens.core.solvers.symmetric import leading_pairs
 from eigenlens.errors import AccuracyError, InputError
 
 _MARGINS = (0.5, 1e-2, 1e-4)  # How far inside the promise to aim, each time that a check fails.
@@ -99,11 +101,14 @@ class _Search:
         images = matrix.times(vectors)
         if len(self.values):
             vectors, images = np.hstack([self.vectors, vectors]), np.hstack([self.images, images])
-        inner = vectors.conj().T @ images
-        values, turn = np.linalg.eigh((inner + inner.conj().T) / 2)
+        inner = dense.adjoint_product(vectors, images, matrix.compiled)
+        values, turn = leading_pairs((inner + inner.conj().T) / 2, len(inner), matrix.compiled)
         order = np.argsort(-self.transform.merit(values), kind="stable")
-        values, vectors, images = values[order], vectors @ turn[:, order], images @ turn[:, order]
-        rest = images - vectors * values
+        vectors, images = (
+            dense.product(each, turn[:, order], matrix.compiled) for each in (vectors, images)
+        )
+        rest = vectors * (values := values[order])
+        rest -= images
         residuals = np.sqrt(np.einsum("ij,ij->j", rest.conj(), rest).real)
         gaps = np.maximum(self.transform.merit(values) - beyond, 1e-300)
         errors = (
@@ -137,13 +142,19 @@ def _by_lapack(
         "the full eigendecomposition that this takes",
         "ask for fewer values",
     )
-    cells = np.multiply(matrix.cells(), matrix.gain / 2, dtype=matrix.dtype)
-    values, vectors = np.linalg.eigh(cells + cells.conj().T)
-    matrix.norm = float(np.abs(values).max())
+    cells = np.multiply(matrix.cells(), matrix.gain / 2 * (sign := end or 1), dtype=matrix.dtype)
+    wanted = count if end and near is None else matrix.order
+    compiled = matrix.compiled and wanted < matrix.order
+    values, vectors = leading_pairs(cells + cells.conj().T, wanted, compiled)
+    values = sign * values + 0
+    matrix.norm = max(matrix.norm, float(np.abs(values).max()))
     merits = Transform(matrix, end).merit(values) if near is None else -np.abs(values - near)
-    best = np.argsort(-merits[::-1], kind="stable")[:count]
-    errors = np.full(count, tolerance.rounding * matrix.norm)
-    return Selection(values[::-1][best], vectors[:, ::-1][:, best], errors, "lapack")
+    best = np.argsort(-merits, kind="stable")[:count]
+    # The other end may not have been seen, and this bounds it.
+    norm = matrix.norm if len(values) == matrix.order else 2 * np.linalg.norm(cells)
+    return Selection(
+        values[best], vectors[:, best], np.full(count, tolerance.rounding * norm), "lapack"
+    )
 
 
 def _around(matrix: Hermitian, near: float, tolerance: Tolerance) -> Transform:

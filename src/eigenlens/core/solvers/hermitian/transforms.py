@@ -12,6 +12,7 @@ import numpy as np
 from eigenlens.core.machine import memory
 from eigenlens.core.solvers.hermitian import factorisation
 from eigenlens.core.solvers.hermitian.matrices import Hermitian, Sparse
+from eigenlens.core.solvers.probing import probes
 
 _GROWTH = 6  # Of a filter at the last wanted value. More costs more products than it saves steps.
 _MOST_GROWTH = 1e3  # At the first, whose rounding errors swamp the others by as much.
@@ -198,7 +199,7 @@ def around(matrix: Hermitian, shift: float, floor: float) -> Transform | None:
 
 def _largest_size(transform: Transform) -> float:
     """From below, by a few steps of the power method."""
-    vector, size = transform.matrix.probes()[:, :1], 0.0
+    vector, size = probes(transform.matrix.order, transform.matrix.dtype)[:, :1], 0.0
     for _ in range(3):
         vector = transform.product(vector / (size or 1))
         size = float(np.linalg.norm(vector))

@@ -80,6 +80,6 @@ def test_a_netcdf_field_with_land(command):
     found = command.json("modes f.nc -k 2 --center --coslat --place-profiles p.csv")
     ocean = (field * np.cos(np.radians(field.lat)) ** 0.5).data.reshape(20, -1)[:, 1:]
     np.testing.assert_allclose(found["strengths"], np.linalg.svd(ocean - ocean.mean(0))[1][:2])
-    assert (found["places"][0], found["place_profiles"][0]) == ("lat=0, lon=0", [None, None])
+    assert (found["places"][0], found["place_profiles"][0]) == ("lat=0 lon=0", [None, None])
     assert pl.read_csv("p.csv").columns == ["lat", "lon", "mode1", "mode2"]
     assert "--every" in command.refusal("modes f.nc --every 1d")

@@ -74,7 +74,7 @@ def test_new_data_is_matched_by_coordinate(sst):
     np.testing.assert_allclose(md.transform(turned.isel(time=7))[0], md.time_profiles[7])
     cloudy = sst.where(~scattered(3, sst.shape, 0.2))
     xr.testing.assert_allclose(md.transform(cloudy), md.time_profiles, atol=0.03)
-    with pytest.raises(el.InputError, match=r"lack: .lat=-29, lon=0"):
+    with pytest.raises(el.InputError, match=r"lack: .lat=-29 lon=0"):
         md.transform(sst.assign_coords(lat=LAT + 1))
 
 

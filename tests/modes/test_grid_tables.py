@@ -69,7 +69,7 @@ def test_files(shape, name, tmp_path):
     if name.endswith(".gz"):
         SHAPES[shape].to_csv(tmp_path / name, sep=";", decimal=",", date_format="%d.%m.%Y %H:%M")
     else:
-        write_frames(tmp_path / name, [pl.DataFrame(SHAPES[shape])])
+        write_frames(tmp_path / name, [pl.DataFrame(SHAPES[shape])], spare=())
     assert_is_wide(read_grid(tmp_path / name))
 
 
@@ -151,7 +151,7 @@ def test_unused_entries_of_a_parquet_dictionary_are_no_times(tmp_path):
 def test_shards_of_text_and_of_parquet(tmp_path):
     for ending in ("csv", "parquet"):
         for number, part in enumerate(pl.DataFrame(LONG).iter_slices(40)):
-            write_frames(tmp_path / f"{number}.{ending}", [part])
+            write_frames(tmp_path / f"{number}.{ending}", [part], spare=())
         assert_is_wide(read_grid(tmp_path / f"*.{ending}"))
 
 

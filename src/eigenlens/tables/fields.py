@@ -95,11 +95,11 @@ class Field:
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
-        """A name for each column, such as "lat=10, lon=20", whatever the order of the axes."""
+        """A name for each column, such as "lat=10 lon=20", whatever the order of the axes."""
         parts = [_texts(values) for values in self.keys.values()]
         if len(parts) > 1:
             parts = [f"{name}=" + texts for name, texts in zip(self.keys, parts, strict=True)]
-        names = self.of_cells(reduce(lambda left, right: left + ", " + right, parts)).tolist()
+        names = self.of_cells(reduce(lambda left, right: left + " " + right, parts)).tolist()
         if len(set(names)) < len(names):  # Cells that share their coordinates go by position.
             names = [f"{name} #{place}" for place, name in enumerate(names)]
         return tuple(names)

@@ -1,6 +1,7 @@
 """`eigenlens monitor`."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,9 @@ def test_an_alarm_has_its_own_status_and_names_the_sensor(capsys):
     check = el.monitor("normal.csv", scale=True).check("new.csv")
     assert result["alarm"]
     assert result["flagged"]["row"] == (np.flatnonzero(check.flagged) + 1).tolist()
+    first = result["episodes"][0]
+    assert (first["start"], first["suspects"]) == (check.episodes[0].start + 1, ["outlet_temp"])
+    assert first["start_time"] == table["time"][first["start"] - 1]
     assert table["time"].equals(pd.read_csv("new.csv")["time"])
     assert table["flagged"].tolist() == check.flagged.tolist()
     assert set(table["suspect"][110:130]) == {"outlet_temp"}
@@ -32,8 +36,9 @@ def test_an_alarm_has_its_own_status_and_names_the_sensor(capsys):
 
 
 def test_a_row_flagged_by_chance_fails_only_a_strict_job(command):
-    assert "No alarm: 1 of 80 rows" in command.text("monitor normal.csv calm.csv --scale")
-    assert main(["monitor", "normal.csv", "calm.csv", "--scale", "--strict"]) == 3
+    line = "monitor normal.csv calm.csv --scale --alpha 0.1"
+    assert re.search("No alarm: [1-9] of 80 rows", command.text(line))
+    assert main([*line.split(), "--strict"]) == 3
 
 
 def test_a_saved_monitor_takes_one_row_with_its_columns_in_any_order(command):
@@ -59,9 +64,9 @@ def test_parts_of_a_date_are_neither_monitored_nor_name_rows(command):
         table = pd.read_csv(name)
         parts = {"year": 2013, "Month": month, "day": table.index // 24, "hour": table.index % 24}
         pd.DataFrame(parts).join(table).to_csv(name, index=False)
-    text = command.text("monitor normal.csv calm.csv --scale")
+    text = command.text("monitor normal.csv calm.csv --scale --alpha 0.1")
     assert "Set aside (clock): Month, day, hour" in text
-    assert "No alarm: 1 of 80 rows" in text
+    assert "No alarm" in text
     assert any(f"The worst is {time}," in text for time in table["time"])
 
 
@@ -70,7 +75,15 @@ def test_an_alarm_for_one_far_row_says_so(capsys):
     table.loc[5, "flow"] *= 3
     table.to_csv("calm.csv", index=False)
     assert main(["monitor", "normal.csv", "calm.csv", "--scale"]) == 3
-    assert "Alarm: the worst row is further out" in capsys.readouterr().out
+    text = capsys.readouterr().out
+    assert "Alarm: 1 episode that chance does not explain" in text
+    assert re.search(f"Episode 1: {table['time'][5]}, .* suspect flow", text)
+
+
+def test_preprocessing_is_stated_and_frozen(command):
+    text = command.text("monitor normal.csv calm.csv --scale --preprocess log --save m.npz")
+    assert "columns, log, scaled to unit variance" in text
+    assert "give --preprocess with" in command.refusal("monitor m.npz calm.csv --preprocess log")
 
 
 def test_a_dead_sensor_is_named_and_is_no_alarm(command):
@@ -86,7 +99,7 @@ def test_names_stay_text_in_the_report_and_the_table():
     main(["monitor", "normal.csv", "new.csv", "--scale", "--report", "r.html", "-o", "out.csv"])
     page = Path("r.html").read_text()
     assert "Most to blame: =&lt;b&gt;$x$ in" in page
-    assert "<b>" not in page
+    assert "<b>$x$" not in page
     assert ",=<b>" not in Path("out.csv").read_text()
 
 

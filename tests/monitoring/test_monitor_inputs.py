@@ -99,7 +99,8 @@ def test_an_infinite_cell_is_named():
 def test_a_saved_monitor_gives_the_same_and_holds_no_rows(plant, tmp_path):
     plant.save(tmp_path / "plant.npz")
     loaded = el.load(tmp_path / "plant.npz")
-    assert loaded.limits == plant.limits
+    assert loaded.limits.each == plant.limits.each
+    assert loaded.check(NEW).episodes == plant.check(NEW).episodes
     np.testing.assert_array_equal(loaded.check(NEW).contributions, plant.check(NEW).contributions)
     assert loaded.training is None
     assert max(entry.size for entry in np.load(tmp_path / "plant.npz").values()) < 300
@@ -109,6 +110,40 @@ def test_the_first_format_keeps_opening():
     check = el.load(ROOT / "tests" / "data" / "plant-monitor-v1.npz").check(NEW)
     assert check.flagged.sum() == 36
     assert set(check.suspects[110:130]) == {"outlet_temp"}
+    assert np.array_equal(check.flagged, (check.t2 > check.t2_limit) | (check.q > check.q_limit))
+
+
+def test_the_second_format_keeps_opening():
+    check = el.load(ROOT / "tests" / "data" / "plant-monitor-v2.npz").check(NEW)
+    assert check.flagged.sum() == 58
+    assert [each[:2] for each in check.episodes] == [(86, 139), (160, 165)]
+    assert check.episodes[0].suspects == ("outlet_temp",)
+
+
+@pytest.mark.parametrize("shape", [(200, 6), (20, 30)], ids=["full covariance", "wide"])
+@pytest.mark.parametrize("scale", [True, "pareto"])
+def test_raw_rows_go_through_the_preprocessing_also_once_saved(scale, shape, tmp_path):
+    logs, n = planted(shape[0] + 40, shape[1]) / 4, shape[0]
+    logs[-1, 2] += 4
+    monitor = el.monitor(np.exp(logs[:n]), 3, scale=scale, preprocess="log")
+    monitor.save(tmp_path / "m.npz")
+    expected = el.monitor(logs[:n], 3, scale=scale).check(logs[n:])
+    for each in monitor, el.load(tmp_path / "m.npz"):
+        check = each.check(np.exp(logs[n:]))
+        np.testing.assert_allclose(check.severity, expected.severity, rtol=1e-4)
+        assert check.contributions[-1].argmax() == 2
+    np.testing.assert_allclose(monitor.training.t2.mean(), 3 * (n - 1) / n)
+
+
+def test_no_output_replaces_a_file_that_was_read(tmp_path):
+    normal, new = tmp_path / "normal.csv", tmp_path / "new.csv"
+    normal.write_text(NORMAL.read_text())
+    new.write_text(NEW.read_text())
+    check = (monitor := el.monitor(normal)).check(new)
+    for write, path in (monitor.save, normal), (check.write, normal), (check.write, new):
+        with pytest.raises(el.InputError, match="also an input"):
+            write(path)
+    assert (normal.read_text(), new.read_text()) == (NORMAL.read_text(), NEW.read_text())
 
 
 def test_figures_show_the_limit_and_the_sensor(plant):

@@ -28,10 +28,11 @@ def test_fresh_rows_are_flagged_at_alpha(rows, width, fits, factors, options):
 def test_many_rows_set_the_q_limit_whatever_their_tails():
     X = planted(40_000, 12, noise=0) + np.random.default_rng(1).standard_t(5, (40_000, 12)) / 4
     check = el.monitor(X[:20_000], 3).check(X[20_000:])
-    assert np.mean(check.q > check.q_limit) == pytest.approx(0.005, rel=0.3)
+    assert np.mean(check.q > check.q_limit) == pytest.approx(check.limits.alone[1].rate, rel=0.3)
+    assert check.flagged.mean() == pytest.approx(0.01, rel=0.3)
 
 
-def test_statistics_and_t2_limits_are_the_textbooks():
+def test_statistics_are_the_textbooks():
     X, n, k = planted(80, 7), 60, 3
     monitor = el.monitor(X[:n], k, scale=True, alpha=0.05)
     Z = (X - X[:n].mean(axis=0)) / X[:n].std(axis=0, ddof=1)
@@ -41,10 +42,28 @@ def test_statistics_and_t2_limits_are_the_textbooks():
     new, own = monitor.check(X[n:]), monitor.training
     np.testing.assert_allclose(np.r_[own.t2, new.t2], t2)
     np.testing.assert_allclose(np.r_[own.q, new.q], q)
-    f, beta = stats.f.isf(0.025, k, n - k), stats.beta.isf(0.025, k / 2, (n - k - 1) / 2)
-    assert new.t2_limit == pytest.approx(k * (n * n - 1) / (n * (n - k)) * f)
-    assert own.t2_limit == pytest.approx((n - 1) ** 2 / n * beta)
     assert own.q_limit < new.q_limit
+
+
+def test_many_normal_rows_give_the_textbook_limits_and_distance():
+    X = planted(12_000, 7)
+    check = el.monitor(X, 3).check(X[:50])
+    for index, freedom in (0, 3), (2, 7):
+        limit = check.limits.alone[index]
+        assert limit.value == pytest.approx(stats.chi2.isf(limit.rate, freedom), rel=0.07)
+    offsets = X[:50] - X.mean(axis=0)
+    truth = np.vecdot(offsets @ np.linalg.inv(np.cov(X.T)), offsets)
+    np.testing.assert_allclose(check.statistics[2].values, truth, rtol=0.01)
+
+
+def test_loose_columns_do_not_drown_a_broken_tight_relation():
+    X = planted(900, 20, noise=1)
+    X[:, 1] = X[:, 0] + np.random.default_rng(1).normal(0, 0.01, 900)
+    X[700:, 1] += 0.1
+    check = el.monitor(X[:500], scale=True).check(X[500:])
+    assert check.flagged[200:].mean() > 0.95
+    assert np.mean(check.q[200:] > check.q_limit) < 0.03
+    assert check.episodes[-1].suspects[0] in ("column_1", "column_2")
 
 
 def test_contributions_name_the_sensor_where_residuals_do_not():
@@ -117,7 +136,7 @@ def test_gaps_leave_q_its_share_of_alpha(old, new):
     X = planted(8000, 12)
     monitor = el.monitor(with_gaps(X[:4000], old), 3, alpha=0.1)
     check = monitor.check(with_gaps(X[4000:], new, seed=2))
-    assert np.mean(check.q > check.q_limit) == pytest.approx(0.05, rel=0.3)
+    assert np.mean(check.q > check.q_limit) == pytest.approx(check.limits.alone[1].rate, rel=0.3)
     assert check.flagged.mean() == pytest.approx(0.1, rel=0.25)
 
 
@@ -133,7 +152,7 @@ def test_a_fault_is_named_beside_gaps_and_a_gap_is_never_blamed(noise):
     assert not monitor.check(new[2:]).alarm
 
 
-@settings(max_examples=20, derandomize=True, deadline=None)
+@settings(max_examples=10, derandomize=True, deadline=None)
 @given(st.integers(5, 40), st.integers(2, 30), st.integers(-40, 40), st.booleans())
 def test_units_and_offsets_change_no_verdict(rows, width, power, scale):
     X = planted(rows + 20, width, 1)

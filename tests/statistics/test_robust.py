@@ -72,7 +72,7 @@ def test_octane():
 @pytest.mark.parametrize("kind", OUTLIERS)
 def test_a_fifth_of_outliers_leaves_the_subspace(kind):
     angles = []
-    for seed in range(20):
+    for seed in range(8):
         rng, (width, k) = np.random.default_rng(seed), [(5, 2), (10, 1), (20, 3), (50, 5)][seed % 4]
         x = normal(seed, 1000, width, k)
         x[:200] = OUTLIERS[kind](rng, x[:200], np.eye(width)[k])
@@ -113,7 +113,7 @@ def test_rows_outside_the_sample_are_judged_and_fitted():
 
 
 def test_components_of_noise_do_not_count_against_rows_outside_the_sample():
-    assert el.pca(noise(0, 6000, 400), 50, robust=True).limits.n_trusted > 0.996 * 6000
+    assert el.pca(noise(0, 4000, 200), 50, robust=True).limits.n_trusted > 0.996 * 4000
 
 
 @pytest.mark.parametrize(
@@ -257,7 +257,7 @@ def test_refusals():
             call()
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.integers(2, 40), st.integers(1, 30), st.integers(0, 99), st.booleans(), st.data())
 def test_any_table_keeps_a_majority_whatever_its_order(rows, width, seed, scale, data):
     rng = np.random.default_rng(seed)

@@ -138,18 +138,25 @@ def _weighted(
     return index, _squares(white), index.gradient(white)
 
 
+def _tails(imputer: Imputer, own: Projection) -> np.ndarray | None:
+    """A drawn value may break a tight relation, which in a gradient would pass for a long tail."""
+    if imputer.gaps is None:
+        return None
+    return np.hstack([own.scores, own.residuals / (own.cells.std(axis=0) + 1e-300)])
+
+
 def _own_scorer(
     scorer: Scorer, rows: np.ndarray, floor: float, totals: np.ndarray, source: Source
 ) -> Scorer:
-    cells = _complete_cells(source, scorer.imputer, rows)
+    index, cells = scorer.index, _complete_cells(source, scorer.imputer, rows)
     own = Projection(cells, None, *Subspace.of(scorer.imputer).split(cells))
-    white = scorer.index.whitened(own)
+    white = index.whitened(own)
     values = np.array([_squares(part) for part in (own.scores, own.residuals, white)])
     if not np.allclose(values[:2].sum(axis=1), totals, atol=0):
         raise InputError("the rows have changed since they were read; ask for training before that")
-    parts = Parts.of(own.scores, scorer.index.gradient(white), scorer.index.steps)
+    parts = Parts.of(own.scores, index.gradient(white), index.steps, _tails(scorer.imputer, own))
     limits = ControlLimits.of(values, parts, floor, scorer.limits.alpha, scorer.limits.n, True)
-    return Scorer(scorer.imputer, np.mean(own.residuals**2, axis=0), scorer.index, limits)
+    return Scorer(scorer.imputer, np.mean(own.residuals**2, axis=0), index, limits)
 
 
 def calibrate(source: Source, imputer: Imputer, used: np.ndarray, alpha: float) -> Calibration:
@@ -182,6 +189,9 @@ def calibrate(source: Source, imputer: Imputer, used: np.ndarray, alpha: float) 
     floor = (_ROUNDING_MARGIN * space.rounding(fitted, source.epsilon)) ** 2
     noise = np.einsum("ij,ij->j", own.residuals, own.residuals)
     noise *= q.sum() / len(rows) / (noise.sum() or 1)
-    parts = Parts.of(unseen.scores, gradients, index.steps)
-    scorer = Scorer(imputer, noise, index, ControlLimits.of(values, parts, floor, alpha, n, False))
+    parts = Parts.of(unseen.scores, gradients, index.steps, _tails(imputer, own))
+    limits = ControlLimits.of(values, parts, floor, alpha, n, False)
+    # Drawn values lack the slow part of a column's own noise, which new rows have in full.
+    factors = limits.memory_factors * np.append(np.ones(k), 1 - imputer.missing_shares)
+    scorer = Scorer(imputer, noise, index, limits._replace(memory_factors=factors))
     return Calibration(scorer, partial(_own_scorer, scorer, rows, floor, seen.sum(axis=1)))

@@ -113,15 +113,22 @@ class Parts(NamedTuple):
     values: np.ndarray  # Each column is divided by its unit.
     units: np.ndarray
     k: int
+    pareto: float  # The tail index of their squares.
 
     @classmethod
-    def of(cls, scores: np.ndarray, gradients: np.ndarray, steps: np.ndarray) -> Self:
-        """`steps` would give the gradients unit variance, if the model were exact."""
+    def of(
+        cls, scores: np.ndarray, gradients: np.ndarray, steps: np.ndarray, others: np.ndarray | None
+    ) -> Self:
+        """`steps` would give the gradients unit variance, if the model were exact.
+
+        `others` show the tails in their place.
+        """
         values, k = np.hstack([scores, gradients]), scores.shape[1]
         spreads = np.sqrt(np.einsum("ij,ij->j", values, values) / len(values))
         with np.errstate(divide="ignore"):
             units = np.maximum(spreads, _LEAST_SPREAD / np.append(np.ones(k), steps))
-        return cls(np.divide(values, units, out=values), units, k)
+        values /= units
+        return cls(values, units, k, student_index(values if others is None else others))
 
 
 def _memory(
@@ -160,9 +167,9 @@ class ControlLimits(NamedTuple):
         cls, values: np.ndarray, parts: Parts, floor: float, alpha: float, n: int, fitted: bool
     ) -> Self:
         """From the three statistics of normal rows, their parts, and the least Q limit."""
-        rates, (rows, units, k) = _rates(values, alpha * (1 - _MEMORY_SHARE)), parts
+        rates, (rows, units, k, pareto) = _rates(values, alpha * (1 - _MEMORY_SHARE)), parts
         # The parts show how slow the rows are more surely than sums of their squares do.
-        times, pareto = autoregressive_times(rows), student_index(rows)
+        times = autoregressive_times(rows)
         along, across = float(times[:k].mean()), float(times[k:].mean())
         runs = along, across, across + (along - across) * k / (len(times) - k)
         alone = tuple(map(ControlLimit.of, values, rates, [0, floor, 0], [pareto] * 3, runs))

@@ -65,7 +65,7 @@ def survey():
 
 
 def two_faults():
-    """A short fault in x6 from row 100, and a long and larger one in x2 from row 300."""
+    """A short fault in column 6 from row 100, and a long, larger one in column 2 from row 300."""
     values = planted(1300, 8)
     values[600:630, 5] += 6
     values[800:, 1] += 12

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import combinations
 
 import matplotlib
@@ -18,6 +19,7 @@ from report_samples import ODD_NAMES, arrests, oddly_named, planted
 
 import eigenlens as el
 from eigenlens.apps.analysis.figures.scores import ellipse
+from eigenlens.report.figure_file import write_drawings
 from eigenlens.report.figures import fonts
 
 
@@ -30,7 +32,7 @@ def dots(figure):
     ("suffix", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")]
 )
 def test_every_figure_is_written_in_every_format(tmp_path, suffix, start):
-    written = arrests(rotate="varimax").figures(tmp_path / f"f.{suffix}")
+    written = arrests(rotate="varimax", bootstrap=20).figures(tmp_path / f"f.{suffix}")
     names = ["biplot", "correlations", "loadings", "outliers", "rotated", "scores", "scree"]
     assert (
         sorted(tmp_path.iterdir())
@@ -45,6 +47,13 @@ def test_scores_may_be_drawn_for_components_that_were_not_kept():
     assert isinstance(figure, Figure)
     assert_allclose(dots(figure), arrests(k=4).scores[:, [3, 0]], atol=1e-12)
     assert figure.axes[0].get_xlabel() == "PC4 (4.3%)"
+
+
+def test_loadings_follow_the_components_that_are_asked_for():
+    a = el.analyze(planted(40, 8, rank=6), 6, bootstrap=0)
+    panels = a.plot("loadings", (5, 6)).axes
+    assert [axes.get_title("left")[:3] for axes in panels] == ["PC1", "PC2", "PC5", "PC6"]
+    assert_allclose(sorted(bar.get_width() for bar in panels[3].patches), sorted(a.loadings["PC6"]))
 
 
 def test_the_biplot_is_scaled_as_it_says():
@@ -110,7 +119,8 @@ def test_chinese_names_are_drawn_with_an_installed_font(tmp_path, caplog):
 
 def test_a_character_that_no_font_has_gets_one_notice(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(fonts, "families_for", lambda text: ("DejaVu Sans",))
-    oddly_named(["温度", "湿度"]).figures(tmp_path / "f.pdf")
+    drawing = partial(oddly_named(["温度", "湿度"]).plot, "loadings")
+    write_drawings({tmp_path / name: drawing for name in ("a.pdf", "b.png")}, dpi=50)
     assert capsys.readouterr().err.count("no installed font") == 1
 
 

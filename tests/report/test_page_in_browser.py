@@ -23,6 +23,7 @@ from report_samples import (
 
 import eigenlens as el
 from eigenlens.io.formulas import defuse
+from eigenlens.report import column_charts
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
@@ -233,10 +234,11 @@ def test_the_keyboard_selects_and_zooms(reader):
     assert reader.page.text_content("#status").endswith(scores.index[scores["PC1"].argmin()])
     reader.settle()
     widths = []
-    for key in "+0":
+    for key in ("+", "ArrowRight", "0"):
         plot.press(key)
+        reader.settle()
         widths.append(np.ptp(plot.evaluate("plot => plot.layout.xaxis.range")))
-    assert widths[1] == pytest.approx(2 * widths[0])
+    assert widths == pytest.approx([widths[0], widths[0], 2 * widths[0]])
 
 
 def test_nothing_is_cut_off_on_paper(reader):
@@ -253,17 +255,16 @@ def test_nothing_is_cut_off_on_paper(reader):
 
 def test_a_monitors_page_lists_each_episode_and_fits_a_dark_phone(visit):
     reader = visit(two_faults(), viewport={"width": 360, "height": 740}, color_scheme="dark")
-    assert [blamed.split(",")[0] for blamed in reader.column("Episodes", 6)] == ["x6", "x2"]
+    assert [blamed.split(",")[0] for blamed in reader.column("Episodes", 6)] == [
+        "column_6",
+        "column_2",
+    ]
     reader.table("Episodes").locator("tbody tr").first.click()
-    assert reader.texts("What makes a row odd", "g.ytick")[0] == "x6"
+    assert reader.texts("What makes a row odd", "g.ytick")[0] == "column_6"
     reader.page.keyboard.press("Escape")
     reader.table("Rows").get_by_role("button", name="most to blame").click()
-    blamed = [
-        name
-        for name in reader.table("Rows").locator("td.text").all_text_contents()
-        if name[0] == "x"
-    ]
-    assert blamed == sorted(blamed)
+    blamed = [name for name in reader.column("Rows", 5) if name.startswith("column")]
+    assert blamed == sorted(blamed) != []
     assert reader.page.evaluate("document.documentElement.scrollWidth") == 360
     assert reader.plot("Control charts").locator(".main-svg").first.bounding_box()["width"] < 360
     paper = reader.plot("Control charts").evaluate("plot => plot.layout.paper_bgcolor")
@@ -282,11 +283,13 @@ def test_a_click_on_a_place_shows_its_curve_with_dates(visit):
     assert f"{ODD_NAMES[2]}2024-01-06" in reader.point_at("The data, layer by layer", 5, 2)
 
 
-def test_every_row_of_a_crowd_can_be_found_and_saved(visit):
+def test_every_row_of_a_crowd_can_be_found_and_saved(visit, monkeypatch):
+    monkeypatch.setattr(column_charts, "_MOST_ROWS", 10)
     ids = [f"id{row}" for row in range(6000)]
     reader = visit(el.analyze(planted(6000, 3), 2, id=ids))
     reader.search("id4321")
     assert "id4321" in reader.texts("Scores", ".annotation-text")
+    assert "does not hold" in reader.texts("What makes a row odd", ".annotation-text")[0]
     saved = reader.saved_table("Scores")[1:]
     assert saved[0][0] == "id4321"
     assert sorted(row[0] for row in saved) == sorted(ids)

@@ -14,19 +14,19 @@ _MOST_BARS, _BARS_FOR_A_ROW = 15, 10
 # Contributions are worked out for this many rows, which take about 1 MB of a page, and for
 # fewer if they are so wide that it would take longer than the rest of the page.
 _MOST_ROWS, _MOST_CELLS = 10_000, 2_000_000
+_BLAME = "Share of the blame (%)"
 _CONTRIBUTIONS = (
     "How far correcting each variable alone would bring {} back to normal. A wrong value has the "
     "longest bar, and variables that move with it have shorter ones."
 )
 
 
-def _size(bars: int) -> tuple[float, float]:
-    return SIZE[0], 1.0 + 0.24 * bars
+def _size(panel: Panel) -> tuple[float, float]:
+    assert panel.y.limits is not None
+    return SIZE[0], 1.4 + 0.24 * max(panel.y.limits)
 
 
-def _ranking(
-    title: str, caption: str, x: str, shares: np.ndarray, columns: Items, is_blamed: bool = False
-) -> Chart:
+def _ranking(x: str, shares: np.ndarray, columns: Items, is_blamed: bool = False) -> Panel:
     order = largest(shares, min(_MOST_BARS, np.count_nonzero(shares) or 1))
     at, lengths, red = np.arange(len(order)), 100 * shares[order], int(is_blamed)
     bars = [
@@ -34,23 +34,23 @@ def _ranking(
         for part, colour in ((slice(red), RED), (slice(red, None), BLUE))
     ]
     names = Names.of(shortened_apart(columns.names.at(order.tolist()), 26))
-    along = Axis(x, (0, 1.15 * lengths[0] or 1), "%")
-    return Chart(title, caption, [Panel(along, counting(names, True), bars)], _size(len(order)))
+    along = Axis(x, (0, 1.2 * lengths[0] or 1), "%")
+    return Panel(along, counting(names, True), bars)
 
 
 def contributions(parts: np.ndarray, columns: Items, subject: str, is_blamed: bool) -> Chart:
     """The columns' shares of the blame in the rows that `subject` names."""
-    x, shares = f"Share of the blame in {subject} (%)", parts / (parts.sum() or 1)
-    caption = _CONTRIBUTIONS.format("the rows")
-    return _ranking("Contributions", caption, x, shares, columns, is_blamed)
+    panel = _ranking(_BLAME, parts / (parts.sum() or 1), columns, is_blamed)._replace(title=subject)
+    return Chart("Contributions", _CONTRIBUTIONS.format("the rows"), [panel], _size(panel))
 
 
 def missing_values(counts: np.ndarray, n_rows: int, columns: Items) -> Chart:
     """The columns that lack the most values."""
     (lacking,) = counts.nonzero()
-    caption = f"{len(lacking):,} of {len(counts):,} columns lack values."
+    caption = f"Values are missing from {len(lacking):,} of {len(counts):,} columns."
     caption += f" These {_MOST_BARS} lack the most." * (len(lacking) > _MOST_BARS)
-    return _ranking("Missing values by column", caption, "Missing (%)", counts / n_rows, columns)
+    panel = _ranking("Missing (%)", counts / n_rows, columns)
+    return Chart("Missing values by column", caption, [panel], _size(panel))
 
 
 def contributions_of_selected(
@@ -76,5 +76,5 @@ def contributions_of_selected(
     if len(worst) < len(severity):
         caption += f" The page has those of the {len(worst):,} rows that lie furthest out."
     bars = Bars(np.arange(count), lengths, RED, horizontal=True, form=".1f")
-    panel = Panel(Axis("Share of the blame (%)", quantity="%"), down, [bars])
-    return Chart("What makes a row odd", caption, [panel], _size(count + 2), about=lengths)
+    panel = Panel(Axis(_BLAME, quantity="%"), down, [bars])
+    return Chart("What makes a row odd", caption, [panel], _size(panel), about=lengths)

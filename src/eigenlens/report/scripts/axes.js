@@ -32,8 +32,9 @@ function held(axis, value) {
 
 /** As many of an axis's names as fit in `pixels`, between the ends that are in view. */
 function namedTicks(axis, side, ends, pixels) {
+  if (!axis.names.texts.length) return { tickvals: [], ticktext: [] };
   const [low, high] = [Math.ceil(Math.min(...ends)), Math.max(...ends)];
-  const lines = (name = "") => (side === "x" ? name.split(/[ T](?=\d\d?:\d\d)/) : [name]); // The hour goes under the date.
+  const lines = (name) => (side === "x" ? name.split(/[ T](?=\d\d?:\d\d)/) : [name]); // The hour goes under the date.
   const widest = Math.max(...[low, high].flatMap((end) => lines(nearestName(axis, end)[1])).map((line) => line.length));
   const room = side === "x" ? Math.max(6.5 * Math.min(widest, 28) + 20, pixels / 8) : 12;
   const step = Math.max(1, Math.ceil((high - low) / Math.max(pixels / room, 1)));
@@ -50,7 +51,7 @@ function shortenedApart(names, limit) {
   let common = 0;
   while (names.length > 1 && common < names[0].length && names.every((name) => name[common] === names[0][common])) common++;
   const rests = names.map((name) => `…${name.slice(Math.max(common - 6, 0))}`);
-  return [names.map((name = "") => cut(name)), rests.map(cut)].find(isApart) ?? names;
+  return [names.map(cut), rests.map(cut)].find(isApart) ?? names;
 }
 
 function plotlyAxis(axis, side, pixels) {
@@ -75,6 +76,8 @@ function plotlyAxis(axis, side, pixels) {
     tickfont: { size: 11, color: muted },
     exponentformat: "e",
     minexponent: 5,
+    nticks: side === "x" && pixels < 160 ? 3 : 0, // Plotly would fit five, which collide. 0 leaves it free.
+    ...(axis.log && { tickformat: "~g" }),
     minorloglabels: "complete",
     ...(axis.log && axis.limits[1] < 1e4 * axis.limits[0] && { dtick: pixels < 200 ? 1 : "D2" }),
     ...(axis.integer && span < 16 && { dtick: 1 }),

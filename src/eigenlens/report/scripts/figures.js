@@ -54,10 +54,14 @@ class Figure {
       delete trace.link;
       return link;
     });
-    Object.assign(this, { frames, shapes: layout.shapes.map((shape) => ({ ...shape })), overlaid: null });
-    Object.assign(layout, {
-      uirevision: `${this.views.indexOf(chart)} ${item} ${this.resets}`, // While it holds, so does the zoom.
-      selectionrevision: performance.now(),
+    const view = `${this.views.indexOf(chart)} ${item} ${this.resets}`;
+    if (view !== this.view) this.ranges = {};
+    for (const [axis, range] of Object.entries(this.ranges)) layout[axis].range = [...range];
+    Object.assign(this, { frames, shapes: layout.shapes });
+    // While the axes stay as they are, the labels go in at once, which spares a second drawing.
+    const overlaid = view === this.view ? this.overlay() : {};
+    Object.assign(this, { view, overlaid: JSON.stringify(overlaid) });
+    Object.assign(layout, { shapes: structuredClone(this.shapes) }, overlaid, {
       selections: [],
       dragmode: this.plot.layout?.dragmode ?? (isTouch ? false : "zoom"), // A finger must scroll the page.
     });
@@ -72,28 +76,36 @@ class Figure {
     this.node.querySelector(".note").textContent = chart.note;
   }
 
-  /** Plotly's axes as drawn. It documents no other way from data to pixels. */
-  scale(side, frame) {
-    return this.plot._fullLayout[`${side}axis${frame.id}`];
+  /** A panel's axes as Plotly drew them. It documents no other way from data to pixels. */
+  axesOf(frame) {
+    return ["x", "y"].map((side) => ({ side, name: `${side}axis${frame.id}`, scale: this.plot._fullLayout[`${side}axis${frame.id}`] }));
   }
 
+  overlay() {
+    const parts = this.frames.map((frame) => overlayOf(frame, this.axesOf(frame).map(({ scale }) => scale)));
+    const all = (kind) => parts.flatMap((part) => part[kind]);
+    return { annotations: all("annotations"), shapes: [...structuredClone(this.shapes), ...all("shapes")] };
+  }
+
+  /** Labels and named ticks, which depend on what is in view. */
   drawOverlay() {
-    const changes = { annotations: [], shapes: this.shapes.map((shape) => ({ ...shape })) };
-    for (const frame of this.frames) {
-      const scales = ["x", "y"].map((side) => this.scale(side, frame));
-      const { annotations, shapes } = overlay(frame, scales, this.plot.layout.paper_bgcolor);
-      changes.annotations.push(...annotations);
-      changes.shapes.push(...shapes);
-      ["x", "y"].forEach((side, at) => {
-        if (!frame[side].names || frame[side].ticks) return;
-        const ticks = namedTicks(frame[side], side, scales[at].range, scales[at]._length);
-        if (String(ticks.tickvals) === String(scales[at].tickvals)) return;
-        for (const name in ticks) changes[`${side}axis${frame.id}.${name}`] = ticks[name];
-      });
-    }
-    const text = JSON.stringify(changes);
-    if (text !== this.overlaid) Plotly.relayout(this.plot, changes);
+    const overlaid = this.overlay();
+    const text = JSON.stringify(overlaid);
+    const changes = text === this.overlaid ? {} : overlaid;
     this.overlaid = text;
+    for (const frame of this.frames) {
+      for (const { side, name, scale } of this.axesOf(frame)) {
+        if (!frame[side].names || frame[side].ticks) continue;
+        const ticks = namedTicks(frame[side], side, scale.range, scale._length);
+        if (String(ticks.tickvals) !== String(scale.tickvals)) for (const key in ticks) changes[`${name}.${key}`] = ticks[key];
+      }
+    }
+    if (Object.keys(changes).length) Plotly.relayout(this.plot, changes);
+  }
+
+  onZoom() {
+    for (const { name, scale } of this.frames.flatMap((frame) => this.axesOf(frame))) this.ranges[name] = [...scale.range];
+    this.drawOverlay();
   }
 
   reset() {
@@ -111,7 +123,7 @@ class Figure {
   listen() {
     const { plot } = this;
     plot.on("plotly_doubleclick", () => this.reset());
-    plot.on("plotly_relayout", (changes) => Object.keys(changes).some((key) => key.includes("range")) && this.drawOverlay());
+    plot.on("plotly_relayout", (changes) => Object.keys(changes).some((key) => key.includes("range")) && this.onZoom());
     plot.on("plotly_legendclick", ({ data, curveNumber }) => {
       if (data[curveNumber]?.meta !== undefined) toggleGroup(data[curveNumber].meta);
       return false;
@@ -157,11 +169,10 @@ class Figure {
     const changes = {};
     for (const frame of this.frames) {
       const target = wishes(frame.marks).find((label) => label.isSelected);
-      for (const side of ["x", "y"]) {
-        const scale = this.scale(side, frame);
+      for (const { side, name, scale } of this.axesOf(frame)) {
         const [low, high] = scale.range;
         const middle = target ? scale.c2r(held(frame[side], target[side])) : (low + high) / 2;
-        changes[`${side}axis${frame.id}.range`] = [-0.5, 0.5].map((half) => middle + half * factor * (high - low));
+        changes[`${name}.range`] = [-0.5, 0.5].map((half) => middle + half * factor * (high - low));
       }
     }
     Plotly.relayout(this.plot, changes);

@@ -61,7 +61,7 @@ function freeSpot([x, y], [across, down], room, taken, obstacles) {
 }
 
 /** `scales` are Plotly's two axes as drawn, which turn data into pixels. */
-function overlay(frame, scales, paper) {
+function overlayOf(frame, scales) {
   const refs = { xref: `x${frame.id}`, yref: `y${frame.id}` };
   const inside = (x, y) => [held(frame.x, x), held(frame.y, y)];
   const pixel = (x, y) => inside(x, y).map((value, side) => scales[side].c2p(value));
@@ -107,7 +107,7 @@ function overlay(frame, scales, paper) {
     if (!spot || (size < 8 && spot.cost > 30)) continue; // A small label is not worth a clutter.
     taken.push(spot.box);
     annotations.push({
-      ...refs, font, text: wrapped(text), borderpad: 0, bgcolor: spot.hidden > 3 || isSelected ? `${paper}cc` : undefined,
+      ...refs, font, text: wrapped(text), borderpad: 0, bgcolor: spot.hidden > 3 || isSelected ? `${themed(page.palette.paper)}cc` : undefined,
       x: scales[0].c2r(xanchor), y: scales[1].c2r(yanchor), ax: spot.offset[0], ay: spot.offset[1],
       arrowhead: 0, arrowwidth: 0.6, standoff: 3, arrowcolor: spot.gap > GAPS[1] ? themed(page.palette.muted) : "rgba(0,0,0,0)",
     });

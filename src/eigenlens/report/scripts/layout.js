@@ -36,7 +36,8 @@ function plotlyFigure(chart, width, item) {
   const [ink, paper] = [page.palette.ink, page.palette.paper].map(themed);
   const layout = {
     width, height, shapes: [], barmode: "overlay", hovermode: "closest",
-    margin: { l: 44, r: 12, t: 6, b: 28 },
+    margin: { l: 44, r: chart.about ? 24 : 12, t: 6, b: 28 },
+    uniformtext: { mode: "hide", minsize: 10 }, // Numbers on bars go when they would be too small to read.
     paper_bgcolor: paper, plot_bgcolor: paper,
     font: { family: FONT, size: 12, color: ink },
     hoverlabel: { bgcolor: ink, bordercolor: ink, align: "left", font: { family: FONT, size: 13, color: paper } },
@@ -55,13 +56,15 @@ function plotlyFigure(chart, width, item) {
     const [x, y] = [panel.x, axisFor(panel.y, item)];
     const type = isCrowded(panel) && hasWebGL(page) ? "scattergl" : "scatter";
     const at = { x, y, id, item, type, domain: down[row], right: across[column][1] };
+    // A map keeps its shape by shrinking its frame, since there is nothing beyond its edges.
+    const constrain = panel.marks.some((mark) => mark.kind === "Heat") ? "domain" : "range";
     const pixels = ([start, end], total) => (end - start) * total;
     layout[`xaxis${id}`] = {
-      ...plotlyAxis(x, "x", pixels(across[column], width - 80)), domain: across[column], anchor: `y${id}`,
+      ...plotlyAxis(x, "x", pixels(across[column], width - 80)), domain: across[column], anchor: `y${id}`, constrain,
       ...(chart.share_x && { matches: row ? `x${idOf(column)}` : undefined, showticklabels: row === down.length - 1 }),
     };
     layout[`yaxis${id}`] = {
-      ...plotlyAxis(y, "y", pixels(down[row], height - 60)), domain: down[row], anchor: `x${id}`,
+      ...plotlyAxis(y, "y", pixels(down[row], height - 60)), domain: down[row], anchor: `x${id}`, constrain,
       ...(chart.share_y && column && { matches: `y${idOf(index - column)}`, showticklabels: false, ticks: "" }),
       ...(panel.aspect && { scaleanchor: `x${id}`, scaleratio: panel.aspect }),
     };

@@ -68,8 +68,9 @@ class Table {
     }
     const [shown, passing, total] = [this.body.rows.length, this.rows.length, this.order.length];
     const parts = [passing < total ? `${passing.toLocaleString("en")} of ${counted(total, "row")}` : counted(total, "row")];
-    if (shown < passing) parts.push(`the first ${shown.toLocaleString("en")} shown; scroll for more`);
-    this.node.querySelector(".count").textContent = parts.join(", ");
+    if (shown < passing) parts.push(`the first ${shown.toLocaleString("en")} shown`);
+    if (this.box.scrollWidth > this.box.clientWidth + 16) parts.push("more columns to the right");
+    this.node.querySelector(".count").textContent = parts.join("; ");
   }
 
   /** At first names go from A, and numbers from the largest. */

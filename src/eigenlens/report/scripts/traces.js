@@ -120,10 +120,10 @@ function barTrace(mark, at) {
     marker: { color: themed(mark.colour), line: { width: 0 } },
     [mark.horizontal ? "error_x" : "error_y"]: errors,
     text: mark.form && !errors ? Array.from(lengths, (length) => formatted(length, mark.form)) : undefined,
-    textposition: mark.horizontal ? "outside" : "auto",
+    textposition: "outside",
     textangle: 0,
     textfont: { size: 11 },
-    constraintext: "inside",
+    constraintext: mark.horizontal ? "none" : "both",
     cliponaxis: false,
     ...placed({ ...mark, notes }, at, mark.horizontal ? [lengths, mark.at] : [mark.at, lengths], range(lengths.length)),
   };

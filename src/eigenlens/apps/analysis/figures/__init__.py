@@ -18,10 +18,10 @@ OF_PAIRS: dict[str, Callable[[Subject, Pair], Chart]] = {
     "scores": scores.chart,
     "biplot": variables.biplot,
     "correlations": variables.circle,
+    "loadings": loadings.chart,
 }
 OF_ALL_COMPONENTS: dict[str, Callable[[Subject], Chart]] = {
     "scree": scree.chart,
-    "loadings": loadings.chart,
     "outliers": outliers.chart,
     "rotated": loadings.rotated,
 }

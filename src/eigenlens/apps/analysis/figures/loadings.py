@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenlens.apps.analysis.figures.subject import Subject
+from eigenlens.apps.analysis.figures.subject import Pair, Subject
 from eigenlens.report.charts import (
     SIZE,
     WIDE,
@@ -26,14 +26,15 @@ _MOST_BARS = 30
 _CAPTION = "How much each variable counts in each component, and with which sign."
 
 
-def chart(subject: Subject) -> Chart:
-    study = subject.study
-    titles = [subject.title(each) for each in range(min(study.k, _MOST_PANELS))]
-    found, values = study.shown_intervals, study.loadings[:, :_MOST_PANELS]
-    ends = None if found is None else found.loadings[:, :_MOST_PANELS]
+def chart(subject: Subject, pair: Pair) -> Chart:
+    """Of the pair's components, where they were kept, and of the first."""
+    study, found = subject.study, subject.study.shown_intervals
+    wanted = dict.fromkeys(each for each in (*pair, *range(_MOST_PANELS)) if each < study.k)
+    shown = sorted(list(wanted)[:_MOST_PANELS])
+    ends = None if found is None else found.loadings[:, shown]
     note = "Unit eigenvectors" + (", with 95% bootstrap intervals." if found else ".")
-    drawn = _chart(subject, note, titles, values, ends)
-    cut = f" The first {_MOST_PANELS} of {study.k} components are shown." * (study.k > _MOST_PANELS)
+    drawn = _chart(subject, note, list(map(subject.title, shown)), study.loadings[:, shown], ends)
+    cut = f" Shown are {len(shown)} of {study.k} components." * (study.k > len(shown))
     return drawn._replace(title="Loadings", caption=_CAPTION + cut)
 
 

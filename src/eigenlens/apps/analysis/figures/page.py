@@ -40,7 +40,7 @@ def full_page(study: Study) -> Page:
     def section(heading: str, drawn: list[list[Chart]], *beside: str) -> Section:
         return Section(heading, (), drawn, [tables.pop(name) for name in beside if name in tables])
 
-    maps = [figure(name) for name in (*figures.OF_PAIRS, "loadings") if name in names]
+    maps = [figure(name) for name in figures.OF_PAIRS if name in names]
     sections = [
         section(_HEADINGS.get((study.has_rows, study.has_variables), "Rows and variables"), maps),
         section("How many components", [figure("scree")], "rules"),
@@ -133,7 +133,7 @@ def _missing(subject: Subject) -> Section:
 
 def _column_roles(study: Study) -> list[tuple[str, str]]:
     return [
-        ("Analysed", joined(study.variables, 30)),
+        ("Analysed", joined(study.variables if study.has_variables else study.row_names, 30)),
         *set_aside_terms(study.data.set_aside),
         *(("Note on reading", note) for note in study.data.notes),
     ]

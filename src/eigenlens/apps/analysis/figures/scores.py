@@ -8,6 +8,8 @@ import numpy as np
 from eigenlens.apps.analysis.figures.subject import Pair, Subject
 from eigenlens.report.charts import (
     CROWD,
+    SIZE,
+    WIDE,
     Area,
     Axis,
     Chart,
@@ -72,10 +74,12 @@ def chart(subject: Subject, pair: Pair) -> Chart:
         subject.axis(pair[side], padded(values, *(outline[side] for outline in first)))
         for side, values in enumerate((x, y))
     )
+    is_map = subject.study.matrix == "distance"  # Then it is true to scale, and stands alone.
     return Chart(
         "Scores",
         "Each point is a row. Rows that lie close together are alike.",
-        [Panel(across, up, marks, aspect=1 if subject.study.matrix == "distance" else None)],
+        [Panel(across, up, marks, aspect=1 if is_map else None)],
+        (WIDE, 6) if is_map else SIZE,
         note=f"Ellipses: {COVERAGE:.0%} of a normal distribution fitted to each group."
         * bool(first),
     )

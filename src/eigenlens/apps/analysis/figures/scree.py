@@ -14,8 +14,8 @@ def chart(subject: Subject) -> Chart:
     count = min(max(_USUAL_BARS, study.k + 4, advised + 4), _MOST_BARS)
     shares = 100 * study.spectrum.variance_ratios[:count].astype(float)
     numbers, totals = np.arange(1, len(shares) + 1), np.cumsum(shares)
-    form = ".1f" * (len(shares) <= _MOST_NUMBERED_BARS)
     found = study.shown_intervals
+    form = ".1f" * (found is None and len(shares) <= _MOST_NUMBERED_BARS)
     ends = None if found is None else 100 * found.shares[:count]
     kept = Bars(numbers[: study.k], shares[: study.k], BLUE, name="kept", form=form, intervals=ends)
     marks: list[Mark] = [kept]

@@ -32,7 +32,7 @@ class Subject:
         groupings = {
             each.name: Grouping(each.name, each.levels, each.codes) for each in data.categories
         }
-        left_out = None if data.trusted is None else ~data.trusted
+        left_out = None if data.screening is None else data.screening.left_out
         return Items(
             "row",
             Names.of(study.row_names),

@@ -36,6 +36,8 @@ def full_page(fit: ModeFit) -> Page:
         Section("Layers", figures=[[figures.OF_MODES["layers"](subject, groups[0])]]),
         Section("Strengths", figures=of_grid("energy"), tables=[_modes(fit)]),
     ]
+    if is_field:  # Its maps are the result.
+        sections[:2] = sections[1::-1]
     if "gaps" in names:
         sections.append(Section("Missing values", figures=of_grid("gaps")))
     if "anomalies" in names:

@@ -1,4 +1,4 @@
-"""Place profiles, as bars and as maps, and the curve of the place that a reader selects."""
+"""Place profiles, as bars and as maps."""
 
 import math
 
@@ -93,8 +93,8 @@ def maps(subject: ModesSubject, modes: list[int]) -> Chart:
         Panel(across, up, own, subject.title(mode), aspect)
         for mode, own in zip(modes, marks, strict=True)
     ]
-    columns = 3 if len(modes) % 3 == 0 else min(len(modes), 2)
     shape = (aspect or 1) * np.ptp(limits[1]) / np.ptp(limits[0])
+    columns = 3 if len(modes) % 3 == 0 and shape > 0.8 else min(len(modes), 2)
     height = float(np.clip(0.8 + 0.8 * shape * WIDE / columns, 2.4, 3.8))
     size = WIDE, height * -(-len(modes) // columns)
     return Chart("Map", caption, panels, size, widths=[1] * columns)

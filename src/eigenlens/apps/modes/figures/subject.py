@@ -25,7 +25,7 @@ class ModesSubject:
 
     @cached_property
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of times and of places, whose product is the fit in the data's units. Any mean is last."""
+        """Of times and of places: their product is the fit, in the data's units and with means."""
         fit = self.fit
         times, places = fit.time_profiles * fit.strengths, fit.place_profiles
         if fit.scale is not None:

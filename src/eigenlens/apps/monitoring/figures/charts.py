@@ -85,6 +85,8 @@ def control(check: Assessment, rows: Items, only: Statistic | None = None) -> Ch
         panels.append(_suspects(check, rows, across))
         heights.append(0.3 + 0.15 * min(len(suspect_counts(check)), _MOST_SUSPECTS + 1))
     caption = " ".join(f"{each.label}: {each.meaning}." for each in statistics)
+    if any(each.name == "mewma" for each in statistics):
+        caption += " It stands still at rows that are flagged on their own."
     return Chart(
         f"{only.label} chart" if only else "Control charts",
         f"{caption} Red marks rows past a limit.",

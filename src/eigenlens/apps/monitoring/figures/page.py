@@ -63,5 +63,8 @@ def _rows(check: Assessment, rows: Items) -> PageTable:
         *(Column(heading, values, ".3g") for heading, values in ratios.items()),
         Column("most to blame", Grouping("", check.suspect_names, suspects)),
     ]
-    meaning = "The flagged rows come first, in their order. A ratio above 1 is past the limit."
+    meaning = (
+        "The flagged rows come first, in their order. A ratio above 1 is past the limit. Within an "
+        "episode, a row between two close flags is flagged too."
+    )
     return PageTable("Rows", meaning, columns, rows, rank=check.flagged.astype(int))

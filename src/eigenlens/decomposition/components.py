@@ -85,7 +85,7 @@ class PrincipalComponents:
         if self.whiten:
             matrix = matrix / np.where(self.is_null, np.inf, deviations)
         # float32 sums err by a share of the largest score, which would swamp much smaller ones.
-        single = 1e-15 < deviations.item(0) < min(100 * deviations.item(-1), 1e15)
+        single = 1e-15 < deviations.item(0) < min(1000 * deviations.item(-1), 1e15)
         if single and self.scale is not None:
             single = self.scale.min() > 1e-15 and self.scale.max() < 1e15
         second = components if self.whiten == "zca" else None

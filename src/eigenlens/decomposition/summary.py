@@ -14,9 +14,10 @@ import numpy as np
 from eigenlens.core.blocks.adjustment import Adjustment
 from eigenlens.core.blocks.cells import BadCellError
 from eigenlens.core.blocks.kinds import Block
+from eigenlens.core.blocks.results import chan_merge
 from eigenlens.core.machine import memory
-from eigenlens.core.solvers.accuracy import Spectrum, Tolerance
-from eigenlens.core.solvers.operator import Operator, Weights
+from eigenlens.core.solvers.accuracy import Tolerance
+from eigenlens.core.solvers.operator import DataOperator, Weights
 from eigenlens.core.solvers.solve import solve
 from eigenlens.core.solvers.standardise import Centre, Scaling
 from eigenlens.core.solvers.truncation import Truncation
@@ -49,18 +50,13 @@ class Summary:
         rows, weight = self.rows + other.rows, self.weight + other.weight
         if not (self.weight and other.weight):
             return replace(self if self.weight else other, rows=rows, columns=self.columns)
-        ours, theirs = self.centre, other.centre
-        gap = (theirs.high - ours.high) + (theirs.low - ours.low)
-        between = gap * math.sqrt(self.weight * (other.weight / weight))
+        *centre, between = chan_merge((self.weight, *self.centre), (other.weight, *other.centre))
         factor = np.vstack([self.factor, other.factor, between])
         if len(factor) > _ROWS_PER_COLUMN * factor.shape[1]:
             factor = np.asarray(np.linalg.qr(factor, mode="r"))
-        heavy, step = (
-            (ours, other.weight) if self.weight >= other.weight else (theirs, -self.weight)
-        )
         return Summary(
             factor,
-            Centre.of(heavy.high, heavy.low + gap * (step / weight)),
+            Centre.of(*centre),
             rows,
             self.positive + other.positive,
             weight,
@@ -75,32 +71,20 @@ class Summary:
         ratio = weight / (self.weight or 1)
         return replace(self, factor=self.factor * math.sqrt(ratio), weight=weight)
 
-    def solve(
-        self, truncation: Truncation, scale: Scaling, divisor: float, tol: float | None
-    ) -> tuple[Operator, Spectrum, Tolerance]:
-        """The spectrum of the rows, with the errors of summarising them added to the solver's."""
-        weights = Weights(None, divisor, self.positive)
-        # The factor has no mean of its own to give a rule.
-        rule = scale if isinstance(scale, bool) else lambda _, std: scale(self.centre.high, std)
-        operator = Operator(MemorySource(self.factor), scale=rule, weights=weights)
-        tolerance = Tolerance.make(self.single, self.rows, self.factor.shape[1], tol)
-        spectrum = solve(
-            operator, truncation, tolerance._replace(value=tolerance.value - self.error)
-        )
-        errors = (
-            spectrum.errors + self.error * spectrum.values + tolerance.rounding * spectrum.values[0]
-        )
-        return (
-            operator,
-            spectrum._replace(errors=errors, solver=f"one-pass {spectrum.solver}"),
-            tolerance,
-        )
-
     def decompose(
         self, truncation: Truncation, scale: Scaling, divisor: float, tol: float | None
     ) -> Decomposition:
         """Of the rows, with the errors of summarising them added to the solver's."""
-        found = Decomposition(*self.solve(truncation, scale, divisor, tol))
+        weights = Weights(None, divisor, self.positive)
+        # The factor has no mean of its own to give a rule.
+        rule = scale if isinstance(scale, bool) else lambda _, std: scale(self.centre.high, std)
+        operator = DataOperator(MemorySource(self.factor), scale=rule, weights=weights)
+        tolerance = Tolerance.make(self.single, self.rows, self.factor.shape[1], tol)
+        left = tolerance._replace(value=tolerance.value - self.error)
+        spectrum = solve(operator, truncation, left)
+        values, solver = spectrum.values, f"one-pass {spectrum.solver}"
+        errors = spectrum.errors + self.error * values + tolerance.rounding * values[0]
+        found = Decomposition(operator, spectrum._replace(errors=errors, solver=solver), tolerance)
         found.columns = found.columns._replace(
             rows=self.rows, weight=self.weight, centre=self.centre
         )
@@ -120,11 +104,11 @@ def _factor(source: Source, weights: Weights) -> tuple[np.ndarray, Centre, float
     if source.rows <= max(_ROWS_PER_COLUMN * source.width, 256):
         if not source.in_memory:  # It is no larger than its summary would be.
             source = MemorySource(gathered(source))
-        operator = Operator(source, center=True, weights=weights)
+        operator = DataOperator(source, center=True, weights=weights)
         rows = operator.dense() / operator.columns.gain
         return rows.T if operator.transposed else rows, operator.columns.centre, 0.0
     # With its columns scaled, the batch is exact in whatever units are chosen in the end.
-    operator = Operator(source, center=True, scale=True, weights=weights)
+    operator = DataOperator(source, center=True, scale=True, weights=weights)
     tolerance = Tolerance.make(False, operator.long, operator.short, _BATCH_TOLERANCE)
     # The vectors are kept too, so no more slack is allowed them than the stated error has.
     tolerance = tolerance._replace(value=_BATCH_TOLERANCE, slack=tolerance.rounding)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.core.blocks.results import EPSILON
-from eigenlens.core.solvers.operator import Operator
+from eigenlens.core.solvers.operator import DataOperator
 from eigenlens.core.solvers.standardise import Standardisation
 from eigenlens.core.solvers.truncation import Truncation
 from eigenlens.core.sources.base import Source, is_single
@@ -61,7 +61,9 @@ def _score_norms(
     doubtful = 2 * model.accuracy.error + 16 * EPSILON > (1e-4 if single else 1e-9) * left
     if doubtful.any():
         centred = Affine(components[doubtful].T, centre=columns.centre, spread=columns.spread)
-        norms[doubtful] = Operator(open_source(apply(centred, source)), center=True).columns.norms
+        norms[doubtful] = DataOperator(
+            open_source(apply(centred, source)), center=True
+        ).columns.norms
     return norms
 
 
@@ -93,7 +95,7 @@ def fit(source: Source, count: int, wants_scores: bool) -> Fit:
         return _from_stream(source, count)
     require_rows(rows := source.estimated_rows, 1, "pass rows and columns of numbers")
     found = decompose(source, Truncation(min(count, rows)), wants_scores=wants_scores)
-    columns = Operator(source, center=True).columns
+    columns = DataOperator(source, center=True).columns
     model = _model(found, source, columns.norms, count)
     norms = _score_norms(model, source, columns, is_single(source.dtype))
     return _with_variances(model, norms, found)

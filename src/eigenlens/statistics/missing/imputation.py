@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from eigenlens.core.machine.devices import Array, like
 from eigenlens.decomposition.components import PrincipalComponents
 from eigenlens.statistics.missing.factor_model import EXACT_NOISE, Factors
 from eigenlens.statistics.missing.probabilistic import probabilistic_pca
+from eigenlens.wording import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +46,7 @@ class Gaps:
 
     def __repr__(self) -> str:
         empty = f", n_empty_rows={self.n_empty_rows}" * bool(self.n_empty_rows)
-        empty += f", empty_columns={self.empty_columns}" * bool(self.empty_columns)
+        empty += f", {counted(len(self.empty_columns), 'empty column')}" * bool(self.empty_columns)
         how = ", cross-validated" * self.cross_validated
         return f"Gaps({self.n_filled} imputed at rank {self.rank}{how}{empty})"
 
@@ -131,7 +131,3 @@ class Imputer:
         lost /= 1 if fitted.scale is None else fitted.scale
         lost = np.abs(fitted.basis) * lost
         return np.hypot(deviations, np.hypot.reduce(lost, axis=1))
-
-
-def missing_shares(model: Any) -> np.ndarray:
-    return model.imputer.missing_shares

@@ -54,10 +54,10 @@ def forced(solver, compiled=True):
     """
     attempts = Attempts()
 
-    def preferring(job, free_memory):
+    def preferring(job):
         first = None if solver in ("planned", "default") else _first_route(solver, job)
-        attempts.offered += first is not None and free_memory == float("inf")
-        return [first] * (first is not None) + plan.plan(job, free_memory)
+        attempts.offered += first is not None
+        return [first] * (first is not None) + list(plan.plan(job))
 
     names = {cross: name for name, cross in CROSSES.items()}
     with pytest.MonkeyPatch.context() as patch:

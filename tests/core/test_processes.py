@@ -90,7 +90,8 @@ def test_a_blas_limit_limits_the_workers():
 def test_the_plan_suits_the_shape_on_any_machine(cores):
     def first(long, short, count, stored=None, single=False, memory=1e12):
         storage = Storage(stored or long * short, 4 if single else 8, bool(stored), compiled=True)
-        return plan.plan(Job(long, short, count, storage, single=single, cores=cores), memory)[0]
+        routes = plan.plan(Job(long, short, count, storage, single=single, cores=cores))
+        return next(route for route in routes if route.memory <= memory)
 
     assert first(5_000_000, 20, 20).cross is Cross.EXACT
     assert first(2_000_000, 768, 64, single=True).cross is Cross.ROUNDED

@@ -111,9 +111,12 @@ def _groups(tasks: int, rows: int, side: int) -> int:
 
 def _single_rounding(gram: np.ndarray, squares: np.ndarray, rows: int) -> float:
     """Measured on the diagonal, whose sums grow fastest and are also known in float64."""
-    worst = (np.abs(gram.diagonal() - squares) / np.maximum(squares, 1e-300)).max()
-    # The worst of 48 or more errors is over two deviations, so this is about seven of them.
-    return 2.5 * float(worst) + 2.0**-24 * min(1, 32 / rows**0.5)
+    errors = (gram.diagonal() - squares) / np.maximum(squares, 1e-300)
+    worst, count = float(np.abs(errors).max()), len(errors)
+    # The worst of 48 or more errors is over two deviations, and entries off the diagonal err less.
+    # Errors that lean one way can add up in step, over all the columns.
+    bias = max(abs(float(errors.sum())) - 2 * worst * count**0.5, 0)
+    return 2 * worst + bias + 2.0**-24 * min(1, 32 / rows**0.5)
 
 
 def sums(block: Block, adjustment: Adjustment, cross: Cross, total_rows: int) -> Sums:

@@ -15,6 +15,7 @@ from eigenlens.core.machine.devices import host_dtype, to_host
 # Sums of squares in this range can be multiplied and divided without overflow or underflow.
 _SMALLEST, _LARGEST = 1e-140, 1e140
 _CHEAPLY_REDONE = 4096  # Cells. Checking the first row as a shift costs less than a sample.
+_FEW_ROWS = 256
 _WORST_CANCELLATION = 32  # Of a sum of squares, when the mean's part is taken out.
 
 
@@ -44,12 +45,14 @@ class Moments:
         return values if self.exponents is None else values * np.ldexp(1.0, -self.exponents)
 
 
-def _sample_mean(block: Block, dtype: np.dtype) -> np.ndarray:
+def _sample_mean(block: Block, dtype: np.dtype, cross: Cross) -> np.ndarray:
     """A shift near the mean, and exactly the value of a constant column."""
     rows = block.shape[0]
     if isinstance(block, np.ndarray) and block.size <= _CHEAPLY_REDONE:
         return block[0].astype(dtype)
     count = max(8, math.isqrt(rows) // 2)  # One outlier then moves it by at most two spreads.
+    if cross is Cross.EXACT:  # What the shift leaves of the means counts once for every column.
+        count = max(count, min(block.shape[1] // 4, rows // 16))
     # In a short block, rows far apart would touch as much memory as a whole pass.
     sample = take_rows(block, slice(0, rows, rows // count) if rows > 256 else slice(count))
     cells = np.ascontiguousarray(to_host(adjusted(sample, Adjustment(), dtype)))
@@ -104,7 +107,13 @@ def summarise(
     weight = float(np.sum(roots * roots) if center and roots is not None else rows)
     # A shift would fill a sparse column, so it gets one only if that proves necessary.
     sampled = center and not arithmetic.stays_sparse(block, cross)
-    shift = _sample_mean(block, dtype) if sampled else np.zeros(width, dtype)
+    # A row's squared distance from the mean is under the column's sum, which few rows keep small.
+    few = cross is Cross.NONE and rows <= _FEW_ROWS and isinstance(block, np.ndarray)
+    worst = max(_WORST_CANCELLATION, (rows + 1) * few)
+    if not sampled:
+        shift = np.zeros(width, dtype)
+    else:
+        shift = block[0].astype(dtype) if few else _sample_mean(block, dtype, cross)
     for attempts_left in (2, 1, 0):
         own, exponents = Adjustment(shift if center else None, *adjustment[1:]), None
         raw = arithmetic.sums(block, own, cross, compiled, total_rows)
@@ -121,7 +130,7 @@ def summarise(
         pull = raw.totals * weight**-0.5
         offset = raw.totals / weight if own.factor is None else raw.totals / weight / own.factor
         squares = raw.squares - squared(pull)
-        cancelled = raw.squares > _WORST_CANCELLATION * squares
+        cancelled = raw.squares > worst * squares
         if not (attempts_left and np.count_nonzero(cancelled)):
             break
         better = np.where(cancelled, _suited(shift + offset, block), shift)

@@ -166,27 +166,42 @@ def load_scalar(_: Any, array: Any, index: Any) -> Any:
     return array.dtype(array, types.intp), emit
 
 
-def _emit_place(builder: Any, array: Any, row: Any, column: Any, lanes: int) -> tuple[Any, Any]:
-    """A vector pointer to a matrix's cell, and the mask of the lanes that lie inside its row."""
+def _emit_place(
+    builder: Any, array: Any, row: Any, column: Any, lanes: int
+) -> tuple[Any, Any, Any]:
+    """A pointer to a matrix's cell, the cells left in its row, and whether they fill the lanes."""
     stride = builder.extract_value(array.strides, 0)
     first = builder.gep(
         cgutils.pointer_add(builder, array.data, builder.mul(row, stride)), [column]
     )
     left = builder.sub(builder.extract_value(array.shape, 1), column)
-    inside = builder.trunc(emit_least(builder, left, left.type(lanes)), INT32)
+    return first, left, builder.icmp_signed(">=", left, left.type(lanes))
+
+
+def _emit_mask(builder: Any, count: Any, lanes: int) -> Any:
     numbers = ir.Constant(ir.VectorType(INT32, lanes), list(range(lanes)))
-    mask = builder.icmp_signed("<", numbers, emit_splat(builder, inside, lanes))
-    return builder.bitcast(first, ir.VectorType(first.type.pointee, lanes).as_pointer()), mask
+    return builder.icmp_signed(
+        "<", numbers, emit_splat(builder, builder.trunc(count, INT32), lanes)
+    )
 
 
 def _emit_cells(
     context: Any, builder: Any, matrix: Any, array: Any, row: Any, column: Any, like: Vector
 ) -> Any:
-    pointer, mask = _emit_place(builder, array, row, column, like.lanes)
+    first, left, whole = _emit_place(builder, array, row, column, like.lanes)
     kind = ir.VectorType(context.get_data_type(matrix.dtype), like.lanes)
-    name = f"llvm.masked.load.{_suffix(kind)}.p0"
-    cells = emit_call(builder, name, kind, pointer, INT32(1), mask, ir.Constant(kind, None))
-    return emit_convert(context, builder, cells, matrix.dtype, like.dtype)
+    cells, zeros = cgutils.alloca_once(builder, kind), ir.Constant(kind, None)
+    with builder.if_else(whole, likely=True) as (inside, at_end):  # Masks are slow before AVX-512.
+        with inside:
+            builder.store(emit_load(builder, first, kind), cells)
+        with at_end:
+            name, mask = (
+                f"llvm.masked.load.{_suffix(kind)}.p0",
+                _emit_mask(builder, left, like.lanes),
+            )
+            pointer = builder.bitcast(first, kind.as_pointer())
+            builder.store(emit_call(builder, name, kind, pointer, INT32(1), mask, zeros), cells)
+    return emit_convert(context, builder, builder.load(cells), matrix.dtype, like.dtype)
 
 
 @intrinsic
@@ -195,10 +210,16 @@ def store_cells(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         array = context.make_array(matrix)(context, builder, values[0])
-        pointer, mask = _emit_place(builder, array, values[1], values[2], vector.lanes)
+        first, left, whole = _emit_place(builder, array, values[1], values[2], vector.lanes)
         cells = emit_convert(context, builder, values[3], vector.dtype, matrix.dtype)
-        name = f"llvm.masked.store.{_suffix(cells.type)}.p0"
-        emit_call(builder, name, ir.VoidType(), cells, pointer, INT32(1), mask)
+        with builder.if_else(whole, likely=True) as (inside, at_end):
+            with inside:
+                emit_store(builder, first, cells)
+            with at_end:
+                for lane in range(vector.lanes - 1):
+                    with builder.if_then(builder.icmp_signed(">", left, left.type(lane))):
+                        cell = builder.extract_element(cells, INT32(lane))
+                        builder.store(cell, builder.gep(first, [INT32(lane)]))
 
     return types.void(matrix, types.intp, types.intp, vector), emit
 

@@ -48,12 +48,13 @@ def gram_errors(
     magnitudes = np.abs(pairs.vectors)
     reach = _reach(gram.norms, magnitudes)
     bound = gram.rounding * np.maximum(reach, values) ** 2 + pairs.errors
-    # What centring took out is common to all rows, so its errors can add up in step.
-    common = np.sqrt(np.maximum(gram.norms**2 - gram.matrix.diagonal().real, 0))
-    bound += gram.rounding * np.einsum("i,ij->j", common, magnitudes) ** 2
+    if not gram.single:
+        # What centring took out is common to all rows, so its errors can add up in step.
+        common = np.sqrt(np.maximum(gram.norms**2 - gram.matrix.diagonal().real, 0))
+        bound += gram.rounding * np.einsum("i,ij->j", common, magnitudes) ** 2
     errors = tolerance.rounding * largest
     residuals = gram.rounding * reach * np.linalg.norm(gram.norms) + pairs.residuals
-    if gram.single:  # Its rounding is some seven deviations, and has no room to spare for crowding.
+    if gram.single:  # Its rounding is measured, and has no room to spare for close neighbours.
         steps = gram.rounding * reach**2 / (8 * values + gram.rounding**0.5 * reach)
         errors += 2 * np.sqrt(_crowding(values, steps, len(gram.matrix)))
         errors += _NARROWING * np.maximum(reach, values)

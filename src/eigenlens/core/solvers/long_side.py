@@ -21,7 +21,7 @@ from eigenlens.errors import AccuracyError
 
 _SLIGHT = 1e-3  # Overlaps that one Cholesky QR removes.
 _SAMPLED = 8  # Vectors. Overlaps grow as the values fall, so the last few show the worst.
-_MOST_UNCHECKED = 5e-13  # Of an overlap. Correcting many long vectors would double the whole cost.
+_MOST_UNCHECKED = 1e-12  # Of an overlap. Correcting many long vectors would double the whole cost.
 _BAND = 96  # Columns that are corrected at a time, so that a triangle costs half of a square.
 
 
@@ -57,15 +57,14 @@ def _overlaps(vectors: devices.Array, tolerance: Tolerance, compiled: bool) -> n
 
 
 def _seem_orthogonal(cells: devices.Array, tolerance: Tolerance, compiled: bool) -> bool:
-    """Whether the last vectors overlap with none, by a margin of a half for the others."""
+    """Whether the last vectors overlap with none, with a margin for the others."""
     count = cells.shape[1]
     if not isinstance(cells, np.ndarray) or count <= 4 * _SAMPLED or tolerance.single:
         return False
     loss = dense.adjoint_product(cells, cells[:, -_SAMPLED:], compiled)
     loss -= np.eye(count, _SAMPLED, _SAMPLED - count)
     return bool(
-        1.5 * np.abs(loss).max()
-        <= min(max(tolerance.floor / 2, tolerance.overlap), _MOST_UNCHECKED)
+        1.3 * np.abs(loss).max() <= min(max(tolerance.floor, tolerance.overlap), _MOST_UNCHECKED)
     )
 
 

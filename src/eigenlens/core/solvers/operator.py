@@ -103,8 +103,12 @@ class DataOperator:
             total_rows=self.long,
         )
         count = 8 if cross is Cross.NONE else source.width
+        work = self._pass(function, adjustment, source.width, count)
+        if cross is Cross.EXACT and self.wants_long_vectors and source.width > 200:
+            # Sums in two stages round half as much, which can spare the long vectors a correction.
+            work = work._replace(most_rows=24 * source.width)
         try:
-            return source.reduce(self._pass(function, adjustment, source.width, count), merge)
+            return source.reduce(work, merge)
         except BadCellError:
             if source is not self._given:  # Name the first bad cell by rows, and not by columns.
                 self._moments(self._given, Adjustment(), False, Cross.NONE)
@@ -112,7 +116,9 @@ class DataOperator:
 
     def _survey(self, cross: Cross) -> Moments:
         adjustment = Adjustment(row_factor=self._roots)
-        moments = self._moments(self.source, adjustment, self.center, cross)
+        is_plain = cross is Cross.NONE and self.center and self._roots is None
+        known = self.source.known_moments() if is_plain else None
+        moments = known or self._moments(self.source, adjustment, self.center, cross)
         if self._columns is None:
             self._columns = standardise(moments, self.scale, self.divisor(moments.rows))
         return moments

@@ -1,5 +1,6 @@
 """Choose the solvers to try, in order, from the shape alone. A pure function of its arguments."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ def _block_width(job: Job, single: bool) -> int:
     return width * (1 + count // 256 + 3 * (not storage.in_memory))
 
 
-def _iteration(job: Job, size: int, width: int, product: float) -> tuple[float, Schedule] | None:
+def iteration(job: Job, size: int, width: int, product: float) -> tuple[float, Schedule] | None:
     """The usual time of Lanczos with this product, and its schedule with the step as its budget."""
     count = job.wanted
     capacity = min(max(3 * count + 8 * width, 16 * width), size - count - width)
@@ -77,7 +78,7 @@ def matrix_schedule(job: Job, size: int, count: int) -> tuple[float, Schedule | 
     direct = costs.eigen_time(job, size, count)
     held = job._replace(wanted=count, storage=Storage(size * size, compiled=job.storage.compiled))
     width = _block_width(held, False)
-    found = _iteration(held, size, width, costs.product_time(held, width, False) / 2)
+    found = iteration(held, size, width, costs.product_time(held, width, False) / 2)
     if found is None or 1.5 * found[0] > direct:
         return direct, None
     return 1.5 * found[0], found[1]._replace(budget=direct / found[1].budget)
@@ -113,7 +114,7 @@ def gram_routes(job: Job) -> list[tuple[float, GramRoute]]:
 
 def krylov_route(job: Job, single: bool, rival_time: float) -> tuple[float, KrylovRoute] | None:
     width = _block_width(job, single)
-    found = _iteration(job, job.short, width, costs.product_time(job, width, single))
+    found = iteration(job, job.short, width, costs.product_time(job, width, single))
     if found is None:
         return None
     time, schedule = found
@@ -123,23 +124,19 @@ def krylov_route(job: Job, single: bool, rival_time: float) -> tuple[float, Kryl
     return costs.read_time(job) + time, route
 
 
-def plan(job: Job, free_memory: float) -> list[Route]:
-    """Routes that fit the memory, fastest first. Each later one takes over if the last fails."""
+@functools.lru_cache(64)
+def plan(job: Job) -> tuple[Route, ...]:
+    """The routes, fastest first. Each takes over if the last fails or does not fit in memory."""
     grams = gram_routes(job) if job.storage.has_rows else []
-    grams = [(time, route) for time, route in grams if route.memory <= free_memory]
     # A wide source that cannot be transposed would sum a matrix far larger than each of its parts.
     gram_time = grams[0][0] if grams and job.short <= job.long else math.inf
-    first: list[Route] = []
-    last: list[Route] = []
-    for single in (True, False) if job.single else (False,):
-        if (option := krylov_route(job, single, gram_time)) is None:
-            continue
-        time, route = option
-        if time < gram_time:
-            first.append(route)
-        elif not single:
-            last.append(route._replace(schedule=route.schedule._replace(budget=MOST_PASSES)))
-    if job.storage.in_memory:
-        last.insert(0, direct_route(job.long, job.short, job.complex))
-    routes = [*first, *(route for _, route in grams), *last]
-    return [route for route in routes if route.memory <= free_memory]
+    options = (
+        krylov_route(job, single, gram_time) for single in dict.fromkeys([job.single, False])
+    )
+    routes: list[Route] = [each[1] for each in options if each and each[0] < gram_time]
+    routes += [route for _, route in grams]
+    if job.storage.in_memory and job.storage.has_rows:
+        routes.append(direct_route(job.long, job.short, job.complex))
+    if gram_time < math.inf and (patient := krylov_route(job, False, math.inf)):
+        routes.append(patient[1])
+    return tuple(routes)

@@ -1,6 +1,6 @@
 """Follow the plan: each solver keeps the promise or hands over to the next."""
 
-import math
+from collections.abc import Iterator
 
 from eigenlens.core import kernels
 from eigenlens.core.machine import memory, threads
@@ -22,18 +22,19 @@ def describe(operator: Operator, count: int, tolerance: Tolerance) -> Job:
     return Job(*shape, storage, is_complex, tolerance.single, threads.cores(), registers)
 
 
-def _routes(job: Job) -> list[Route]:
-    routes = plan(job, math.inf)
-    if max(route.memory for route in routes) <= memory.ALWAYS_FITS:
-        return routes
-    free = memory.available()
-    if fitting := plan(job, free):
-        return fitting
-    raise TooLargeError(
-        f"{job.wanted:,} components of this matrix need about "
-        f"{min(route.memory for route in routes) / 1e9:,.1f} GB of memory "
-        f"and {free / 1e9:,.1f} GB is free; ask for fewer with k"
-    )
+def _routes(job: Job) -> Iterator[Route]:
+    """Those that fit. Asking the system takes time, so each is asked about only when it is next."""
+    routes = plan(job)
+    fitting = (route for route in routes if memory.fits(route.memory))
+    if (first := next(fitting, None)) is None:
+        raise TooLargeError(
+            f"{job.wanted:,} components of this matrix need about "
+            f"{min(route.memory for route in routes) / 1e9:,.1f} GB of memory "
+            f"and {memory.available() / 1e9:,.1f} GB is free; ask for fewer with ",
+            Parameter("k"),
+        )
+    yield first
+    yield from fitting
 
 
 def _attempt(

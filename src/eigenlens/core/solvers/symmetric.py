@@ -49,10 +49,20 @@ def eigenpairs(gram: np.ndarray, compiled: bool, count: int | None = None) -> Ei
 
 def with_residuals(gram: np.ndarray, pairs: Eigenpairs, first: int, compiled: bool) -> Eigenpairs:
     """With measured errors from pair `first` on. They are mostly far under the backward error."""
-    vectors, errors = pairs.vectors[:, first:], np.zeros(len(pairs.values)) + pairs.residuals
-    defects = dense.product(gram, vectors, compiled) - vectors * pairs.values[first:] ** 2
-    errors[first:] = np.minimum(errors[first:], np.sqrt(squared(defects).sum(axis=0)))
-    return pairs._replace(errors=np.minimum(errors, pairs.errors), residuals=errors)
+    vectors, squares = pairs.vectors[:, first:], pairs.values**2
+    errors, residuals = (np.zeros(len(squares)) + each for each in (pairs.errors, pairs.residuals))
+    defects = dense.product(gram, vectors, compiled) - vectors * squares[first:]
+    residuals[first:] = norms = np.minimum(residuals[first:], np.sqrt(squared(defects).sum(axis=0)))
+    # By the Kato-Temple bound on the Rayleigh quotient. The last value's lower gap may be unknown.
+    gaps = -np.diff(
+        squares, prepend=np.inf, append=-np.inf if len(squares) == len(gram) else squares[-1]
+    )
+    gaps = np.maximum(np.minimum(gaps[:-1], gaps[1:])[first:] - 2 * errors.max(), 1e-300)
+    quotients = np.abs(np.einsum("ij,ij->j", vectors.conj(), defects))
+    errors[first:] = np.minimum(
+        errors[first:], quotients + norms * norms / np.maximum(gaps, norms + 1e-300)
+    )
+    return pairs._replace(errors=errors, residuals=residuals)
 
 
 def diagonal_eigenpairs(gram: np.ndarray) -> Eigenpairs:

@@ -12,6 +12,7 @@ import numpy as np
 from eigenlens.core import kernels
 from eigenlens.core.blocks.adjustment import Adjustment
 from eigenlens.core.blocks.kinds import storage_epsilon
+from eigenlens.core.blocks.moments import Moments
 from eigenlens.core.machine.devices import DeviceArray
 from eigenlens.core.sources.row_pass import RowPass, taken
 
@@ -52,6 +53,7 @@ class Source(ABC):
     columns: tuple[str, ...] | None = None
     paths: tuple[Path, ...] = ()  # The files that it reads, which no result may replace.
     notes: Sequence[str] = ()  # What was skipped or set aside in reading it.
+    n_imputed = 0  # Missing values that the source itself imputed.
     sparse = False
     in_memory = False
     replayable = True
@@ -115,6 +117,10 @@ class Source(ABC):
         numbers = numbers[numbers < self.rows]  # Asking also makes Dask number its rows.
         work = Pass(partial(taken, numbers=numbers), Adjustment(shift), "sampling")
         return np.concatenate(self.reduce(work, operator.iadd))
+
+    def known_moments(self) -> Moments | None:
+        """The columns' centred moments, where they are known without a pass."""
+        return None
 
     def replayed(self) -> "Source | None":
         """The same rows in a source that can be read again, if there is one."""

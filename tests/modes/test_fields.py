@@ -59,6 +59,22 @@ def test_a_bare_array_has_its_times_first(sst):
         el.modes(sst.to_numpy(), coslat=True)
 
 
+def test_a_matrix_under_dask_is_a_field_of_one_dimension(sst):
+    md = el.modes(sst.fillna(-999).chunk(time=25).data.reshape(60, -1), 3, center=True, na=-999)
+    np.testing.assert_allclose(md.strengths, exact(sst)[1][:3])
+    assert (md.place_profiles.shape, md.filled.numblocks) == ((48, 3), (3, 1))
+
+
+@pytest.mark.parametrize("k", [3, "auto"])
+def test_a_large_float32_field_is_read_a_chunk_at_a_time(sst, k, monkeypatch):
+    monkeypatch.setattr("eigenlens.tables.field_chunks._MOST_TRANSPOSED", 0)
+    single = sst[:20].astype(np.float32)
+    md, (U, s, Vh) = el.modes(single.chunk(time=7), k, center=True), exact(single.astype(float))
+    np.testing.assert_allclose(md.strengths, s[:3], rtol=1e-5)
+    anomalies = (md.reconstruct() - md.mean).to_numpy()[:, ~LAND]
+    np.testing.assert_allclose(anomalies, U[:, :3] * s[:3] @ Vh[:3], atol=1e-3)
+
+
 def test_clouds_are_imputed_and_land_is_not(sst):
     clouds = scattered(2, sst.shape, 0.1)
     md = el.modes(sst.where(~clouds).chunk(time=30), 3, center=True)

@@ -145,3 +145,9 @@ def test_a_sample_of_a_long_grid_fills_as_well_as_all_of_it(monkeypatch):
     matrix = low_rank(0, 6000, 60, [9000])[0] + drifting(1, (6000, 60), 0)
     hidden = scattered(2, matrix.shape, 0.05)
     assert rmse(filled(matrix, hidden), matrix, hidden) < 1.03
+
+
+def test_ratings_stay_on_their_scale():
+    ratings = np.clip(np.round(3 + low_rank(0, 200, 20, [150])[0]), 1, 5)
+    imputed = filled(ratings, scattered(1, ratings.shape, 0.2))
+    assert (imputed.min(), imputed.max()) == (1, 5)

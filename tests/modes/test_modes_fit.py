@@ -125,6 +125,7 @@ def test_scale_undoes_the_units_that_swamp_the_rest():
     matrix = counts(0, traffic(0, days=7)).to_numpy()[:, 15:]
     units = matrix * [1, 1e4, 1, 1, 1]
     assert "1 alone holds" in str(el.modes(units))
+    assert "2 alone holds" in str(el.modes(matrix / matrix.mean(axis=0) + [0, 0, 1013, 0, 0]))
     md = el.modes(units, 5, center=True, scale=True)
     assert "alone holds" not in str(md) + str(el.modes(matrix / matrix.mean(axis=0)))
     correlations = np.linalg.eigvalsh(np.corrcoef(matrix.T))[::-1]

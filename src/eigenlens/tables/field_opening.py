@@ -16,16 +16,15 @@ from eigenlens.core.sources.base import Source
 from eigenlens.errors import InputError
 from eigenlens.io.batches import BATCH_BYTES, Batch, row_slices
 from eigenlens.io.damage import reading
+from eigenlens.tables.field_flattening import flattened, variable
 from eigenlens.tables.field_sources import FieldCells
 from eigenlens.tables.fields import (
     EXTRA,
     Field,
-    flattened,
     is_field,
     is_labelled,
     is_lazy,
     require_xarray,
-    variable,
 )
 from eigenlens.tables.matrix_shard import MatrixShard
 from eigenlens.tables.missing_codes import masked

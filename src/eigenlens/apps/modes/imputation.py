@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.apps.modes.grid import Timeline
+from eigenlens.apps.modes.intake.absence import LONGEST_SCALE
 from eigenlens.apps.modes.smoothing import refined
 from eigenlens.core.machine import threads
 from eigenlens.core.machine.pieces import in_pieces
@@ -53,7 +54,7 @@ def _imputed(values: np.ndarray, timeline: Timeline) -> Imputation:
     most = max(min(values.shape) // 2, _ALWAYS_TRIED)  # More factors cannot be told from noise.
     surveys = in_pieces(lambda rows: _survey(values[rows]), values)
     lows, highs, counts, fewest = map(np.array, zip(*surveys, strict=True))
-    low, high = _limits(np.fmin.reduce(lows), np.fmax.reduce(highs), counts.sum(axis=0))
+    low, high = _limits(np.fmin.reduce(lows), np.fmax.reduce(highs), counts.sum(axis=0), values)
     factors = fit_factors(_enough(values, counts.sum(axis=0).min()), most=most)
     ample = fewest.min() >= _AMPLE * max(factors.rank, 1)
     if not ample or _is_autocorrelated(values, timeline, factors):
@@ -84,8 +85,12 @@ def _survey(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
     return np.fmin.reduce(rows), np.fmax.reduce(rows), by_place.astype(int), int(by_time.min())
 
 
-def _limits(low: np.ndarray, high: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]:
+def _limits(
+    low: np.ndarray, high: np.ndarray, counts: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """The bounds of each place's estimates: a little past its readings, more if they are few."""
+    if high.max() - low.min() <= LONGEST_SCALE and not (np.floor(values) < values).any():
+        return np.full_like(low, low.min()), np.full_like(high, high.max())  # Ratings.
     margin = (high - low) * np.minimum(_OVERSHOOT + 25 / counts, 1)
     margin = np.minimum(margin, _OVERSHOOT * (high.max() - low.min()))
     like_counts = low.min() >= -_GLITCH * high.max()

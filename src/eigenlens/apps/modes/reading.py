@@ -52,6 +52,9 @@ def read_grid(
     if hasattr(data, "iloc") and data.ndim == 1:
         data = data.to_frame("value" if data.name is None else data.name)
     dataset = read(data, **reading)
+    if dataset.is_array and dataset.n_rows is None and hasattr(data, "chunks"):
+        # A matrix under Dask or on disk is a field of one dimension.
+        dataset = replace(dataset, shards=[FieldShard(data, None, dataset.codes or ())])
     named = {"time": time, "place": place, "value": value, "coordinates": coordinates}
     given = ColumnParts._make([*(list(as_names(*each)) for each in named.items()), None])
     if not dataset.is_array:

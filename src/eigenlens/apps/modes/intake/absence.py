@@ -11,7 +11,7 @@ from eigenlens.wording import counted
 
 MEANINGS = ("gap", "zero")
 _MANY_ONES = 20  # Counts that are 1 so often would sometimes be 0.
-_LONGEST_SCALE = 10  # Up to here, whole numbers from 1 may as well be ratings.
+LONGEST_SCALE = 10  # Up to here, whole numbers from 1 may as well be ratings.
 _GLANCED_CELLS = 1 << 18
 
 
@@ -42,7 +42,7 @@ def _lacks_zeros(grid: Grid) -> bool:
     is_common = ones >= min(2 / some.max(), 0.9) * len(some)
     if (some % 1).any() or not (is_common or _ones_border_absences(grid.values)):
         return False
-    if some.max() <= _LONGEST_SCALE:
+    if some.max() <= LONGEST_SCALE:
         raise InputError(
             f"{grid.title} has small whole numbers and never 0; pass ",
             Parameter("absent", "zero"),

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from eigenlens.core.machine import memory
 from eigenlens.core.machine.pieces import in_pieces
@@ -75,20 +76,12 @@ def count(cells: np.ndarray) -> int:
 def _merge(
     grid: np.ndarray, cells: np.ndarray, values: np.ndarray, how: str, times: np.ndarray | None
 ) -> None:
-    if how in ("min", "max"):
-        (np.minimum if how == "min" else np.maximum).at(grid, cells, values)
+    if how in ("mean", "sum"):  # The usual ones, several times as quickly as by grouping.
+        counts = np.bincount(cells)
+        shared = np.flatnonzero(counts > 1)
+        grid[shared] = np.bincount(cells, values)[shared] / (counts[shared] if how == "mean" else 1)
         return
-    counts = np.bincount(cells)
-    shared = np.flatnonzero(counts > 1)
-    sizes = counts[shared]
-    if how in ("mean", "sum"):
-        grid[shared] = np.bincount(cells, values)[shared] / (sizes if how == "mean" else 1)
-        return
-    chosen = np.flatnonzero(counts[cells] > 1)
-    order = np.lexsort(((values if times is None else times)[chosen], cells[chosen]))
-    ordered, last = values[chosen[order]], np.cumsum(sizes) - 1
-    first = last - sizes + 1
-    if how == "median":
-        grid[shared] = ordered[first + sizes // 2] / 2 + ordered[last - sizes // 2] / 2
-    else:
-        grid[shared] = ordered[first if how == "first" else last]
+    order = slice(None) if times is None else np.argsort(times, kind="stable")
+    readings = pl.DataFrame({"cell": cells[order], "value": values[order]})
+    merged = readings.group_by("cell").agg(getattr(pl.col("value"), how)())
+    grid[merged["cell"].to_numpy()] = merged["value"].to_numpy()

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from benchmarks import duels, suites, sweep
+from benchmarks import duels, everyday, suites, sweep
 from benchmarks.chart import draw_chart
 from benchmarks.contenders import NAMES, OURS
 from benchmarks.datasets import Unavailable
@@ -16,21 +16,27 @@ from benchmarks.tables import markdown
 from benchmarks.workloads import WORKLOADS
 
 SUITES = {
-    "workloads": "the named workloads against their targets (the default)",
+    "everyday": "the sizes that most users have, with their geometric mean (the default)",
+    "workloads": "the large workloads against their targets",
     "sweep": "about 100 shapes, types and layouts, ending with those that we lose",
     "duels": "the other functions and commands, beside what a user would otherwise run",
     "scaling": "time and memory at n and 10n rows",
     "startup": "whole scripts against scikit-learn's, and the first run's compile time",
     "gpu": "tensors on a CUDA device, beside PyTorch's own routines",
+    "planner": "fit the planner's rates, or with --regret judge its choices",
     "render": "the table or chart of a saved run",
 }
 
 
 def main(arguments: Sequence[str]) -> None:
     if not arguments or arguments[0] not in (*SUITES, "-h", "--help"):
-        arguments = ["workloads", *arguments]
+        arguments = ["everyday", *arguments]
     parser = _parser()
     options = parser.parse_args(arguments)
+    if options.suite == "planner":
+        from benchmarks import planner
+
+        return planner.judge_plans(options.seed) if options.regret else planner.fit_rates()
     try:
         report = Report.load(options.saved) if options.suite == "render" else _run(options)
         if options.markdown:
@@ -46,7 +52,7 @@ def main(arguments: Sequence[str]) -> None:
 def _run(options: argparse.Namespace) -> Report:
     report = Report(Machine.measure(), [])
     print(f"{report.machine.describe()}\n", flush=True)
-    rules = sweep.RULES if options.suite == "sweep" else Rules()
+    rules = {"sweep": sweep.RULES, "everyday": everyday.RULES}.get(options.suite, Rules())
     with Race(report.machine, rules, options.only) as race:
         for comparison in _comparisons(race, options):
             report.comparisons.append(comparison)
@@ -57,6 +63,8 @@ def _run(options: argparse.Namespace) -> Report:
 
 def _comparisons(race: Race, options: argparse.Namespace) -> Iterator[Comparison]:
     match options.suite:
+        case "everyday":
+            return everyday.run_everyday(race, options.match)
         case "sweep":
             return sweep.run_sweep(race, options.seed, options.match)
         case "duels":
@@ -79,8 +87,15 @@ def _parser() -> argparse.ArgumentParser:
     )
     subparsers = parser.add_subparsers(dest="suite")
     commands = {name: subparsers.add_parser(name, help=text) for name, text in SUITES.items()}
-    default_contenders = {"sweep": sweep.CONTENDERS, "scaling": {OURS}}
+    default_contenders = {
+        "sweep": sweep.CONTENDERS,
+        "everyday": everyday.CONTENDERS,
+        "scaling": {OURS},
+    }
     for name, command in commands.items():
+        if name == "planner":
+            command.add_argument("--regret", action="store_true", help="time every route")
+            continue
         command.add_argument("--markdown", action="store_true", help="print a Markdown table")
         command.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios")
         if name == "render":
@@ -102,9 +117,10 @@ def _parser() -> argparse.ArgumentParser:
             metavar="WORKLOAD",
             help=", ".join(choices),
         )
-    for name in ("sweep", "duels"):
+    for name in ("everyday", "sweep", "duels"):
         commands[name].add_argument("--match", default="", help="only labels that hold this text")
-    commands["sweep"].add_argument("--seed", type=int, default=0, help="draw other cells")
+    for name in ("sweep", "planner"):
+        commands[name].add_argument("--seed", type=int, default=0, help="draw other cells")
     commands["gpu"].add_argument("--device", default="cuda", help="cuda, cuda:N or cpu")
     return parser
 

@@ -8,7 +8,7 @@ from typing import Any
 from benchmarks import calls, costs, scripts
 from benchmarks.job import Job
 
-OURS = "eigenlens"
+OURS, ESTIMATOR = "eigenlens", "eigenlens-estimator"
 SKLEARN = "sklearn.decomposition"
 INTELEX = "sklearnex.decomposition"
 DASK_ML = "dask_ml.decomposition"
@@ -101,7 +101,7 @@ CONTENDERS = [
     Contender(OURS, OURS, calls.eigenlens_function, _in_process),
     Contender(OURS, OURS, scripts.eigenlens_command, _held_in("csv")),
     _script(OURS, OURS, scripts.EIGENLENS_SCRIPT, "npy"),
-    Contender("eigenlens-estimator", OURS, calls.eigenlens_estimator, _real_pca),
+    Contender(ESTIMATOR, OURS, calls.eigenlens_estimator, _real_pca),
     _estimator("sklearn", SKLEARN, "auto", _real_pca),
     _estimator(
         "sklearn-covariance", SKLEARN, "covariance_eigh", _real_pca, costs.covariance_kept_sparse

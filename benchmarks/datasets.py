@@ -25,6 +25,10 @@ def row_blocks(rows: int, columns: int) -> list[slice]:
 
 
 def embeddings() -> np.ndarray:
+    return language_model("embeddings.word_embeddings")
+
+
+def language_model(layer: str) -> np.ndarray:
     _require_modules("huggingface_hub", "safetensors")
     from huggingface_hub import hf_hub_download
     from safetensors import safe_open
@@ -34,7 +38,7 @@ def embeddings() -> np.ndarray:
     except OSError as error:
         raise Unavailable("FacebookAI/xlm-roberta-base could not be downloaded") from error
     with safe_open(path, "np") as weights:
-        return weights.get_tensor("roberta.embeddings.word_embeddings.weight")
+        return weights.get_tensor(f"roberta.{layer}.weight")
 
 
 def fashion_images() -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from benchmarks.contenders import OURS
+from benchmarks.contenders import ESTIMATOR, OURS
 from benchmarks.machine import Floor, Machine
 from benchmarks.truth import ACCURATE
 
@@ -57,6 +57,14 @@ class Comparison:
         if self.best_peer is None or not self.ours.is_accurate:
             return None
         return self.best_peer.seconds / self.ours.seconds
+
+    @property
+    def estimator_ratio(self) -> float | None:
+        """The same through `el.PCA`, where that ran too."""
+        found = next((r for r in self.results if r.contender == ESTIMATOR), None)
+        if self.best_peer is None or found is None or not found.is_accurate:
+            return None
+        return self.best_peer.seconds / found.seconds
 
     @property
     def share_of_floor(self) -> float | None:

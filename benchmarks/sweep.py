@@ -13,14 +13,15 @@ from benchmarks.datasets import Matrix, planted, word_counts
 from benchmarks.job import Task
 from benchmarks.race import Race, Rules
 from benchmarks.results import Comparison
-from benchmarks.tables import one_line
+from benchmarks.tables import duration, one_line, overall
 
 T = TypeVar("T")
 
 RULES = Rules(budget_seconds=0.08, grace_seconds=2, fresh_processes=False, time_losers=False)
 # These only repeat another contender, or sample the rows.
-CONTENDERS = NAMES - {"eigenlens-estimator", "sklearn", "intelex", "faiss"}
+CONTENDERS = NAMES - {"intelex", "faiss"}
 LABEL_WIDTH = 64
+LEAST_PEER_SECONDS = 2e-3  # Under this, the aim is only to beat scikit-learn.
 
 DECAYS = {"flat": 0.0, "slow": 0.7, "fast": 2.0}
 MOST_ENTRIES = 30_000_000
@@ -102,13 +103,16 @@ def run_sweep(race: Race, seed: int, match: str) -> Iterator[Comparison]:
     if not cells:
         raise ValueError(f"no cell of seed {seed} has {match!r} in its label")
     print(f"{'cell':<{LABEL_WIDTH}} {'ours':>9}  {'fastest accurate peer':<28} {'ratio':>7}")
-    lost = []
+    lost, long_enough = [], []
     for cell in cells:
         comparison = cell.compare(race)
         print(one_line(comparison, LABEL_WIDTH), flush=True)
+        if comparison.best_peer and comparison.best_peer.seconds >= LEAST_PEER_SECONDS:
+            long_enough.append(comparison)
         if is_lost(comparison):
             lost.append(comparison)
         yield comparison
+    print(f"\nWhere the peer takes {duration(LEAST_PEER_SECONDS)} or more:\n{overall(long_enough)}")
     print(f"\nSlower, failed or outside the promise in {len(lost)} of {len(cells)} cells")
     for comparison in sorted(lost, key=lambda comparison: comparison.ratio or 0):
         print(one_line(comparison, LABEL_WIDTH))

@@ -1,11 +1,14 @@
 """Results as text for the terminal, and as Markdown for the docs."""
 
+from collections.abc import Sequence
+from statistics import geometric_mean
+
 from benchmarks.results import Comparison, Report, Result
 
 ABSENT = "-"
 MARKDOWN_COLUMNS = (
     "workload | input | time | error | memory | peer | its time | its error"
-    " | ratio | target | share of the floor"
+    " | ratio | through `el.PCA` | target | share of the floor"
 )
 
 
@@ -60,8 +63,22 @@ def one_line(comparison: Comparison, name_width: int) -> str:
     remark = "PROMISE BROKEN" if ours.keeps_promise is False else ours.note or ours.solver or ""
     return (
         f"{comparison.name:<{name_width}} {duration(ours.seconds):>9}  {against} "
-        f"{times(comparison.ratio):>7}{_goal(comparison)}  {remark}"
+        f"{times(comparison.ratio):>7}{times(comparison.estimator_ratio):>8}"
+        f"{_goal(comparison)}  {remark}"
     ).rstrip()
+
+
+def overall(comparisons: Sequence[Comparison]) -> str:
+    """The geometric mean of the ratios, and how many are under 1, for each interface."""
+    lines = []
+    for name, kind in (("function", "ratio"), ("estimator", "estimator_ratio")):
+        if ratios := [ratio for each in comparisons if (ratio := getattr(each, kind))]:
+            behind = sum(ratio < 1 for ratio in ratios)
+            lines.append(
+                f"Through the {name}: {times(geometric_mean(ratios))} over {len(ratios)} jobs, "
+                f"from {times(min(ratios))} to {times(max(ratios))}; behind in {behind}"
+            )
+    return "\n".join(lines)
 
 
 def markdown(report: Report) -> str:
@@ -87,6 +104,7 @@ def _markdown_cells(comparison: Comparison) -> list[str]:
         duration(peer.seconds),
         _error(peer),
         f"**{times(comparison.ratio)}**" if comparison.ratio else ABSENT,
+        times(comparison.estimator_ratio),
         f"{comparison.target:g}x" if comparison.target else ABSENT,
         _share(comparison),
     ]

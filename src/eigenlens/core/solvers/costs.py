@@ -10,15 +10,15 @@ from eigenlens.core.solvers.protocol import Storage
 class Rates(NamedTuple):
     """Seconds on one core with 32-byte registers, as `python -m benchmarks planner` fits them."""
 
-    call: float = 6e-5  # The Python around a pass.
-    read: float = 8e-11  # A byte.
-    pack: float = 6e-10  # A cell, for a Gram matrix.
-    multiply_add: float = 4.5e-11  # In float64.
-    sparse_cell: float = 2.5e-9  # Times a cache line of vectors, there and back.
-    sparse_pair: float = 1.5e-9
-    reduction: float = 6e-11  # The cube of the order.
-    tridiagonal: float = 8e-8  # The order times the pairs.
-    basis: float = 1.5e-10  # An entry of the basis against one vector.
+    call: float = 7.7e-5  # The Python around a pass.
+    read: float = 5.8e-11  # A byte.
+    pack: float = 7.7e-10  # A cell, for a Gram matrix.
+    multiply_add: float = 6.5e-11  # In float64.
+    sparse_cell: float = 2.7e-9  # Times a cache line of vectors, there and back.
+    sparse_pair: float = 9.3e-10
+    reduction: float = 8.9e-11  # The cube of the order.
+    tridiagonal: float = 1.2e-7  # The order times the pairs.
+    basis: float = 1.8e-10  # An entry of the basis against one vector.
 
 
 class Job(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.core.blocks import arithmetic, dense
 from eigenlens.core.blocks.adjustment import Adjustment
 from eigenlens.core.blocks.kinds import Block
-from eigenlens.core.blocks.results import Cross, hermitian
+from eigenlens.core.blocks.results import EPSILON, Cross, hermitian
 from eigenlens.core.machine import devices
 from eigenlens.core.solvers import orthogonal, passes, symmetric
 from eigenlens.core.solvers.accuracy import Spectrum, Tolerance
@@ -21,7 +21,9 @@ from eigenlens.errors import AccuracyError
 
 _SLIGHT = 1e-3  # Overlaps that one Cholesky QR removes.
 _SAMPLED = 8  # Vectors. Overlaps grow as the values fall, so the last few show the worst.
-_MOST_UNCHECKED = 1e-12  # Of an overlap. Correcting many long vectors would double the whole cost.
+_MOST_UNCHECKED = (
+    1.5e-12  # Of an overlap. Correcting many long vectors would double the whole cost.
+)
 _BAND = 96  # Columns that are corrected at a time, so that a triangle costs half of a square.
 
 
@@ -63,9 +65,9 @@ def _seem_orthogonal(cells: devices.Array, tolerance: Tolerance, compiled: bool)
         return False
     loss = dense.adjoint_product(cells, cells[:, -_SAMPLED:], compiled)
     loss -= np.eye(count, _SAMPLED, _SAMPLED - count)
-    return bool(
-        1.3 * np.abs(loss).max() <= min(max(tolerance.floor, tolerance.overlap), _MOST_UNCHECKED)
-    )
+    # An eighth of what rounding can do to one inner product of this length.
+    allowed = min(max(len(cells) * EPSILON / 8, tolerance.overlap), _MOST_UNCHECKED)
+    return bool(1.3 * np.abs(loss).max() <= allowed)
 
 
 def _first_overlapping(overlaps: np.ndarray, tolerance: Tolerance) -> tuple[int, float]:

@@ -103,12 +103,8 @@ class DataOperator:
             total_rows=self.long,
         )
         count = 8 if cross is Cross.NONE else source.width
-        work = self._pass(function, adjustment, source.width, count)
-        if cross is Cross.EXACT and self.wants_long_vectors and source.width > 200:
-            # Sums in two stages round half as much, which can spare the long vectors a correction.
-            work = work._replace(most_rows=24 * source.width)
         try:
-            return source.reduce(work, merge)
+            return source.reduce(self._pass(function, adjustment, source.width, count), merge)
         except BadCellError:
             if source is not self._given:  # Name the first bad cell by rows, and not by columns.
                 self._moments(self._given, Adjustment(), False, Cross.NONE)

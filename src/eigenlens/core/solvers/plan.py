@@ -69,7 +69,7 @@ def iteration(job: Job, size: int, width: int, product: float) -> tuple[float, S
     stride = min(max(round(check / step), 1), 12)
     step += check / (2 + stride // 2)
     # As a spectrum that falls into noise needs. A flat one needs more, and then hands over.
-    steps = (5 if job.single else 8) + (2.5 if job.single else 3) * count / width
+    steps = (3.5 if job.single else 6) + (2.4 if job.single else 2.7) * count / width
     return steps * step, Schedule(width, capacity, step, stride, job.storage.compiled)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from command_runner import EXAMPLES
+from matplotlib.text import Text
 
 import eigenlens as el
 
@@ -49,7 +50,7 @@ def test_a_robust_analysis_describes_the_trusted_rows_and_scores_all(tmp_path):
     assert len(analysis.scores) == 75
     assert analysis.outliers.query("flagged == 1 and trusted == 0").index.equals(NAMED.index[:14])
     assert "weights" not in analysis.methods
-    assert "s14" in [text.get_text() for text in analysis.plot("outliers").axes[0].texts]
+    assert "s14" in [text.get_text() for text in analysis.plot("outliers").findobj(Text)]
     page = Path(analysis.report(tmp_path / "r.html")).read_text()
     assert "Robust fit: 14 rows flagged" in page
     assert "steered" not in page

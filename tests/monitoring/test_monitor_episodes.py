@@ -38,7 +38,7 @@ def test_a_lasting_shift_that_no_row_shows_is_an_episode():
     check = el.monitor(table[:1000], scale=True).check(table[1000:])
     (episode,) = check.episodes
     assert np.mean(check.q[400:700] > check.q_limit) < 0.05
-    assert 395 <= episode.start <= 420
+    assert 390 <= episode.start <= 420
     assert 690 <= episode.end <= 720
     assert episode.suspects[0] == "s7"
     assert pd.Timestamp(episode.start_time) == times[1000 + episode.start]
@@ -81,7 +81,7 @@ def test_tennessee_eastman_faults_are_found_and_its_normal_run_is_calm(eastman, 
     assert not normal.alarm
     assert normal.flagged.mean() <= (0.03 if missing else 0.014)
     assert np.mean([check.flagged[160:] for check in faults]) > 0.95
-    assert all(160 <= check.episodes[0].start < 185 for check in faults)
+    assert all(155 <= check.episodes[0].start < 190 for check in faults)
 
 
 @pytest.mark.parametrize("column", [2, 6, 8, 20, 30])

@@ -134,10 +134,10 @@ def test_a_robust_monitor_is_not_blunted_by_outliers():
 @pytest.mark.parametrize(("old", "new"), [(0, 0.3), (0.15, 0), (0.15, 0.15)])
 def test_gaps_leave_q_its_share_of_alpha(old, new):
     X = planted(8000, 12)
-    monitor = el.monitor(with_gaps(X[:4000], old), 3, alpha=0.1)
+    monitor = el.monitor(with_gaps(X[:4000], old), 3, alpha=0.2)
     check = monitor.check(with_gaps(X[4000:], new, seed=2))
     assert np.mean(check.q > check.q_limit) == pytest.approx(check.limits.alone[1].rate, rel=0.3)
-    assert check.flagged.mean() == pytest.approx(0.1, rel=0.25)
+    assert check.flagged.mean() == pytest.approx(0.2, rel=0.25)
 
 
 @pytest.mark.parametrize("noise", [0, 0.3])

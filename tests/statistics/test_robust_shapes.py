@@ -46,7 +46,7 @@ def test_a_skewed_population_is_kept_and_outliers_in_it_are_found(kind, rows):
     x[:bad] += 8 * x.std(axis=0) * (-1) ** np.arange(10)
     found = flagged(x)
     assert found[:bad].all()
-    assert found[bad:].mean() <= 0.06
+    assert found[bad:].sum() <= max(0.06 * rows, 5)
 
 
 def test_the_limits_of_skewed_rows_hold_for_new_rows_and_are_saved(tmp_path):

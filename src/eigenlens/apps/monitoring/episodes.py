@@ -81,7 +81,10 @@ def find_spans(
     starts, stops = _stretches(rows, is_apart)
     # The worst of so many normal rows passes these as rarely as one row does the limits.
     far = [limit.at(limit.rate / count) for limit in limits.alone]
-    far += [memory.at(min(limits.alpha / count, memory.rate))] if memory else []
+    if memory:
+        # The Mahalanobis distance includes T², whose tail is the less sure if the scores are slow.
+        far[2] = max(far[2], limits.alone[2].value + far[0] - limits.alone[0].value)
+        far.append(memory.at(min(limits.alpha / count, memory.rate)))
     is_far = np.logical_or.reduceat(
         (far < np.array([each[rows] for each in values]).T).any(axis=1), starts
     )

@@ -44,7 +44,7 @@ def _cells(is_backed: bool = False, max_value: float | None = None) -> Contest:
 
 
 def _write_genotypes(path: Path, populations: int) -> np.ndarray:
-    """By the Balding-Nichols model, with 1% missing. Returns the standardised calls' Gram matrix."""
+    """By the Balding-Nichols model, with 1% missing. Returns the Gram matrix of the truth."""
     import bed_reader
 
     rng, gram = np.random.default_rng(0), np.zeros((SAMPLES, SAMPLES))

@@ -68,7 +68,7 @@ def _as_collection(dataset: Dataset) -> Any:
         )
     import dask.dataframe as dd
 
-    # Types may differ between parts, as when a column of integers has a missing value in one of them.
+    # Types may differ between parts, as when one has a missing value among integers.
     meta = _as_pandas(next(dataset.batches(labels=False)).values[:0], dataset.columns)
     loaders = [part.load for part in parts]
     return dd.from_map(

@@ -10,7 +10,7 @@ from eigenlens.core.sources.cluster import ClusterSource
 from eigenlens.tables.field_sources import OfField
 from eigenlens.tables.fields import Field, take_columns
 
-_MOST_TRANSPOSED = 1 << 25  # Cells: about what Dask puts in one chunk by default.
+_MOST_TRANSPOSED = 1 << 23  # Cells: well under what Dask puts in one chunk by default.
 
 
 class FieldChunks(OfField, ClusterSource):

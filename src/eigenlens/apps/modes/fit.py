@@ -14,7 +14,6 @@ from eigenlens.apps.modes.incidents import Incidents, find_incidents
 from eigenlens.apps.modes.weighting import divisors
 from eigenlens.core.machine import memory
 from eigenlens.core.solvers.accuracy import Accuracy
-from eigenlens.core.solvers.long_side import long_vectors
 from eigenlens.core.solvers.truncation import Truncation
 from eigenlens.decomposition.scaling import ScaleRule
 from eigenlens.decomposition.truncated import Decomposition, decompose
@@ -145,7 +144,7 @@ def fit_modes(grid: Grid, k: K, center: bool, scale: bool, robust: bool, coslat:
         regular,
         parts.columns.centre.high if center else None,
         units,
-        _left_vectors(parts)[:, shown] * signs,
+        np.asarray(parts.left())[:, shown] * signs,
         parts.components[shown].T * signs,
         parts.singular_values[shown],
         parts.shares[shown],
@@ -203,15 +202,6 @@ def _decomposed(
         first, following = parts.singular_values[[0, count]]
         count += int(following > max(_ABOVE_NOISE * noise, mode_count.ROUNDING * first))
     return parts, count
-
-
-def _left_vectors(parts: Decomposition) -> np.ndarray:
-    operator, spectrum = parts.operator, parts.spectrum
-    if operator.transposed:
-        agreement = np.sum(np.sign(parts.scores()) * spectrum.vectors, axis=0)
-        return spectrum.vectors * np.where(agreement < 0, -1, 1)
-    left = np.asarray(long_vectors(operator, spectrum, parts.tolerance, operator.dtype))
-    return left * np.sign(np.sum(parts.components.T * spectrum.vectors, axis=0))
 
 
 def _natural_signs(place_profiles: np.ndarray) -> np.ndarray:

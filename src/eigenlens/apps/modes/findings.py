@@ -53,21 +53,12 @@ def cautions(fit: ModeFit) -> list[str]:
     said = _about_units(fit)
     if fit.recommended == 0:
         said.append("No mode stands out from noise, so the first means little.")
-    if len(close := np.flatnonzero(fit.close) + 1) > 1 and not fit.close_to_next[-1]:
-        said.append(
-            f"Modes {joined(list(map(str, close)), 8)} are too close in strength to a neighbour to "
-            "tell apart: read such modes together, since other data could mix them differently."
-        )
-    elif len(close):
-        subject = (
-            f"Modes {joined(list(map(str, close)), 8)} are"
-            if len(close) > 1
-            else f"Mode {fit.k} is"
-        )
-        said.append(
-            f"{subject} too close in strength to a neighbour to tell apart; for mode {fit.k}, "
-            "that is the first one left out."
-        )
+    if close := [str(mode + 1) for mode in np.flatnonzero(fit.close)]:
+        subject = f"Modes {joined(close, 8)} are" if close[1:] else f"Mode {close[0]} is"
+        ending = ": read such modes together, since other data could mix them differently."
+        if fit.close_to_next[-1]:
+            ending = f"; for mode {fit.k}, that is the first one left out."
+        said.append(f"{subject} too close in strength to a neighbour to tell apart{ending}")
     shares = 1 - fit.grid.missing_shares()
     if thin := [fit.grid.places.labels[place] for place in np.flatnonzero(shares < _THIN)]:
         said.append(
@@ -121,16 +112,11 @@ def _about_mode(fit: ModeFit, mode: int, folded: Folds | None) -> str:
 
 def _when(fit: ModeFit, mode: int, folded: Folds | None) -> str:
     peaks = []
-    if folded is not None and folded.by_day and folded.regularity(mode, folded.slot) > _CLEAR:
+    if folded and folded.by_day and folded.regularity(mode, folded.slot) > _CLEAR:
         means = folded.means(mode, folded.slot, len(folded.hours))
         peaks.append(f"peaks at about {clock(folded.hours[np.nanargmax(means)])}")
-    if (
-        folded is not None
-        and folded.by_week
-        and folded.regularity(mode, folded.weekday) > _CLEAR / 2
-    ):
-        means = folded.means(mode, folded.weekday, len(WEEKDAYS))
-        peaks.append(_over_the_week(means))
+    if folded and folded.by_week and folded.regularity(mode, folded.weekday) > _CLEAR / 2:
+        peaks.append(_over_the_week(folded.means(mode, folded.weekday, len(WEEKDAYS))))
     if folded is None or not peaks:
         (peak,) = fit.when([int(fit.time_profiles[:, mode].argmax())])
         return f"It is highest at {shortened(peak)}."

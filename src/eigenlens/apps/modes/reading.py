@@ -119,13 +119,8 @@ def _of_table(
     notes += [*stamps.notes, *rows.notes, *remarks]
     if n_merged:
         merged = f"merged {counted(n_merged, 'duplicate reading')} into others of the same time"
-        notes.append(
-            Message(
-                merged,
-                f" and place, taking the {aggregate}; see the option ",
-                Parameter("aggregate"),
-            )
-        )
+        how = f" and place, taking the {aggregate}; see the option "
+        notes.append(Message(merged, how, Parameter("aggregate")))
     name = layout.value[0] if len(layout.value) == 1 else "value"
     is_empty = np.isnan(values[::_GLANCE]).all(axis=0)
     is_empty[is_empty] = np.isnan(values[:, is_empty]).all(axis=0)

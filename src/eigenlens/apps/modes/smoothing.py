@@ -17,7 +17,7 @@ from eigenlens.statistics.missing.factor_model import Factors
 _WORTH_A_ROUND = 0.5  # Noise variances gained in each imputed cell.
 # Steps stop when one gains this many noise variances in a cell; sooner in a larger grid.
 _SMALL_GRID, _TOLERANCE, _MOST_STEPS = 50_000, 1e-5, 300
-_LONG_OUTAGE = 8  # Rows.
+_LONG_OUTAGE = 8  # Rows. A step of the solver carries the readings only a row or two into one.
 _QUIETEST = 0.03  # Of a place's variance: the least noise by which it is weighted.
 _LEAST_ERROR = 0.05  # Of the mean over the places.
 

@@ -142,6 +142,7 @@ def _find_values(rest: _Rest) -> list[str]:
 def _repeat(dataset: Dataset, time: Sequence[str], place: Sequence[str]) -> bool:
     """Whether the first rows repeat either, as those of a long table do however it is sorted."""
     heads = (read_head(dataset, columns) for columns in (place, time) if columns)
+    # Two places repeat each time once, which leaves half of them distinct.
     return any(head.n_unique() < 0.6 * head.height for head in heads)
 
 

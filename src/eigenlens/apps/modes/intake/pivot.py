@@ -10,7 +10,7 @@ from eigenlens.core.machine.pieces import in_pieces
 from eigenlens.errors import InputError, Message, Parameter
 
 AGGREGATES = ("mean", "sum", "median", "min", "max", "first", "last")
-LEAST_FILLED = 0.02
+_LEAST_FILLED = 0.02  # In an emptier grid, the modes would be those of the imputation.
 _COPIES_IN_A_FIT = 4
 
 
@@ -34,10 +34,10 @@ def require_room(n_times: int, n_places: int, n_readings: int) -> None:
         ", or fewer places with the option ",
         Parameter("place"),
     )
-    if n_readings < LEAST_FILLED * n_times * n_places:
+    if n_readings < _LEAST_FILLED * n_times * n_places:
         raise InputError(
             f"{grid} would be too empty, with {n_readings:,} readings for under "
-            f"{LEAST_FILLED:.0%} of its cells; ",
+            f"{_LEAST_FILLED:.0%} of its cells; ",
             remedy,
         )
     memory.require(8 * _COPIES_IN_A_FIT * n_times * n_places, grid, remedy)

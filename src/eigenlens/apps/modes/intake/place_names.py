@@ -91,10 +91,6 @@ def of_headers(names: Sequence[str], labels: Any) -> Places:
     if not position.keys() >= set(names):
         return of_headers(names, None)
     chosen = labels[[position[name] for name in names]]
-    parts = {
-        str(name or f"place{f'_{level + 1}' * bool(level)}"): chosen.get_level_values(
-            level
-        ).to_numpy()
-        for level, name in enumerate(chosen.names)
-    }
+    titles = [name or f"place{f'_{at + 1}' * bool(at)}" for at, name in enumerate(chosen.names)]
+    parts = {str(name): chosen.get_level_values(at).to_numpy() for at, name in enumerate(titles)}
     return Places(tuple(names), parts)

@@ -15,8 +15,8 @@ from eigenlens.tables.coded import Coded, combine, read_coded
 from eigenlens.tables.dataset import Dataset
 from eigenlens.wording import counted
 
-_MOST_UNLABELLED = 0.1
-_MOST_REPEATED = 0.1
+# Shares of the readings. Fewer pass for slips, and more for a column that was misunderstood.
+_MOST_UNLABELLED = _MOST_REPEATED = 0.1
 
 
 class Readings(NamedTuple):

@@ -99,13 +99,13 @@ def _encoded_dates(name: str, values: np.ndarray) -> Written | None:
             if all(dates.kinds(text.gather_every(len(text) // 1000 + 1))):
                 return dates.parse(text, None)
     for per_second in (1, 10**3, 10**6, 10**9) if words & _UNIX_WORDS else ():
-        if 3e8 < low / per_second <= high / per_second < 5e9:
+        if 3e8 < low / per_second <= high / per_second < 5e9:  # From 1979 to 2128.
             clock = values // 1000 if per_second > SECOND else values * (SECOND // per_second)
             clock = clock.round().astype(np.int64)
             return Written(
                 clock, np.zeros_like(clock), notes=(f"read {quoted(name)} as Unix time",)
             )
-    if 20_000 < low <= high < 60_000 and _are_days(words, values):
+    if 20_000 < low <= high < 60_000 and _are_days(words, values):  # From 1954 to 2064.
         seconds = np.round((values - _SPREADSHEET_1970) * (DAY / SECOND)).astype(np.int64)
         return Written(seconds * SECOND, notes=(f"read {quoted(name)} as spreadsheet days",))
     return None

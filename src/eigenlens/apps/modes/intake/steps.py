@@ -119,6 +119,7 @@ def rounded(times: np.ndarray, step: Step, interval: float, shift: int | None) -
     elapsed = times - origin
     phases = (elapsed[:: len(elapsed) // 100_003 + 1] % size) / size
     centre = np.exp(2j * np.pi * phases).mean()
+    # Rayleigh's resultant length: 0.7 is about that of times spread over half of a step.
     phase, is_clustered = np.angle(centre) / (2 * np.pi), abs(centre) > 0.7
     is_of_days = shift is not None and size >= DAY
     if is_of_days:  # A day's reading keeps its date, unless it only just misses midnight.

@@ -16,6 +16,7 @@ from eigenlens.apps.modes.intake.steps import Lattice
 from eigenlens.errors import InputError, Message, Parameter, quoted
 from eigenlens.statistics.supplementary import Categories
 
+# Empty rows are cheap up to the first. Past the second, the grid is too empty in any case.
 _ALWAYS_ALLOWED_STEPS, _MOST_STEPS_PER_TIME = 2_000_000, 50
 _NAMED_TIMES = [name.lower() for name in (*calendar.day_abbr, *calendar.month_abbr[1:])]
 
@@ -143,7 +144,12 @@ class _Axis:
         is_stray = (
             jumps[at] > max(0.8 * span, 100) and min(at + 1, count - at - 1) <= 1 + count / 100
         )
-        is_vast = span > max(_ALWAYS_ALLOWED_STEPS, _MOST_STEPS_PER_TIME * count)
+        is_vast = (
+            span
+            > max(  # Empty rows are cheap up to the first. Past the second, the grid is too empty in any case.
+                _ALWAYS_ALLOWED_STEPS, _MOST_STEPS_PER_TIME * count
+            )
+        )
         if is_stray or (is_vast and jumps[at] > span / 4):
             raise InputError(
                 f"the times jump from {self._shown(at)} to {self._shown(at + 1)}, so the grid "
@@ -195,14 +201,9 @@ class _Axis:
         return replace(Timeline(name, times, *rest), zone=self._clock.zone, instants=in_utc)
 
     def _typed(self, times: np.ndarray) -> np.ndarray:
-        kind = self._stamps.kind
-        return (
-            times.astype("M8[us]")
-            if kind == "dates"
-            else times / HOUR
-            if kind == "hours"
-            else times
-        )
+        if self._stamps.kind == "dates":
+            return times.astype("M8[us]")
+        return times / HOUR if self._stamps.kind == "hours" else times
 
     def _shown(self, index: Any) -> str:
         return str(self._typed(self._local[index]).item())

@@ -144,12 +144,7 @@ class _Axis:
         is_stray = (
             jumps[at] > max(0.8 * span, 100) and min(at + 1, count - at - 1) <= 1 + count / 100
         )
-        is_vast = (
-            span
-            > max(  # Empty rows are cheap up to the first. Past the second, the grid is too empty in any case.
-                _ALWAYS_ALLOWED_STEPS, _MOST_STEPS_PER_TIME * count
-            )
-        )
+        is_vast = span > max(_ALWAYS_ALLOWED_STEPS, _MOST_STEPS_PER_TIME * count)
         if is_stray or (is_vast and jumps[at] > span / 4):
             raise InputError(
                 f"the times jump from {self._shown(at)} to {self._shown(at + 1)}, so the grid "

@@ -78,12 +78,11 @@ def test_labels_neither_overlap_nor_leave_the_axes(name):
     table = pl.DataFrame(planted(60, 16, rank=1), schema=names)
     ids, groups = [f"Sample {row}" for row in range(60)], ["north", "south", "west"] * 20
     axes = el.analyze(table, id=ids, group=groups).plot(name).axes[0]
-    (board,) = axes.child_axes
-    boxes = [text.get_window_extent() for text in board.texts]
+    boxes = [text.get_window_extent() for text in axes.texts]
     assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
     assert all(axes.bbox.count_contains(box.corners()) == 4 for box in boxes)
     needed = groups if name == "scores" else names
-    assert set(needed) <= {text.get_text() for text in board.texts}
+    assert set(needed) <= {text.get_text() for text in axes.texts}
 
 
 def test_spectra_get_curves_over_their_wavelengths_and_other_columns_get_bars():

@@ -107,6 +107,18 @@ def test_a_monitors_page_names_its_reference(tmp_path):
     assert "<h1>simulated_plant_new.csv against simulated_plant_normal.csv</h1>" in text
 
 
+def test_a_monitors_charts_mark_rows_that_lack_values_or_were_left_out(tmp_path):
+    values = planted(200, 5)
+    values[7, 1] += 30
+    values[[20, 90], 3] = np.nan
+    check = el.monitor(values, 2, robust=True).training
+    normal, past = Held(check, tmp_path).marks("Control charts", "Points")[2:4]
+    assert_array_equal(normal["of"]["hollow"]["mask"].nonzero()[0], [20, 90])
+    assert {20, 90} <= set(normal["items"])
+    assert 7 in past["items"]
+    assert past["of"]["crossed"]["mask"][7]
+
+
 def test_every_rotated_component_is_drawn_and_loadings_have_their_intervals(tmp_path):
     a = el.analyze(planted(80, 12, rank=6), 6, rotate="varimax", bootstrap=50)
     held = Held(a, tmp_path)

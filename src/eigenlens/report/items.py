@@ -66,6 +66,10 @@ class Flag(NamedTuple):
     name: str
     mask: np.ndarray
 
+    @classmethod
+    def if_any(cls, name: str, mask: np.ndarray | None) -> "Flag | None":
+        return cls(name, mask) if mask is not None and mask.any() else None
+
 
 @dataclass(frozen=True, eq=False)
 class Items:

@@ -38,8 +38,8 @@ class Subject:
             Names.of(study.row_names),
             list(groupings.values()),
             None if data.group is None else groupings[data.group.name],
-            _flag("has imputed values", study.missing_by_row > 0),
-            _flag("left out of the fit", left_out),
+            Flag.if_any("has imputed values", study.missing_by_row > 0),
+            Flag.if_any("left out of the fit", left_out),
             self.priority,
         )
 
@@ -88,7 +88,3 @@ class Subject:
         names = shortened_apart(self.rows.names.at(rows.tolist()), 24)
         larger = [Points(x[rows], y[rows], self.rows, rows, colour)] * (len(x) > CROWD)
         return [*larger, Labels(x[rows], y[rows], names, of=self.rows, items=rows)]
-
-
-def _flag(name: str, mask: np.ndarray | None) -> Flag | None:
-    return Flag(name, mask) if mask is not None and mask.any() else None

@@ -23,8 +23,8 @@ from eigenlens.report.charts import (
     against_limit,
     counting,
 )
-from eigenlens.report.items import Items, Names
-from eigenlens.report.palette import COLOURS, INK, RED
+from eigenlens.report.items import Flag, Items, Names
+from eigenlens.report.palette import BLUE, COLOURS, FAINT, INK, RED
 from eigenlens.wording import counted, shortened, shortened_apart
 
 if TYPE_CHECKING:
@@ -53,7 +53,13 @@ def rows_of(check: Assessment) -> Items:
         found = check.row_names(rows)
         return [found[row] for row in rows]
 
-    return Items("row", Names(len(check.flagged), names), priority=check.severity)
+    return Items(
+        "row",
+        Names(len(check.flagged), names),
+        hollow=Flag.if_any("has missing values", check.incomplete),
+        crossed=Flag.if_any("left out of the fit", check.left_out),
+        priority=check.severity,
+    )
 
 
 def columns_of(check: Assessment) -> Items:
@@ -69,15 +75,22 @@ def control(check: Assessment, rows: Items, only: Statistic | None = None) -> Ch
     if check.episodes:
         first, last = np.array([(each.start, each.end) for each in check.episodes]).T
         episodes.append(Spans(first + 0.5, last + 1.5, COLOURS[4], "episode"))
+    is_marked = np.zeros(count, bool)
+    for flag in filter(None, (rows.hollow, rows.crossed)):
+        is_marked |= flag.mask
     panels = []
     for each in statistics:
-        (past,) = np.nonzero(each.values > each.limit)
+        is_past = each.values > each.limit
+        past, marked = np.flatnonzero(is_past), np.flatnonzero(is_marked & ~is_past)
         marks = [
             *episodes,
             Line(at, each.values, width=0.7, dots=count < _MOST_DOTTED, of=rows),
-            Points(past + 1, each.values[past], rows, past, RED, 3, 1),
+            Points(marked + 1, each.values[marked], rows, marked, BLUE, 3.5, 1),
+            Points(past + 1, each.values[past], rows, past, RED, 3.5, 1),
             Rule("y", each.limit, INK, "limit"),
         ]
+        if each.name == "mewma":
+            marks.append(Rule("y", check.limits.warning, FAINT, "warning limit"))
         up = against_limit(each.label, each.values, each.limit, _MOST_LINEAR)
         panels.append(Panel(across, up, marks, f"{each.label}: limit {each.limit:.4g}"))
     heights = [_PANEL_HEIGHT] * len(panels)
@@ -86,7 +99,10 @@ def control(check: Assessment, rows: Items, only: Statistic | None = None) -> Ch
         heights.append(0.3 + 0.15 * min(len(suspect_counts(check)), _MOST_SUSPECTS + 1))
     caption = " ".join(f"{each.label}: {each.meaning}." for each in statistics)
     if any(each.name == "mewma" for each in statistics):
-        caption += " It stands still at rows that are flagged on their own."
+        caption += (
+            " It stands still at rows that are flagged on their own, and a long run above its "
+            "warning limit is flagged too."
+        )
     return Chart(
         f"{only.label} chart" if only else "Control charts",
         f"{caption} Red marks rows past a limit.",

@@ -158,3 +158,15 @@ def test_a_saved_model_repeats_the_steps(command, more):
 def test_an_unknown_step_or_scale_is_refused(command):
     assert "--preprocess takes" in command.refusal("pca iris.csv --preprocess sqrt")
     assert "pareto or binomial" in command.refusal("pca iris.csv --scale=range")
+
+
+@pytest.mark.parametrize("more", ["-k 3", "-k 0.5 --scale", "--whiten -k 3", "--robust -k 2", ""])
+def test_the_scores_of_a_wide_table_are_those_of_its_model(command, more):
+    cells = np.random.default_rng(0).normal(size=(20, 300)) + 5
+    pl.DataFrame(cells).insert_column(0, pl.Series("id", list("abcdefghijklmnopqrst"))).write_csv(
+        "wide.csv"
+    )
+    command.text(f"pca wide.csv {more} --scores s.csv --save m.npz")
+    scores = pl.read_csv("s.csv")
+    assert scores["id"][-1] == "t"
+    assert_allclose(scores.drop("id"), eigenlens.load("m.npz").transform(cells), atol=1e-9)

@@ -18,6 +18,7 @@ from eigenlens.cli.outliers import Flags
 from eigenlens.cli.strict_json import describe_input
 from eigenlens.core.sources.base import Source
 from eigenlens.decomposition.principal import Recommendation
+from eigenlens.decomposition.truncated import Decomposition
 from eigenlens.io.batches import Batch
 from eigenlens.io.writers import write_table
 from eigenlens.model.fitting import fit_pca
@@ -47,6 +48,7 @@ class Outcome(NamedTuple):
     advice: tuple[Recommendation, Mapping[str, int | None]] | None
     study: Study | None = None
     written: Mapping[str, str] = {}
+    solved: Decomposition | None = None  # If it is the model's, of the rows as they are.
 
     def fields(self, dataset: Dataset) -> record.Fields:
         found = describe_input(dataset, self.model.n_rows) | record.model_fields(self.model)
@@ -91,16 +93,21 @@ class Outcome(NamedTuple):
 
     def write_scores(self, path: Path, dataset: Dataset) -> None:
         """With a rotation, the rotated scores follow the others."""
-        study, model = self.study, self.model
-        if study is None or (study.rotation is None and study.has_variables):
+        study, model, values = self.study, self.model, None
+        names = mapping.score_names(model)
+        if study and (study.rotation or not study.has_variables):
+            values = study.standard_scores if model.whiten else study.scores
+            if model.whiten == "zca":
+                values = values @ model.basis
+            if (rotated := study.rotated_scores) is not None:
+                values = np.hstack([values, rotated])
+                names += numbered("RC", rotated.shape[1])
+        elif self.solved and not (model.whiten or getattr(dataset.shards[0], "vectors", None)):
+            values = self.solved.scores()  # For wide data the solver has them, which saves a pass.
+        if values is None:
             mapping.write_mapped(path, model, dataset)
             return
-        values = study.standard_scores if model.whiten else study.scores
-        names = mapping.score_names(model)
-        if model.whiten == "zca":
-            values = values @ model.basis
-        if (rotated := study.rotated_scores) is not None:
-            values, names = np.hstack([values, rotated]), names + numbered("RC", rotated.shape[1])
+        values = values[:, : len(names)]
         batches = (Batch(values[span], labels) for span, labels in labelled_spans(dataset))
         write_table(path, names, batches, spare=dataset.paths)
 
@@ -113,9 +120,10 @@ def decompose(dataset: Dataset, rows: Source, parts: Parts, settings: Settings) 
     if screening := Screening.of(fit, weights):
         flags = Flags.of(model.outliers(rows, settings.alpha), dataset)
         lines = robust_findings(screening, flags.found, flags.ids)
-    advised, scale = model.recommendation, fit.settings.scale
-    advice = advised and (advised, compare_rules(fit.scatter, scale, settings.tol))
-    return Outcome(model, flags, lines, advice)
+    if (advised := model.recommendation) is not None:
+        rules = compare_rules(fit.scatter, fit.settings.scale, settings.tol)
+        return Outcome(model, flags, lines, (advised, rules))
+    return Outcome(model, flags, lines, None, solved=None if fit.gaps else fit.scatter.last)
 
 
 def analyse(

@@ -351,3 +351,22 @@ def test_a_typed_dilution_series_is_not_taken_for_thousands(tmp_path):
     path.write_text(text.replace(",", ";").replace(".", ","))
     with pytest.raises(InputError, match="'62,500' is ambiguous"):
         open_dataset(path).load()
+
+
+@pytest.mark.parametrize("empty", ["\n", ",,\n"])
+def test_a_total_is_found_above_any_number_of_empty_rows(long_file, empty):
+    dataset = open_dataset(long_file("Total,29970000,420000\n" + empty * 200_000))
+    assert len(dataset.load()) == 60_000
+    assert "'Total'" in dataset.remarks[-1]
+
+
+def test_a_header_of_numbers_is_no_row_where_it_is_repeated(long_file):
+    header = "sample,400,402\n"
+    path = long_file(header + "s,1,7\n" * 500, header, "s{},{}.5,7\n")
+    assert len(open_dataset(path).load()) == 60_500
+
+
+def test_a_column_that_is_mostly_not_detected_is_still_a_measurement(save):
+    path = save(re.sub(r"(?m)^([A-R].*,)[\d.]+$", r"\1ND", CLEAN))
+    with pytest.raises(InputError, match=r"column 'Rape': 'ND' .*na=\['ND'\]"):
+        open_dataset(path).load()

@@ -69,7 +69,7 @@ class Archive:
 
 
 def not_ours(title: str) -> InputError:
-    return InputError(f"{title} is not an eigenlens model; give a file written by save or --save")
+    return InputError(f"{title} is not an eigenlens model; give a file that save wrote")
 
 
 def is_archive(path: str | os.PathLike[str]) -> bool:

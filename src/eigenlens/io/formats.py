@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from eigenlens.errors import InputError, Parameter
+from eigenlens.io import compression
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.paths import format_suffix
 from eigenlens.io.shard import Shard
@@ -70,6 +71,8 @@ def _format_of(path: Path, title: str) -> Format:
             return format
     if suffix in _UNSUPPORTED:
         raise InputError(f"{title}: {suffix} files cannot be read; save it as CSV or Parquet")
+    if path.suffix.lower() in compression.SUFFIXES and named != _TEXT and suffix != ".mtx":
+        raise InputError(f"{title} is compressed; unpack it first")
     if start.startswith(_ZIP) and named == _TEXT:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:

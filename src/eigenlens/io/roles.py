@@ -106,7 +106,8 @@ def of_cells(name: str, cells: Sequence[str], is_first: bool = False) -> Role:
         return Role(EMPTY)
     is_plain = numbers.parse_plain(filled, ".") is not None
     numeric = count if is_plain else sum(map(numbers.is_meant_as_number, filter(None, filled)))
-    if 2 * numeric >= count:
+    # Below a limit of detection, most of a measurement's cells may say ND.
+    if 2 * numeric >= count or (numeric > 2 and not any(map(numbers.is_word, filled))):
         return of_numbers(name, filled, is_first)
     role = of_text(name, cells)
     unnamed = role.taken_for in (TEXT, GROUP) and not is_group_name(name)

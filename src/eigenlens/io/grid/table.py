@@ -34,11 +34,12 @@ _LABEL_COLUMNS = 3  # Where "Subtotal" and the like are looked for.
 
 def first_records(records: Iterable[Record]) -> list[Record]:
     """Enough of them to find a table's layout and its columns' roles."""
-    head, width, cells = [], 1, 0
+    head, rows, width, cells = [], 0, 1, 0
     for record in records:
         head.append(record)
+        rows += not record.opening().startswith("#")
         width, cells = max(width, len(record.cells)), cells + len(record.cells)
-        is_enough = len(head) >= roles.sample_size(width) + _LINES_ABOVE
+        is_enough = rows >= roles.sample_size(width) + _LINES_ABOVE
         if is_enough or (cells >= _MOST_SAMPLED_CELLS and cells >= 3 * width):
             break
     return head

@@ -16,10 +16,13 @@ from eigenlens.io.damage import reading
 MAX_LINE_BYTES = 64 * 2**20
 # Room for the million empty rows that a spreadsheet can leave under a table of 60 columns.
 MAX_BLANK_BYTES = 64 * 2**20
+BLANKS = b" \t\r\n,;|"  # What empty rows are made of.
 # How far past a block's end a quoted cell may run. A stray quote must not swallow the file.
 _QUOTED_BYTES = 2**17
 _HEAD_BYTES = 2**16
 _LOOK_AHEAD_BYTES = 2**16
+# A tenth of random bytes are these, and more of most binary files. Text may hold a stray one.
+_CONTROLS = bytes([*range(9), *range(14, 32)])
 # Left to choose among all that it knows, the detector takes Western text for Central European.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
 
@@ -30,6 +33,10 @@ class Block(NamedTuple):
     data: bytes
     share: float
     is_last: bool
+
+
+def _joined(blocks: list[Block]) -> Block:
+    return blocks[-1]._replace(data=b"".join(block.data for block in blocks))
 
 
 class TextSource:
@@ -43,13 +50,13 @@ class TextSource:
         self._has_bom = head.startswith(codecs.BOM_UTF8)
         # Where lines do not end in the byte LF, Python's own text layer finds their ends.
         self._layer = None
-        if b"\0" in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            if not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise InputError(
-                    f"{title} is a binary file in a format that cannot be read; "
-                    "save the table as CSV, Parquet or .xlsx"
-                )
+        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             self._layer = "utf_16"
+        elif 20 * (len(head) - len(head.translate(None, _CONTROLS))) > len(head) + 20:
+            raise InputError(
+                f"{title} is a binary file in a format that cannot be read; "
+                "save the table as CSV, Parquet or .xlsx"
+            )
         elif head.count(b"\r") > 2 * head.count(b"\n"):
             self._layer = "latin_1"  # Which passes every byte through.
 
@@ -64,8 +71,27 @@ class TextSource:
             return Block(raw.read(len(span)), 1.0, False)
 
     def blocks(self, size: int, line: int = 1, first: int | None = None) -> Iterator[Block]:
-        """From `line` on, yield a block of about `first` bytes and then blocks of `size`."""
-        sizes = chain([first or size], repeat(size))
+        """From `line` on, yield a block of about `first` bytes and then blocks of `size`.
+
+        Empty rows join the block before them, so that the last block holds the table's end.
+        """
+        blocks = self._cut(chain([first or size], repeat(size)), line)
+        held, blank = [next(blocks)], 0
+        for block in blocks:
+            # A megabyte of gzip holds a gigabyte of blanks. A sample of the bytes shows them.
+            sample = block.data[::251]
+            blank += len(block.data) * (200 * len(sample.translate(None, BLANKS)) < len(sample))
+            if blank > MAX_BLANK_BYTES:
+                raise InputError(
+                    f"{self.title} has over {MAX_BLANK_BYTES >> 20} MB of empty lines; remove them"
+                )
+            if block.data.lstrip(BLANKS):
+                yield _joined(held)
+                held = []
+            held.append(block)
+        yield _joined(held)
+
+    def _cut(self, sizes: Iterator[int], line: int) -> Iterator[Block]:
         with self._open() as (raw, stream):
             stream.seek(len(codecs.BOM_UTF8) if self._has_bom else 0)
             text = io.TextIOWrapper(stream, self._layer) if self._layer else stream
@@ -118,7 +144,7 @@ class TextSource:
 
     def _in_turn(self, raw: IO[bytes], text: IO[Any], sizes: Iterator[int]) -> Iterator[Block]:
         """Where the length is unknown, only reading ahead tells which block is the last."""
-        ahead, given, blank = b"", 0, 0
+        ahead, given = b"", 0
         while True:
             data = b"".join([ahead, self._bytes(text.read(next(sizes))), self._rest_of_line(text)])
             data = self._past_open_quote(text, data)
@@ -127,13 +153,6 @@ class TextSource:
                 yield Block(data + ahead, 1.0, True)
                 return
             given += len(data)
-            # A megabyte of gzip holds a gigabyte of blanks. A sample of the bytes shows them.
-            sample = data[::61]
-            blank += len(data) * (500 * len(sample.translate(None, b" \t\r\n,;|")) < len(sample))
-            if blank > MAX_BLANK_BYTES:
-                raise InputError(
-                    f"{self.title} has over {MAX_BLANK_BYTES >> 20} MB of empty lines; remove them"
-                )
             yield Block(data, raw.tell() / self.size * given / (given + len(ahead)), False)
 
     def _rest_of_line(self, text: IO[Any]) -> bytes:

@@ -21,7 +21,7 @@ from eigenlens.io.grid.body import Body
 from eigenlens.io.grid.cells import Cells
 from eigenlens.io.grid.layout import find_layout
 from eigenlens.io.grid.places import Places
-from eigenlens.io.grid.rows import Record
+from eigenlens.io.grid.rows import PROBED_COLUMNS, Record
 from eigenlens.io.grid.table import (
     WIDEST_FRAME,
     CellTable,
@@ -32,7 +32,7 @@ from eigenlens.io.grid.table import (
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.roles import Role
 from eigenlens.io.text import quick
-from eigenlens.io.text.blocks import Block, TextSource
+from eigenlens.io.text.blocks import BLANKS, Block, TextSource
 from eigenlens.io.text.records import find_separator, split_records
 
 if TYPE_CHECKING:
@@ -121,6 +121,9 @@ class TextFile:
         self.n_rows = 0 if start.is_last and not sample.n_rows else None
         self._roles, self._spelling = sample.roles(), sample.spelling
         self._positions = sample.positions
+        self._header = None  # Its line, if that would parse as a row where it is repeated.
+        if any(map(numbers.is_number, (layout.heading or [])[:PROBED_COLUMNS])):
+            self._header = next(source.blocks(1, layout.heading_line)).data.partition(b"\n")[0]
         self._span: range | None = None  # The bytes of a part; None for the whole file.
         self._before: list[TextFile] = []  # For the last part, the others.
 
@@ -187,21 +190,26 @@ class TextFile:
             is_last = self._span.stop == self._source.size
             blocks = [self._source.block_at(self._span)._replace(is_last=is_last)]
         for block in blocks:
-            data, cut = block.data, len(block.data)
-            for _ in range(_TAIL_LINES) if block.is_last else ():
-                if len(data) - cut < _TAIL_BYTES:
+            if not block.is_last:
+                yield block
+                continue
+            data = block.data
+            cut = end = len(data.rstrip(BLANKS))
+            for _ in range(_TAIL_LINES):
+                if end - cut < _TAIL_BYTES:
                     cut = data.rfind(b"\n", 0, max(0, cut - 1)) + 1
-            while 0 < cut < len(data) and data.count(b'"', cut) % 2 and len(data) - cut < 2**20:
+            while cut and data.count(b'"', cut, end) % 2 and end - cut < _FIRST_BYTES:
                 cut = data.rfind(b"\n", 0, cut - 1) + 1
-            if block.is_last and cut:
+            if cut:
                 yield Block(data[:cut], block.share, False)
-            yield block._replace(data=data[cut:]) if block.is_last else block
+            yield block._replace(data=data[cut:])
 
     def _parse(self, values: list[int], labels: list[int]) -> Iterator[tuple[Batch, float]]:
         wanted = quick.Wanted(self.names or (), values, labels, self._spelling)
 
         def attempt(block: Block) -> tuple[Block, quick.Parsed | None]:
-            return block, None if block.is_last else quick.parse_block(block.data, wanted)
+            is_odd = block.is_last or (self._header is not None and self._header in block.data)
+            return block, None if is_odd else quick.parse_block(block.data, wanted)
 
         line, count, separator = self._line, 0, self._spelling.separator
         attempts = in_pairs(attempt, self._blocks())

@@ -87,7 +87,8 @@ def _quotes_are_text(
         return False
     if not following.strip():
         return len(cells) == width
-    is_like_next = len(cells) == len(_split(following, separator))
+    below = _split(following, separator)
+    is_like_next = len(cells) == len(below) and _has_numbers(cells) <= _has_numbers(below)
     return is_like_next and (len(cells) == width or any(map(is_number, cells[-1:])))
 
 
@@ -119,7 +120,7 @@ def _merit(lines: list[str], separator: str) -> tuple[float, bool, int]:
             rows.append((len(cells), cells[:PROBED_COLUMNS]))
     if 2 * len(rows) < len(lines) // 2:
         return 0, False, 0  # It occurs in a title or a few cells, not throughout the table.
-    has_numbers = [any(map(_is_just_a_number, cells)) for _, cells in rows]
+    has_numbers = [_has_numbers(cells) for _, cells in rows]
     numeric = [row for row, has in zip(rows, has_numbers, strict=True) if has]
     if not numeric:
         return max(Counter(width for width, _ in rows).values(), default=0) / 100, False, 0
@@ -127,6 +128,10 @@ def _merit(lines: list[str], separator: str) -> tuple[float, bool, int]:
     is_headed = any(row[0] == width and not has for row, has in zip(rows, has_numbers, strict=True))
     typical = [cells for each, cells in numeric if each == width][count // 2]
     return count, is_headed, -sum(bool(c.strip()) and not _is_just_a_number(c) for c in typical)
+
+
+def _has_numbers(cells: list[str]) -> bool:
+    return any(map(_is_just_a_number, cells))
 
 
 def _is_just_a_number(cell: str) -> bool:

@@ -175,7 +175,7 @@ def completed(
 def _steps(turned: bool, width: int, count: int, size: int, in_place: bool) -> tuple[int, int]:
     """The runs and cells of a block: it should stay in the cache, and pay for adding its sums."""
     few = count <= 2 * DOT_COLUMNS
-    if turned and few and in_place:  # A few long runs stream best.
+    if turned and few:  # A few long runs stream best.
         return 16, 2 * TILE_REGISTERS * 1024 // size
     if turned:
         runs, tile = -(-width // -(-width // 200)), TILE_REGISTERS * padded(1, size)
@@ -209,7 +209,10 @@ def products(
     tile, total, rights = tiles(tasks, dtype), None, {}
     for span, cells, own in _readable(block, adjustment):
         runs, turned = by_runs(cells)
-        outer = not turned and count > max(2 * DOT_COLUMNS, padded(1, size))
+        # Inner products waste their lanes on short rows, and outer ones on few vectors.
+        outer = not turned and (
+            width <= padded(1, size) * 2 + 8 or count > max(2 * DOT_COLUMNS, padded(1, size))
+        )
         if outer not in rights:
             rights[outer] = _laid_out(vectors if outer else vectors.T)
         in_place = own.shift is None and own.row_shift is None and cells.dtype == dtype

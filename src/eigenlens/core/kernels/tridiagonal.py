@@ -142,8 +142,10 @@ def orthogonalise(found: Any, vectors: Any, n: int) -> bool:
                     add_multiple(vectors, i * apart, -overlap, vectors, j * apart, n)
                     found[1, i] = math.hypot(found[1, i], overlap * (gap + found[1, j]))
                 lost += overlap * overlap
+        # A value's last bit counts over its vector's largest entry, which may be only 1/√n.
+        allowed = (8 + 2 * math.sqrt(n) * abs(found[0, i])) * _EPSILON
         # The first is Kahan's criterion for one sweep to be enough.
-        if lost > 0.5 or not found[1, i] < 8 * _EPSILON:
+        if lost > 0.5 or not found[1, i] < allowed:
             return False
         if lost > _EPSILON:
             length = math.sqrt(dot(vectors, i * apart, vectors, i * apart, n))

@@ -13,6 +13,7 @@ import numpy as np
 
 from eigenlens.core.solvers.lanczos import Lanczos, Product, RitzPairs
 
+MOST_STEPS = 3000
 _STEPS_FOR_A_RATE = 100  # After so many, the rate so far says more than the Ritz values' gaps.
 
 
@@ -76,7 +77,7 @@ def _steps_left(pairs: RitzPairs, wanted: int, width: int, excess: float) -> flo
     """By the Chebyshev rate. Early pairs exaggerate the gap, so this errs on the low side."""
     rival = pairs.values.item(min(wanted + width, len(pairs.values)) - 1)
     gap = (pairs.values.item(wanted - 1) - rival) / max(rival - pairs.lowest, 1e-300)
-    return math.log(excess) / max(math.acosh(1 + 2 * max(gap, 0)), 1e-3) / 2
+    return math.log(excess) / max(math.acosh(1 + 2 * max(gap, 0)), 1e-3)
 
 
 def _converge(
@@ -88,6 +89,7 @@ def _converge(
         math.inf,
         (0, math.inf),
     )
+    stalls = 0
     while lanczos.steps < 2 * schedule.budget:
         lanczos.step()
         if lanczos.steps < next_check and not lanczos.is_full:
@@ -101,10 +103,11 @@ def _converge(
         left = _steps_left(pairs, min(wanted, verdict.visible), width, verdict.excess)
         least = min(least, verdict.excess)
         if lanczos.steps >= max(1.5 * mark[0], _STEPS_FOR_A_RATE):
-            # Convergence speeds up as it goes, so take a third of what this rate would need.
+            # One slow stretch may be a value on its way in, so it takes two.
             rate = math.log(mark[1] / least + 1e-9) / (lanczos.steps - mark[0])
-            left, mark = max(left, math.log(least) / max(rate, 1e-9) / 3), (lanczos.steps, least)
-        if 1.5 * left > schedule.budget:
+            stalls = (stalls + 1) * (math.log(least) > rate * schedule.budget)
+            left, mark = math.inf if stalls == 2 else left, (lanczos.steps, least)
+        if left > schedule.budget:
             return None
         # A check costs an eigendecomposition, so look again only when the end may be near.
         distance = min(int(math.log10(verdict.excess) / 1.2), 5)
@@ -142,5 +145,7 @@ def search(
             lanczos.size,
             found.runs + 1,
         )
-        schedule = schedule._replace(budget=schedule.budget - lanczos.steps / 2)
+        # Values that one run cannot see would cost a Gram matrix a repair of three times its work.
+        budget = schedule.budget * (4 if verdict.visible < wanted and found.runs == 1 else 1)
+        schedule = schedule._replace(budget=min(budget, MOST_STEPS) - lanczos.steps / 2)
     return found

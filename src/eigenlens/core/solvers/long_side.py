@@ -58,6 +58,14 @@ def _overlaps(vectors: devices.Array, tolerance: Tolerance, compiled: bool) -> n
     return overlaps
 
 
+def _is_well_conditioned(operator: Operator, spectrum: Spectrum, tolerance: Tolerance) -> bool:
+    """Whether the rounding of blocked float64 sums is too small to make the vectors overlap."""
+    condition = (spectrum.values.item(0) / spectrum.values.item(-1)) ** 2
+    is_blocked = spectrum.solver in ("gram", "krylov") and operator.storage.compiled
+    rounding = 1e-7 * condition**0.5 if tolerance.single else 16 * EPSILON * condition
+    return is_blocked and not operator.storage.sparse and rounding <= tolerance.overlap
+
+
 def _seem_orthogonal(cells: devices.Array, tolerance: Tolerance, compiled: bool) -> bool:
     """Whether the last vectors overlap with none, with a margin for the others."""
     count = cells.shape[1]
@@ -118,7 +126,9 @@ def long_vectors(
     if real < len(values):
         fill = partial(_random_tail, first=real, size=(12 / operator.long) ** 0.5)
         vectors = _as_source(vectors).map(Pass(fill, Adjustment(), ""), len(values), dtype)
-    elif spectrum.solver == "gram" and _seem_orthogonal(vectors, tolerance, compiled):
+    elif _is_well_conditioned(operator, spectrum, tolerance) or (
+        spectrum.solver == "gram" and _seem_orthogonal(vectors, tolerance, compiled)
+    ):
         return vectors
     for _ in range(4):
         loss = _overlaps(vectors, tolerance, compiled)
@@ -127,11 +137,8 @@ def long_vectors(
             return vectors
         # Each column gives way to those before it, whose larger values make them the more exact.
         if worst < _SLIGHT:
-            to_first_order = dense.squared_norm(np.abs(loss)) < tolerance.overlap / 4
-            inverse = (
-                orthogonal.first_order_inverse if to_first_order else orthogonal.cholesky_inverse
-            )
-            return _multiplied(vectors, inverse(loss, first), dtype, compiled)
+            fix = orthogonal.cholesky_inverse(loss, first, tolerance.overlap / 4)
+            return _multiplied(vectors, fix, dtype, compiled)
         # Random columns may be nearly dependent.
         np.fill_diagonal(loss, loss.diagonal() + (1e-5 if tolerance.single else 1e-10))
         vectors = _multiplied(
@@ -188,7 +195,9 @@ def measured(
     first, worst = _first_overlapping(overlaps, tolerance)
     if not (kept.all() and worst < _SLIGHT):
         return None
-    fix = orthogonal.cholesky_inverse(overlaps, min(first, count - len(turn), count - 1))
+    fix = orthogonal.cholesky_inverse(
+        overlaps, min(first, count - len(turn), count - 1), tolerance.overlap / 4
+    )
     fix[count - len(turn) :] = dense.product(turn, fix[count - len(turn) :], compiled)
     left = _multiplied(long, fix, operator.dtype, compiled)
     if (moved := np.flatnonzero(order != np.arange(count))).size:

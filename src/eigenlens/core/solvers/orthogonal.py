@@ -21,20 +21,16 @@ def random_values(seed: list[int], shape: tuple[int, int], dtype: np.dtype) -> n
     return uniform.astype(dtype, copy=False)
 
 
-def cholesky_inverse(loss: np.ndarray, first: int = 0) -> np.ndarray:
+def cholesky_inverse(loss: np.ndarray, first: int = 0, overlap: float = 1e-15) -> np.ndarray:
     """For columns whose Gram matrix is I + loss, the upper triangle that makes them orthonormal.
 
-    Only its columns from `first` on are returned.
+    Only its columns from `first` on are returned. It may leave overlaps as large as `overlap`.
     """
     size = len(loss)
-    if dense.squared_norm(np.abs(loss)) > 1e-16:
+    if squared(loss).sum(axis=0).max() > overlap:
         return np.linalg.inv(np.linalg.cholesky(np.eye(size) + loss).conj().T)[:, first:]
-    return first_order_inverse(loss, first)
-
-
-def first_order_inverse(loss: np.ndarray, first: int) -> np.ndarray:
-    """The same, but for terms of the size of the loss's square."""
-    triangle, columns = -np.triu(loss[:, first:], -first), np.arange(len(loss) - first)
+    # To first order; the terms left out are of the size of the loss's square.
+    triangle, columns = -np.triu(loss[:, first:], -first), np.arange(size - first)
     triangle[first + columns, columns] = 1 - loss.diagonal()[first:].real / 2
     return triangle
 

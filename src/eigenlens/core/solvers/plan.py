@@ -7,11 +7,10 @@ from typing import NamedTuple
 from eigenlens.core.blocks.results import Cross
 from eigenlens.core.solvers import costs
 from eigenlens.core.solvers.costs import Job
-from eigenlens.core.solvers.locking import Schedule
+from eigenlens.core.solvers.locking import MOST_STEPS, Schedule
 from eigenlens.core.solvers.protocol import Storage
 
 _LARGEST_DIRECT_WORK = 1e6
-MOST_PASSES = 3000
 
 
 class Direct(NamedTuple):
@@ -119,7 +118,7 @@ def krylov_route(job: Job, single: bool, rival_time: float) -> tuple[float, Kryl
         return None
     time, schedule = found
     vectors = schedule.capacity + 3 * job.wanted + 6 * width * job.cores
-    schedule = schedule._replace(budget=min(rival_time / schedule.budget, MOST_PASSES))
+    schedule = schedule._replace(budget=min(rival_time / schedule.budget, MOST_STEPS))
     route = KrylovRoute(job.short * vectors * _cell_bytes(job.complex), schedule, single)
     return costs.read_time(job) + time, route
 

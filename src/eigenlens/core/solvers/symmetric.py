@@ -67,21 +67,24 @@ def with_residuals(gram: np.ndarray, pairs: Eigenpairs, first: int, compiled: bo
 
 def diagonal_eigenpairs(gram: np.ndarray) -> Eigenpairs:
     """The diagonal itself, with what the rest of a nearly diagonal matrix can do to it."""
-    order = np.argsort(-gram.diagonal().real, kind="stable")
-    squares = gram.diagonal().real[order]
-    values, coupling = np.sqrt(squares), np.abs(gram[np.ix_(order, order)])
+    squares, coupling = gram.diagonal().real, squared(gram)
+    order, values = np.argsort(-squares, kind="stable"), np.sqrt(squares)
     np.fill_diagonal(coupling, 0)
+    errors = coupling_error(squares, np.sqrt(coupling))
     # A coupling to a larger value is mostly taken up by the other side's vectors.
-    felt = coupling * (values / np.maximum(np.maximum.outer(values, values), 1e-300))
-    vectors = np.eye(len(gram), dtype=gram.dtype)[:, order]
-    errors = coupling_error(squares, coupling)
-    return Eigenpairs(values, vectors, errors, np.linalg.norm(felt, axis=0))
+    coupling /= np.maximum(squares[:, None], squares + 1e-300)
+    vectors = np.zeros(gram.shape, gram.dtype)
+    vectors[order, np.arange(len(order))] = 1
+    residuals = values * np.sqrt(coupling.sum(axis=0))
+    return Eigenpairs(values[order], vectors, errors[order], residuals[order])
 
 
 def coupling_error(squares: np.ndarray, coupling: np.ndarray) -> np.ndarray:
     """How far off-diagonal magnitudes move eigenvalues: by their square over the gap, or whole."""
-    gaps = np.maximum(np.abs(squares - squares[:, None]), coupling + 1e-300)
-    return 2 * (coupling * coupling / gaps).sum(axis=0)
+    gaps = squares - squares[:, None]
+    np.maximum(np.abs(gaps, out=gaps), coupling, out=gaps)
+    gaps += 1e-300
+    return 2 * np.einsum("ij,ij->j", coupling, np.divide(coupling, gaps, out=gaps))
 
 
 def is_graded(norms: np.ndarray, count: int) -> bool:

@@ -60,6 +60,16 @@ def test_a_very_wide_gaussian_kernel_gives_linear_pca():
     assert_allclose(fitted.eigenvalues_, 2e-15 * el.pca(X[:200], 3).singular_values ** 2, rtol=1e-9)
 
 
+def test_the_compiled_exponential():
+    from eigenlens.core.kernels.exponential import expm1
+
+    x = -np.logspace(-30, 3, 990).reshape(10, 99)
+    x[0, :2] = np.nan, -np.inf
+    out = np.zeros((10, 100))
+    expm1(x, out[:, :99])
+    assert_allclose(out, np.c_[np.expm1(x), np.zeros(10)], rtol=2e-15)
+
+
 def test_constant_rows_have_no_components():
     rows = np.full((50, 3), 0.7)
     assert el.KernelPCA(kernel="poly").fit_transform(rows).shape == (50, 0)

@@ -218,6 +218,15 @@ def test_results_follow_the_input():
     assert el.eig(table, 1).vectors.index.tolist() == ["a", "b"]
 
 
+def test_unsorted_indices_are_left_as_they_are():
+    matrix, spectrum = disjoint([grid(30, 31), grid(29, 33)])
+    given = sp.csr_array((matrix.data.astype("f4"), matrix.indices, matrix.indptr))
+    assert not given.has_sorted_indices
+    given.data.flags.writeable = given.indices.flags.writeable = False
+    check(matrix, spectrum, 3, given, solver="chebyshev")
+    check(matrix, spectrum, 3, given, near=1.01)
+
+
 def test_a_looser_tolerance_saves_passes():
     matrix, _ = planted(INDEFINITE)
     assert el.eig(matrix, 5, tol=1e-2).accuracy.passes < el.eig(matrix, 5).accuracy.passes

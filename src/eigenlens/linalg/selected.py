@@ -180,7 +180,7 @@ def _hermitian_part(source: MemorySource, tolerance: Tolerance) -> Hermitian:
             "or leave out k to find all eigenvalues"
         )
     if isinstance(source.block, SparseRows):
-        half = source.block.to_scipy().astype(matrix.dtype) / 2
+        half = source.block.to_scipy().copy().astype(matrix.dtype) / 2
         matrix = kind(MemorySource(SparseRows.of(half + half.conj().T)))
     else:
         size = 2 * source.stored * matrix.dtype.itemsize

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.core import kernels
 from eigenlens.core.machine import memory, threads
 from eigenlens.core.machine.devices import to_host
 from eigenlens.errors import InputError
@@ -13,6 +14,7 @@ from eigenlens.errors import InputError
 Kernel = Callable[[slice, np.ndarray], None]
 
 _PANEL_ROWS = 512  # Enough for BLAS's full speed.
+_LEAST_COMPILED_CELLS = 1 << 21
 _TILE = 128  # A tile and its mirror image then stay in the second-level cache.
 
 
@@ -33,13 +35,18 @@ def gaussian(rows: Any, training: np.ndarray, gamma: float) -> Kernel:
         return out
 
     right = extended(training, 0)
+    compiled = rows.shape[0] * len(right) >= _LEAST_COMPILED_CELLS and kernels.usable()
 
     def fill(span: slice, out: np.ndarray) -> None:
         np.matmul(extended(to_host(rows[span]), 1), right[: out.shape[1]].T, out=out)
         if rows is training:
             np.fill_diagonal(out[:, span], 0)
-        parts = [out[part] for part in spans(len(out), 1 + _TILE**2 * 8 // out.shape[1])]
-        list(threads.run_in_order(lambda part: np.expm1(part, out=part), parts))
+        if compiled:
+            from eigenlens.core.kernels.exponential import expm1
+
+            expm1(out, out)
+        else:
+            np.expm1(out, out=out)
 
     return fill
 

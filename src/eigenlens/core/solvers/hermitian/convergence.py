@@ -62,8 +62,11 @@ def judge(
     tolerance: Tolerance,
     margin: float,
 ) -> Verdict:
-    """The pairs are best first, and at least `wanted + width`."""
+    """The pairs are all that the basis has, best first."""
     thetas, residuals = pairs[:2]
+    wanted = min(wanted, transform.resolved(thetas, pairs.noise))
+    if wanted + width > len(thetas):
+        return Verdict(0, 0, math.inf, False)
     values, outward = transform.values(thetas), transform.outward(thetas)
     merits, magnification = transform.merit(values), transform.magnification(thetas)
     errors, promised = (margin * each for each in limits(values, transform.matrix.norm, tolerance))

@@ -3,6 +3,7 @@
 A cost is counted in the multiply-adds that a dense product would do in the same time.
 """
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -119,13 +120,19 @@ class Sparse(Stored):
 
     @cached_property
     def scaled(self) -> "csr_array":
-        return self.block.to_scipy().astype(self.dtype, copy=False) * self.gain
+        csr = self.block.to_scipy()  # SciPy may sort indices in place, and these are the user's.
+        csr.data, csr.indices = (
+            np.multiply(csr.data, self.gain, dtype=self.dtype),
+            csr.indices.copy(),
+        )
+        return csr
 
     @cached_property
     def bounds(self) -> tuple[float, float]:  # type: ignore[override]
         """By Gershgorin's discs."""
-        centres = self.scaled.diagonal().real
-        radii = abs(self.scaled).sum(axis=1) - abs(centres)
+        centres, sizes = self.scaled.diagonal().real, copy.copy(self.scaled)
+        sizes.data = np.abs(sizes.data)  # Unlike abs of the matrix, this does not sort it.
+        radii = sizes @ np.ones(self.order) - np.abs(centres)
         return float((centres - radii).min()), float((centres + radii).max())
 
     def chebyshev(self, block: np.ndarray, degree: int, centre: float, radius: float) -> np.ndarray:

@@ -12,16 +12,18 @@ import numpy as np
 from eigenlens.core.blocks import dense
 from eigenlens.core.machine import memory
 from eigenlens.core.solvers.accuracy import Tolerance
-from eigenlens.core.solvers.hermitian import convergence, transforms
+from eigenlens.core.solvers.hermitian import transforms
+from eigenlens.core.solvers.hermitian.convergence import Verdict, best_first, judge, limits, outline
 from eigenlens.core.solvers.hermitian.matrices import Hermitian, MatrixFree
 from eigenlens.core.solvers.hermitian.transforms import Transform
-from eigenlens.core.solvers.lanczos import Lanczos
+from eigenlens.core.solvers.lanczos import Lanczos, RitzPairs
 from eigenlens.core.solvers.symmetric import leading_pairs
 from eigenlens.errors import AccuracyError, InputError
 
 _MARGINS = (0.5, 1e-2, 1e-4)  # How far inside the promise to aim, each time that a check fails.
 _OUTLINE_STEPS = 14  # Enough to place the ends of the spectrum within a few percent.
-_STEP_COST = 2e7  # Of the Python in one step.
+_NEARLY_DONE = 1e3  # An excess that takes fewer steps to lose than starting again would.
+_PYTHON_COST = 2e7  # Of one step.
 _MOST_WIDTH = 64
 _MOST_STEPS = 3000  # Of one run, beyond those that fill its basis.
 _MOST_FALLBACK_ORDER = 20_000  # LAPACK takes many minutes above this.
@@ -41,6 +43,10 @@ def _capacity(wanted: int, width: int) -> int:
     return (2 * wanted // width + _OUTLINE_STEPS + 6) * width
 
 
+def _step_cost(product: float, order: int, size: int, width: int) -> float:
+    return _PYTHON_COST + width * (product + 8 * order * size)
+
+
 class _Search:
     def __init__(self, transform: Transform, count: int, tolerance: Tolerance) -> None:
         self.transform, self.matrix, self.count = transform, transform.matrix, count
@@ -52,7 +58,7 @@ class _Search:
         self.values = self.errors = np.zeros(0)
         self.vectors = self.images = np.zeros((self.matrix.order, 0), self.matrix.dtype)
 
-    def _run(self, margin: float) -> tuple[np.ndarray, convergence.Verdict] | None:
+    def _run(self, margin: float) -> tuple[np.ndarray, RitzPairs, Verdict] | None:
         """New vectors that look converged, or None once the budget is spent."""
         matrix, transform, width = self.matrix, self.transform, self.width
         wanted = self.count - len(self.values)
@@ -62,62 +68,66 @@ class _Search:
         next_check = min(max(wanted // width + 3, 8), _OUTLINE_STEPS)
         while self.budget > 0 and lanczos.steps < _MOST_STEPS + capacity:
             lanczos.step()
-            self.budget -= _STEP_COST + width * (transform.cost + 8 * matrix.order * lanczos.size)
+            self.budget -= (cost := _step_cost(transform.cost, matrix.order, lanczos.size, width))
             if lanczos.steps not in (next_check, _OUTLINE_STEPS) and not lanczos.is_full:
                 continue
-            pairs = convergence.best_first(lanczos.ritz_pairs(lanczos.size), transform)
-            if type(transform) is Transform:
+            pairs = best_first(lanczos.ritz_pairs(lanczos.size), transform)
+            if transform.is_identity:
                 matrix.norm = max(matrix.norm, float(np.abs(pairs.values).max()))
-            excess, seen = math.inf, transform.resolved(pairs.values, pairs.noise)
-            if (
-                seen := wanted if seen == lanczos.size else min(seen, wanted)
-            ) + width <= lanczos.size:
-                verdict = convergence.judge(pairs, transform, seen, width, self.tolerance, margin)
-                if (excess := verdict.excess) <= 1:
-                    return lanczos.vectors(pairs.coordinates[:, : verdict.count]), verdict
-            if lanczos.steps == _OUTLINE_STEPS and excess > 1e3:
-                outline = convergence.outline(pairs, transform, wanted, width, self.values)
-                if better := transform.sharpened(outline, self.tolerance.floor * matrix.norm):
+            verdict = judge(pairs, transform, wanted, width, self.tolerance, margin)
+            if verdict.excess <= 1:
+                return lanczos.vectors(pairs.coordinates[:, : verdict.count]), pairs, verdict
+            if lanczos.steps == _OUTLINE_STEPS and verdict.excess > _NEARLY_DONE:
+                sketch = outline(pairs, transform, wanted, width, self.values)
+                if better := transform.sharpened(sketch, self.tolerance.floor * matrix.norm):
                     self.transform = better
-                    del lanczos
+                    del lanczos  # Its basis is large.
                     return self._run(margin)
             # A step gains at most a digit or two, and a check costs an eigendecomposition.
-            next_check = lanczos.steps + max(
-                int(min(math.log10(excess) / 1.5, 6)), 1 + capacity // 300
-            )
+            soonest = min(math.log10(verdict.excess) / 2, 6)
+            next_check = lanczos.steps + 1 + int(max(soonest - 1, 10 * lanczos.size**3 / cost))
             if lanczos.is_full:
-                lanczos.restart(
-                    convergence.best_first(pairs, transform, (capacity + 2 * wanted) // 3)
-                )
+                lanczos.restart(best_first(pairs, transform, (capacity + 2 * wanted) // 3))
         return None
+
+    def _errors(self, values: np.ndarray, residuals: np.ndarray, beyond: float) -> np.ndarray:
+        """Those of the leading pairs that keep the promise."""
+        norm, gaps = self.matrix.norm, np.maximum(self.transform.merit(values) - beyond, 1e-300)
+        errors = residuals * np.minimum(1.5, 2 * residuals / gaps) + self.tolerance.rounding * norm
+        allowed, promised = limits(values, norm, self.tolerance)
+        return errors[: np.append((errors <= allowed) & (residuals <= promised), False).argmin()]
+
+    def _unchecked(self, vectors: np.ndarray, pairs: RitzPairs, beyond: float) -> Selection | None:
+        """One run on A itself already knows its residuals, but for the rounding of its products."""
+        if not self.transform.is_identity or vectors.shape[1] < self.count:
+            return None
+        # The noise was seen along the basis only, and is as large in every other direction.
+        noise = pairs.noise * math.sqrt(self.matrix.order / len(pairs.values))
+        values = pairs.values[: self.count]
+        errors = self._errors(values, pairs.residuals[: self.count] + noise, beyond)
+        return Selection(values, vectors, errors, "lanczos") if len(errors) == self.count else None
 
     def _lock(self, vectors: np.ndarray, beyond: float) -> None:
         """Rayleigh-Ritz with A itself. Keep the best pairs, as far as they keep the promise."""
-        matrix, tolerance = self.matrix, self.tolerance
+        compiled = self.matrix.compiled
         if (purified := self.transform.purified(vectors)) is not None:
             vectors = purified
             for _ in range(2):  # Twice is enough (Kahan).
                 vectors = np.linalg.qr(vectors - self.vectors @ (self.vectors.conj().T @ vectors)).Q
-        images = matrix.times(vectors)
+        images = self.matrix.times(vectors)
         if len(self.values):
             vectors, images = np.hstack([self.vectors, vectors]), np.hstack([self.images, images])
-        inner = dense.adjoint_product(vectors, images, matrix.compiled)
-        values, turn = leading_pairs((inner + inner.conj().T) / 2, len(inner), matrix.compiled)
+        inner = dense.adjoint_product(vectors, images, compiled)
+        values, turn = leading_pairs((inner + inner.conj().T) / 2, len(inner), compiled)
         order = np.argsort(-self.transform.merit(values), kind="stable")
-        vectors, images = (
-            dense.product(each, turn[:, order], matrix.compiled) for each in (vectors, images)
-        )
-        rest = vectors * (values := values[order])
+        values, turn = values[order], turn[:, order]
+        vectors, images = (dense.product(each, turn, compiled) for each in (vectors, images))
+        rest = vectors * values
         rest -= images
         residuals = np.sqrt(np.einsum("ij,ij->j", rest.conj(), rest).real)
-        gaps = np.maximum(self.transform.merit(values) - beyond, 1e-300)
-        errors = (
-            residuals * np.minimum(1.5, 2 * residuals / gaps) + tolerance.rounding * matrix.norm
-        )
-        allowed, promised = convergence.limits(values, matrix.norm, tolerance)
-        kept = slice(np.append((errors <= allowed) & (residuals <= promised), False).argmin())
-        self.values, self.errors = values[kept], errors[kept]
-        self.vectors, self.images = vectors[:, kept], images[:, kept]
+        self.errors = self._errors(values, residuals, beyond)
+        kept = slice(len(self.errors))
+        self.values, self.vectors, self.images = values[kept], vectors[:, kept], images[:, kept]
 
     def finish(self) -> Selection | None:
         for margin in _MARGINS:
@@ -127,8 +137,11 @@ class _Search:
                     return Selection(self.values, self.vectors, self.errors, self.transform.name)
                 if (run := self._run(margin)) is None:
                     return None
-                self._lock(run[0], run[1].beyond)
-                if run[1].crowded:
+                vectors, pairs, verdict = run
+                if found := self._unchecked(vectors, pairs, verdict.beyond):
+                    return found
+                self._lock(vectors, verdict.beyond)
+                if verdict.crowded:
                     self.width = min(2 * self.width, _MOST_WIDTH)
             self._forget()
         return None
@@ -142,7 +155,8 @@ def _by_lapack(
         "the full eigendecomposition that this takes",
         "ask for fewer values",
     )
-    cells = np.multiply(matrix.cells(), matrix.gain / 2 * (sign := end or 1), dtype=matrix.dtype)
+    sign = end or 1
+    cells = np.multiply(matrix.cells(), sign * matrix.gain / 2, dtype=matrix.dtype)
     wanted = count if end and near is None else matrix.order
     compiled = matrix.compiled and wanted < matrix.order
     values, vectors = leading_pairs(cells + cells.conj().T, wanted, compiled)
@@ -177,7 +191,7 @@ def select(
 ) -> Selection:
     """The `count` eigenpairs of a surveyed matrix at an `end`, or else those nearest to `near`."""
     order, capacity = matrix.order, _capacity(count, matrix.width)
-    least_cost = capacity * (matrix.cost + 8 * order * capacity + _STEP_COST / matrix.width)
+    least_cost = _step_cost(matrix.cost, order, capacity, matrix.width) * capacity / matrix.width
     shift = None if near is None else near * matrix.gain
     if least_cost < 2 * order**3:
         needed = order * (capacity + 5 * count) * matrix.dtype.itemsize

@@ -40,6 +40,10 @@ class Transform:
     def __init__(self, matrix: Hermitian, end: int) -> None:
         self.matrix, self.end, self.cost = matrix, end, matrix.cost
 
+    @property
+    def is_identity(self) -> bool:
+        return type(self) is Transform
+
     def product(self, block: np.ndarray) -> np.ndarray:
         return self.matrix.times(block)
 

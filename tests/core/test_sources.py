@@ -109,6 +109,7 @@ def test_the_limit_of_an_enclosing_control_group(tmp_path, monkeypatch, membersh
     (tmp_path / "self").write_text(membership)
     (tmp_path / limited / "step_0").mkdir(parents=True)
     (tmp_path / limited / "step_0" / file).write_text("max\n")
+    (tmp_path / limited / file).write_text("max\n")
     monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
     monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "self")
     assert memory.available() > 1000

@@ -18,27 +18,36 @@ from eigenlens.errors import InputError, Message
 
 
 class BadCellError(InputError):
-    """A cell that is infinite or has no value. Rows and columns count from 0."""
+    """A cell that is infinite or has no value. Rows and columns count from 0.
+
+    Attributes:
+        partition: That within which `row` counts, where the lengths of those before are unknown.
+        problem: What else is wrong with the cell, as the rest of a sentence.
+    """
 
     def __init__(
-        self, row: int, column: int | str, infinite: bool, partition: int | None = None
+        self,
+        row: int,
+        column: int | str,
+        infinite: bool,
+        partition: int | None = None,
+        problem: Message | None = None,
     ) -> None:
-        """`row` counts within a `partition`, where the lengths of those before are unknown."""
-        super().__init__(row, column, infinite, partition)
-        self.row, self.column, self.infinite, self.partition = row, column, infinite, partition
+        super().__init__(row, column, infinite, partition, problem)
+        self.row, self.column, self.infinite = row, column, infinite
+        self.partition, self.problem = partition, problem
 
     @property
     def message(self) -> Message:
-        place = f"row {self.row}, column {self.column!r} (counting from 0)"
         within = "" if self.partition is None else f"in partition {self.partition}, "
-        if self.infinite:
-            return Message(f"{within}the cell at {place} is infinite; correct it or remove its row")
-        return Message(f"{within}the cell at {place} is missing (NaN); fill it or remove its row")
+        place = f"{within}the cell at row {self.row}, column {self.column!r} (counting from 0) "
+        usual = "is infinite; correct" if self.infinite else "is missing (NaN); fill"
+        return Message(place, self.problem or f"{usual} it or remove its row")
 
     def named(self, columns: Sequence[str] | None) -> "BadCellError":
         if columns is None or isinstance(self.column, str):
             return self
-        return BadCellError(self.row, columns[self.column], self.infinite, self.partition)
+        return BadCellError(self.row, columns[self.column], *self.args[2:])
 
 
 def require_finite(block: Block, first_row: int, gaps: bool = False) -> None:

@@ -1,5 +1,7 @@
 """Refuse a job that cannot fit before starting it."""
 
+import functools
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,21 +13,27 @@ ALWAYS_FITS = 64 << 20  # Asking the system costs more than a job this small.
 _CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
-def _cgroup_limits() -> Iterator[int]:
-    """The limits of this process's control group and of each above it, in cgroup v2 and v1.
+@functools.lru_cache(1)
+def _limit_files(membership: str, root: Path) -> list[Path]:
+    """Those of this process's control group and of each above it, in cgroup v2 and v1.
 
     Slurm and systemd set theirs on a nested group. A container mounts its own group as the root.
     """
-    with suppress(OSError):
-        for line in _MEMBERSHIP.read_text().splitlines():
-            _, controllers, group = line.split(":", 2)
-            if controllers and "memory" not in controllers.split(","):
-                continue
+    files = []
+    for line in membership.splitlines():
+        _, controllers, group = line.split(":", 2)
+        if not controllers or "memory" in controllers.split(","):
             name = "memory.limit_in_bytes" if controllers else "memory.max"
             own = Path(group.lstrip("/"))
-            for level in (own, *own.parents):
-                with suppress(OSError, ValueError):  # Not mounted here, or "max".
-                    yield int((_CGROUPS / controllers / level / name).read_text())
+            files += [root / controllers / level / name for level in (own, *own.parents)]
+    return list(filter(os.path.exists, files))
+
+
+def _cgroup_limits() -> Iterator[int]:
+    with suppress(OSError):
+        for file in _limit_files(_MEMBERSHIP.read_text(), _CGROUPS):
+            with suppress(OSError, ValueError):  # "max" is no limit.
+                yield int(file.read_bytes())
 
 
 def available() -> int:

@@ -41,7 +41,7 @@ def _on_chunk(
         if unplaced is None:
             raise
         row = error.row - adjustment.first_row
-        raise BadCellError(row, error.column, error.infinite, unplaced) from None
+        raise BadCellError(row, error.column, error.infinite, unplaced, error.problem) from None
 
 
 def _reduced(source: MemorySource, work: Pass, *, merge: Callable[..., Any]) -> Any:

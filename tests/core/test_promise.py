@@ -163,6 +163,16 @@ def test_a_few_long_vectors_are_orthonormal(k, dtype):
     assert_svd(x, el.svd(x, k))
 
 
+@pytest.mark.parametrize("solver", ["krylov32", "gram"])
+@pytest.mark.parametrize("shape", [(3000, 200), (200, 3000)])
+def test_values_beyond_the_rank_of_float32_cells_come_by_deflation(solver, shape):
+    x = (planted(0, *shape, [6, 5, 4, 3, 2, 1]) + 0.01).astype("f4")
+    with forced(solver):
+        model = el.pca(x, 8)
+    assert model.accuracy.solver.endswith("deflated")
+    assert_pca(x, model)
+
+
 def test_each_solver_really_runs():
     x = planted(0, 9000, 200, np.arange(1, 201) ** -0.5).astype(np.float32)
     for solver in SOLVERS[2:]:

@@ -176,13 +176,13 @@ def _steps(turned: bool, width: int, count: int, size: int, in_place: bool) -> t
     """The runs and cells of a block: it should stay in the cache, and pay for adding its sums."""
     few = count <= 2 * DOT_COLUMNS
     if turned and few:  # A few long runs stream best.
-        return 16, 2 * TILE_REGISTERS * 1024 // size
+        return 2 * max(count, DOT_ROWS), 2 * TILE_REGISTERS * 1024 // size
     if turned:
         runs, tile = -(-width // -(-width // 200)), TILE_REGISTERS * padded(1, size)
         return runs, max(min(_CACHED_BYTES // ((runs + count) * size), 1024) // tile, 4) * tile
     cells = width if in_place else min(padded(width, size), 16384 // size)
-    rows = min(max(_CACHED_BYTES // (cells * size), 24 if few else 96), 192)
-    return rows // 24 * 24, cells
+    unit = 12 if few else 96
+    return min(max(_CACHED_BYTES // 2 // (cells * size) // unit, 1) * unit, 192), cells
 
 
 def _laid_out(vectors: np.ndarray) -> np.ndarray:
@@ -240,7 +240,7 @@ def products(
             _optional_table(own.row_shift, own.row_factor, len(cells)),
             steps,
             *([in_place] if turned else [in_place, outer]),
-            aligned_empty((tasks, steps[0], apart), dtype),
+            aligned_empty((tasks, steps[0] + TILE_ROWS, apart), dtype),
             rights[outer],
             offsets,
             tile,

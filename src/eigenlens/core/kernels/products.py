@@ -44,10 +44,10 @@ def _place(x: Any, run: int, cell: int) -> int:
 def _staged(
     x: Any, runs: Any, cells: Any, across: Any, along: Any, in_place: bool, packed: Any
 ) -> tuple[int, int, int]:
-    """A block as runs to multiply. A tile may overhang only into the matrix's own cells."""
+    """A block as runs to multiply. A register may overhang only into the matrix's own cells."""
     lanes, count = width(register(packed)), runs[1] - runs[0]
-    inside = x.strides[0] == x.shape[1] * x.itemsize and runs[1] + max(lanes, TILE_ROWS) <= len(x)
-    whole = (cells[1] - cells[0]) % lanes == 0 and count % TILE_ROWS == 0
+    inside = x.strides[0] == x.shape[1] * x.itemsize and runs[1] + lanes <= len(x)
+    whole = (cells[1] - cells[0]) % lanes == 0
     if in_place and (inside or whole):
         return _place(x, runs[0], cells[0]), x.strides[0] // x.itemsize, count
     pack_shifted(x, runs, cells, across, along, packed)
@@ -81,7 +81,7 @@ def by_rows(
     (height, depth), count, wide = x.shape, offsets.shape[1], scores.shape[2]
     start, stop = share(height, task, tasks, 1)
     block = (0, 0, 0)
-    tiles = (steps[0] // TILE_ROWS) * -(-count // (TILE_REGISTERS * width(zero)))
+    tiles = -(-steps[0] // TILE_ROWS) * -(-count // (TILE_REGISTERS * width(zero)))
     pace = min(steps[0] * x.strides[0] // (tiles * depth) + 1, CACHE_LINE)
     for first in range(start, stop, steps[0]):
         runs = (first, min(first + steps[0], stop))
@@ -92,7 +92,9 @@ def by_rows(
                 store(own, row * wide + at, offset)
         for column in range(0, depth, steps[1]):
             cells = (column, min(column + steps[1], depth))
-            block = _staged(x, runs, cells, rows, columns, in_place, room)
+            # The last rows would leave a tile of outer products hanging over the matrix's end.
+            lies = in_place and not (outer and runs[1] + TILE_ROWS > height)
+            block = _staged(x, runs, cells, rows, columns, lies, room)
             if outer:
                 factor = (
                     address_of(vectors) + column * vectors.strides[0],

@@ -3,7 +3,7 @@
 import numpy as np
 
 from eigenlens.core.blocks.results import Cross
-from eigenlens.core.solvers import bounds, long_side, symmetric
+from eigenlens.core.solvers import bounds, deflation, long_side, symmetric
 from eigenlens.core.solvers.accuracy import Spectrum, Tolerance
 from eigenlens.core.solvers.costs import Job
 from eigenlens.core.solvers.krylov import leading_of_matrix
@@ -87,6 +87,13 @@ def solve(
         # At such a range of values, the eigensolver's bound is the likely cause.
         pairs = symmetric.with_residuals(gram.matrix, pairs, int(failing.argmax()), compiled)
         spectrum, failing = _judged(gram, pairs, count, rows, tolerance)
+    rank = int(failing.argmax())
+    if rank and deflation.leaves_rounding(pairs.values[0] ** 2, pairs.values[rank] ** 2, tolerance):
+        if name != "gram":
+            return None
+        leading = _embedded(spectrum.take(slice(rank)), used, rank).vectors
+        if found := deflation.completed(operator, leading, count, tolerance, name):
+            return found
     if failing.any() and gram.single and 4 * count > size:
         return None  # A Gram matrix in float64 costs less than a check.
     if failing.any() and count < len(pairs.values) < size:

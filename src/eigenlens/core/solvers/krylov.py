@@ -7,10 +7,10 @@ import numpy as np
 
 from eigenlens.core.blocks import dense
 from eigenlens.core.blocks.results import EPSILON
-from eigenlens.core.solvers import symmetric
+from eigenlens.core.solvers import deflation, symmetric
 from eigenlens.core.solvers.accuracy import Spectrum, Tolerance, eigenvalue_error, root_error
 from eigenlens.core.solvers.lanczos import RitzPairs
-from eigenlens.core.solvers.locking import Locked, Schedule, Verdict, cluster_errors, search
+from eigenlens.core.solvers.locking import Locked, Schedule, Verdict, cluster_errors, runs
 from eigenlens.core.solvers.orthogonal import random_values
 from eigenlens.core.solvers.protocol import Operator
 from eigenlens.core.solvers.ritz import checked
@@ -103,8 +103,15 @@ def solve(
         return None
     product = partial(operator.normal, single=single)
     judge = partial(_judge, tolerance=tolerance, width=schedule.width, size=operator.short)
-    found = search(product, operator.short, operator.dtype, count, schedule, judge)
-    if found is None:
+    for found in runs(product, operator.short, operator.dtype, count, schedule, judge):
+        if len(found.values) == count:
+            break
+        if deflation.leaves_rounding(found.values.item(0), found.beyond, tolerance):
+            if single:  # Its vectors are too rough to see anything beside.
+                return solve(operator, count, tolerance, schedule, False)
+            if spectrum := deflation.completed(operator, found.vectors, count, tolerance, name):
+                return spectrum
+    else:
         return None
     values = np.sqrt(np.maximum(found.values, 0))
     if found.runs == 1 and (errors := _unchecked(operator, found, tolerance, single)) is not None:
@@ -120,8 +127,8 @@ def leading_of_matrix(
     strict = tolerance._replace(value=tolerance.value / 4, residual=tolerance.residual / 4, slack=0)
     judge = partial(_judge, tolerance=strict, width=schedule.width, size=len(gram), stored=True)
     product = partial(dense.product, gram, compiled=schedule.compiled)
-    found = search(product, len(gram), gram.dtype, count, schedule, judge)
-    if found is None or found.runs > 1:
+    found = next(runs(product, len(gram), gram.dtype, count, schedule, judge), None)
+    if found is None or len(found.values) < count:
         return None
     values = np.sqrt(np.maximum(found.values, 0))
     noise = (

@@ -6,14 +6,14 @@ orthogonal to them. What is good enough is for the caller's `Judge` to say.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.core.solvers.lanczos import Lanczos, Product, RitzPairs
 
-MOST_STEPS = 3000
 _STEPS_FOR_A_RATE = 100  # After so many, the rate so far says more than the Ritz values' gaps.
 
 
@@ -34,8 +34,8 @@ class Verdict(NamedTuple):
     excess: float  # At most 1 when the run is done.
 
 
-# From a run's pairs, how many of them are wanted, and the eigenvalues that are already locked.
-Judge = Callable[[RitzPairs, int, np.ndarray], Verdict]
+# From a run's pairs, how many of them are `wanted`, and the eigenvalues already `locked`.
+Judge = Callable[..., Verdict]
 
 
 class Locked(NamedTuple):
@@ -117,21 +117,23 @@ def _converge(
     return None
 
 
-def search(
+def runs(
     product: Product, size: int, dtype: np.dtype, count: int, schedule: Schedule, judge: Judge
-) -> Locked | None:
-    """The `count` largest pairs, or None if they would take longer than the schedule's budget."""
+) -> Iterator[Locked]:
+    """All that is locked after each run, until there are `count` or a run exceeds the budget."""
     found = Locked(np.zeros(0), np.zeros((size, 0), dtype), np.zeros(0), np.zeros(0))
     while (wanted := count - len(found.values)) > 0:
         try:
             lanczos = Lanczos(
                 product, found.vectors, schedule.width, schedule.capacity, schedule.compiled
             )
-            run = _converge(lanczos, wanted, schedule, lambda p: judge(p, wanted, found.values))  # noqa: B023
+            run = _converge(
+                lanczos, wanted, schedule, partial(judge, wanted=wanted, locked=found.values)
+            )
         except np.linalg.LinAlgError:
-            return None
+            return
         if run is None or not run[1].visible:
-            return None
+            return
         pairs, verdict = run
         sure = min(verdict.visible, _certain(pairs.values[:wanted], verdict.limits, schedule.width))
         vectors = lanczos.vectors(pairs.coordinates[:, :sure])
@@ -140,12 +142,10 @@ def search(
             np.hstack([found.vectors, vectors]) if found.runs else vectors,
             np.concatenate([found.residuals, pairs.residuals[:sure]]),
             np.concatenate([found.errors, verdict.errors[:sure]]),
-            pairs.values.item(wanted) + pairs.residuals.item(wanted),
+            pairs.values.item(sure) + pairs.residuals.item(sure),
             pairs.noise,
             lanczos.size,
             found.runs + 1,
         )
-        # Values that one run cannot see would cost a Gram matrix a repair of three times its work.
-        budget = schedule.budget * (4 if verdict.visible < wanted and found.runs == 1 else 1)
-        schedule = schedule._replace(budget=min(budget, MOST_STEPS) - lanczos.steps / 2)
-    return found
+        yield found
+        schedule = schedule._replace(budget=schedule.budget - lanczos.steps / 2)

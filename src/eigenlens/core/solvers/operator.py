@@ -9,7 +9,7 @@ from eigenlens.core.blocks import arithmetic, dense
 from eigenlens.core.blocks.adjustment import Adjustment, adjusted, working_dtype
 from eigenlens.core.blocks.cells import BadCellError
 from eigenlens.core.blocks.moments import Moments, merge, summarise
-from eigenlens.core.blocks.results import Cross, hermitian
+from eigenlens.core.blocks.results import Cross, add, hermitian
 from eigenlens.core.machine.devices import to_host
 from eigenlens.core.solvers import passes
 from eigenlens.core.solvers.protocol import Gram, Storage
@@ -184,6 +184,20 @@ class DataOperator:
                 )
                 norms = np.hypot(norms, null * np.linalg.norm(null * norms))  # Centring mixes them.
         return Gram(matrix, norms, rounding, grid, raw.product_rounding > 0)
+
+    def deflated_gram(self, vectors: np.ndarray) -> np.ndarray:
+        view = self.view
+        if view.null is not None:
+            vectors = np.column_stack([vectors, view.null])
+        function = partial(
+            passes.deflated, vectors=vectors, offset=view.offset, compiled=self._compiled
+        )
+        work = self._pass(
+            function, view.adjustment._replace(factor=view.factor), self.short, self.short
+        )
+        return hermitian(
+            view.source.reduce(work._replace(most_rows=max(4 * self.short, 2048)), add)
+        )
 
     def _factors(self, vectors: np.ndarray, single: bool) -> passes.Factors:
         view = self.view

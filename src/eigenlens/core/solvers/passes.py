@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.core.blocks import arithmetic
-from eigenlens.core.blocks.adjustment import Adjustment
+from eigenlens.core.blocks import arithmetic, dense
+from eigenlens.core.blocks.adjustment import Adjustment, adjusted
 from eigenlens.core.blocks.kinds import Block
 from eigenlens.core.blocks.results import Cross, add
-from eigenlens.core.machine.devices import empty_beside
+from eigenlens.core.machine.devices import empty_beside, to_host
 
 Factors = tuple[np.ndarray, np.ndarray, bool]  # Vectors, offsets, and whether to use the kernels.
 Pair = tuple[np.ndarray | None, np.ndarray | None]
@@ -30,6 +30,24 @@ def normal(
     if not inner:
         return product, None
     return product, arithmetic.sums(kept, Adjustment(), Cross.EXACT, compiled, 0).gram
+
+
+@np.errstate(all="ignore")
+def deflated(
+    block: Block,
+    adjustment: Adjustment,
+    *,
+    vectors: np.ndarray,
+    offset: np.ndarray | None,
+    compiled: bool,
+) -> np.ndarray | None:
+    """The block's share of the Gram matrix of what is left outside the vectors' span."""
+    shift, factor, row_shift, roots, _ = adjustment
+    if offset is not None:
+        shift = offset if shift is None else shift + offset
+    cells = to_host(adjusted(block, Adjustment(shift, factor, row_shift, roots), vectors.dtype))
+    cells -= dense.product(dense.product(cells, vectors, compiled), vectors.conj().T, compiled)
+    return arithmetic.sums(cells, Adjustment(), Cross.SINGLE, compiled, 0).gram
 
 
 def add_pairs(first: Pair, second: Pair) -> Pair:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from eigenlens.core.blocks.results import Cross
 from eigenlens.core.solvers import costs
 from eigenlens.core.solvers.costs import Job
-from eigenlens.core.solvers.locking import MOST_STEPS, Schedule
+from eigenlens.core.solvers.locking import Schedule
 from eigenlens.core.solvers.protocol import Storage
 
 _LARGEST_DIRECT_WORK = 1e6
+MOST_STEPS = 3000
 
 
 class Direct(NamedTuple):

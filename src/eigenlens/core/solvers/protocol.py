@@ -66,5 +66,8 @@ class Operator(Protocol):
     def gram(self, cross: Cross) -> Gram:
         """MᴴM in one pass."""
 
+    def deflated_gram(self, vectors: np.ndarray) -> np.ndarray:
+        """The same to float32's precision, with these orthonormal vectors taken out of M first."""
+
     def dense(self) -> np.ndarray:
         """M itself, if it is in memory."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.core.blocks import dense
-from eigenlens.core.blocks.results import BLOCKED_ROUNDING
+from eigenlens.core.blocks.results import BLOCKED_ROUNDING, squared
 from eigenlens.core.solvers import bounds, symmetric
 from eigenlens.core.solvers.accuracy import (
     Spectrum,
@@ -82,15 +82,23 @@ def _ritz(
 
 
 def checked(
-    operator: Operator, spectrum: Spectrum, beyond: float, tolerance: Tolerance
+    operator: Operator,
+    spectrum: Spectrum,
+    beyond: float,
+    tolerance: Tolerance,
+    count: int | None = None,
 ) -> Spectrum | None:
-    """The pairs with measured errors, if those keep the promise. `beyond` caps the next square.
+    """The first `count` pairs with measured errors, if those keep the promise.
 
-    The spectrum's own errors are those that residuals cannot show.
+    `beyond` caps the next square. The spectrum's own errors are those that residuals cannot show.
     """
     ritz = rayleigh_ritz(operator, spectrum.vectors, tolerance, spectrum.values.max())
-    values, residuals = ritz.values, np.linalg.norm(ritz.defects, axis=0)
+    values, residuals = ritz.values, np.sqrt(squared(ritz.defects).sum(axis=0))
     errors = ritz.errors + root_error(values, eigenvalue_error(values, residuals, beyond))
     errors = np.maximum(errors, spectrum.errors)
-    kept = tolerance.kept(values, errors, residuals + ritz.residuals, values[0])
-    return Spectrum(values, ritz.vectors, errors, spectrum.solver) if kept.all() else None
+    kept = tolerance.kept(values, errors, residuals + ritz.residuals, values[0])[:count]
+    return (
+        Spectrum(values, ritz.vectors, errors, spectrum.solver).take(slice(count))
+        if kept.all()
+        else None
+    )

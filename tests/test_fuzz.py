@@ -81,24 +81,54 @@ def read_table(path):
     assert np.isfinite(el.svd(path).s).all()
 
 
+def check_what_is_read(path, write, count):
+    """Each intact row comes back exactly and in order, or the reader says why not."""
+    compared = 0
+    for seed in range(count):
+        rows = untidy_rows(rng := random.Random(seed))
+        path.write_bytes(write(rows, rng))
+        with suppress(el.EigenlensError):
+            data = el.read(path)
+            cells = np.asarray(data.load(), float)
+            intact = [row[1:] for row in rows if row[1:] in MATRIX.tolist()]
+            places = [j for j in range(3) for column in cells.T if is_within(intact, j, column)]
+            lost = [j for j in range(3) if j not in places]
+            assert len(lost) <= len(data.set_aside) - 1 or data.remarks, (seed, rows, cells)
+            # No number may come from nowhere, as it would from a wrong decimal mark.
+            strays = cells[~np.isin(cells.round(12), MATRIX.round(12)) & ~np.isnan(cells)]
+            assert len(strays) <= sum(cell in CELLS for row in rows for cell in row), (seed, rows)
+            compared += not lost
+    assert count / 4 < compared < count
+
+
+def is_within(rows, place, column):
+    rest = iter(column.round(12).tolist())
+    return all(np.round(row[place], 12) in rest for row in rows)
+
+
 def test_untidy_text(tmp_path):
-    def make(rng):
+    def write(rows, rng):
         separator, end = rng.choice(",;\t| "), rng.choice(["\n", "\r\n", "\r"])
-        text = end.join(separator.join(map(str, row)) for row in untidy_rows(rng))
+        text = end.join(separator.join(map(str, row)) for row in rows)
         return text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]), "replace")
 
-    assert_some_are_read(read_table, tmp_path / "a.csv", make, 150)
+    check_what_is_read(tmp_path / "a.csv", write, 150)
+
+
+def workbook(rows, rng):
+    with xlsxwriter.Workbook(content := io.BytesIO(), {"in_memory": True}) as book:
+        sheet, left = book.add_worksheet(), rng.randrange(3)
+        for number, row in enumerate(rows, rng.randrange(3)):
+            sheet.write_row(number, left, row)
+    return content.getvalue()
 
 
 def test_untidy_and_damaged_workbooks(tmp_path):
     def make(rng):
-        with xlsxwriter.Workbook(content := io.BytesIO(), {"in_memory": True}) as book:
-            sheet, left = book.add_worksheet(), rng.randrange(3)
-            for number, row in enumerate(untidy_rows(rng), rng.randrange(3)):
-                sheet.write_row(number, left, row)
-        return content.getvalue() if rng.random() < 0.5 else damaged(content.getvalue(), rng)
+        return damaged(workbook(untidy_rows(rng), rng), rng)
 
-    assert_some_are_read(read_table, tmp_path / "a.xlsx", make, 40)
+    check_what_is_read(tmp_path / "a.xlsx", workbook, 30)
+    assert_some_are_read(read_table, tmp_path / "a.xlsx", make, 30)
 
 
 @pytest.mark.parametrize("ending", WRITERS)

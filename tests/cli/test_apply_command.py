@@ -8,7 +8,7 @@ import pytest
 from command_runner import EXAMPLES
 from numpy.testing import assert_allclose
 
-from eigenlens.io import shard
+from eigenlens.io import batches
 
 ARRESTS = pl.read_csv(EXAMPLES / "usarrests.csv")
 VALUES = ARRESTS.drop("label").to_numpy()
@@ -80,7 +80,7 @@ def test_bad_input_gets_one_line(command, monkeypatch, line, cause):
     late = ARRESTS.clone()
     late[47, "Rape"] = np.inf
     late.write_parquet("late.parquet")
-    monkeypatch.setattr(shard, "BATCH_BYTES", 500)
+    monkeypatch.setattr(batches, "BATCH_BYTES", 500)
     assert cause in command.refusal(f"apply {line}")
     assert not Path("out.csv").exists()
 

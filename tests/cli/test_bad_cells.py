@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import eigenlens as el
-from eigenlens.io import shard
+from eigenlens.io import batches
 from eigenlens.io.text import reader
 
 PLACE = "bad.csv, data row 44 ('Utah'), column 'Assault': the value is"
@@ -42,7 +42,7 @@ def test_analyze_names_it_alike(command):
 def test_apply_counts_across_batches_and_offers_no_exclude(command, monkeypatch, cell, said):
     command.text("pca usarrests.csv --save model.npz")
     monkeypatch.setattr(reader, "_SMALL_BYTES", 8)
-    monkeypatch.setattr(shard, "BATCH_BYTES", 200)
+    monkeypatch.setattr(batches, "BATCH_BYTES", 200)
     spoil(cell)
     message = command.refusal("apply model.npz bad.csv -o out.csv")
     assert said in message
@@ -59,7 +59,7 @@ def test_arrays_and_transposed_tables(command):
 def test_gaps_are_filled_counted_and_told_apart(command):
     spoil("")
     said = command.text("pca bad.csv -k 2 --save m.npz --filled first.csv")
-    assert "1 missing cell (0.5%) was filled from a model of rank 2." in said
+    assert "1 missing value (0.5%) was imputed" in said
     assert command.json("pca bad.csv")["gaps"]["by_column"] == [0, 1, 0, 0]
     assert command.json("apply m.npz bad.csv --fill -o second.csv")["n_missing"] == 1
     filled, given = pl.read_csv("first.csv"), pl.read_csv("bad.csv")

@@ -63,7 +63,7 @@ def run(
         what = "measurements" if inverse or fill else "scores"
         yield f"Wrote {summary.shape(tally.n_rows, len(names))} of {what} to {output}"
         if tally.n_missing:
-            yield f"Filled {counted(tally.n_missing, 'missing cell')} from the model"
+            yield f"Imputed {counted(tally.n_missing, 'missing value')} from the model"
         if flags:
             yield flags.sentence()
         yield from summary.set_aside_lines(dataset, hints=False)

@@ -98,10 +98,20 @@ def _results(
             place = variable_names(model).index(column) if isinstance(column, str) else column
             raise BadCellError(tally.n_rows + error.row, place, error.infinite) from None
         tally.n_rows += values.shape[0]
-        stored = cells if isinstance(cells, np.ndarray) else cells.data
-        tally.n_missing += int(np.count_nonzero(np.isnan(stored)))
+        tally.n_missing += _count_imputed(cells, model)
         yield cells, result, labels
-        del cells, stored, result  # Before the next batch is read.
+        del cells, result  # Before the next batch is read.
+    if hasattr(dataset.shards[0], "aligned"):  # Genotypes are imputed as they are read.
+        tally.n_missing += dataset.source.n_imputed
+
+
+def _count_imputed(cells: Any, model: Any) -> int:
+    """A column that was empty in the fit stays so."""
+    is_dense = isinstance(cells, np.ndarray)
+    if not (missing := np.isnan(cells if is_dense else cells.data)).any():
+        return 0
+    columns = missing.nonzero()[1] if is_dense else cells.indices[missing]
+    return int(np.isin(columns, model.gaps.empty_columns if model.gaps else (), invert=True).sum())
 
 
 def _marked(cells: Any, filled: Any, labels: Any, names: list[str]) -> Any:
@@ -110,7 +120,7 @@ def _marked(cells: Any, filled: Any, labels: Any, names: list[str]) -> Any:
     if not isinstance(filled, pl.DataFrame):
         filled = pl.from_numpy(to_host(filled), schema=names, orient="row")
     frame = filled if labels is None else labels.hstack(filled)
-    missing = np.isnan(to_host(cells))
+    missing = np.isnan(to_host(cells)) & ~np.isnan(filled.to_numpy())
     texts: list[str | None] = [None] * len(missing)
     for row in np.flatnonzero(missing.any(axis=1)):
         texts[row] = "; ".join(names[column] for column in np.flatnonzero(missing[row]))

@@ -189,12 +189,13 @@ class Dataset:
     def require_measurements(self) -> None:
         """Refuse a table of labels alone."""
         if self.columns == ():
+            is_unsplit = len(self.found) == 1 and self.paths and self.shards[0].kind != "typed"
             aside = list(self.set_aside.items())[:5]
             taken = ", ".join(f"{quoted(name)} ({why})" for name, why in aside)
             raise InputError(
                 f"{self.title} has no columns of measurements: set aside {taken}; "
-                "name columns of numbers with ",
-                Parameter("columns", of_read=True),
+                + ("name its separator with " if is_unsplit else "name columns of numbers with "),
+                Parameter("sep" if is_unsplit else "columns", of_read=True),
             )
 
     @cached_property

@@ -114,12 +114,16 @@ def _usual_codes() -> np.ndarray:
     pointed = [nine / 10**places for nine in nines[1:] for places in (1, 2, 3)]
     hundreds = [digit * 10**zeros for digit in range(1, 10) for zeros in range(2, 10)]
     negative = [9, 2**15 - 1, 2**15, 2**31, *hundreds]
-    return np.array([*whole, *pointed, *(-each for each in whole + pointed + negative)], np.float32)
+    codes = [*whole, *pointed, *(-each for each in whole + pointed + negative)]
+    return np.sort(np.array(codes, np.float32))
 
 
 @np.errstate(over="ignore")
 def _is_usual(values: Any) -> Any:
-    return np.isin(np.asarray(values, np.float32), _usual_codes()) | (np.abs(values) >= _FILL)
+    codes, singles = _usual_codes(), np.asarray(values, np.float32)
+    return (codes.take(codes.searchsorted(singles), mode="clip") == singles) | (
+        np.abs(values) >= _FILL
+    )
 
 
 @np.errstate(all="ignore")

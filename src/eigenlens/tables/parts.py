@@ -1,1 +1,0 @@
-from eigenlens.tables.labels import as_text, read_ids  # noqa: F401

@@ -13,7 +13,7 @@ from eigenlens.core.kernels import gram as gram_kernels
 from eigenlens.core.kernels.products import by_columns, by_rows
 from eigenlens.core.kernels.rows import FACTOR, SHIFT
 from eigenlens.core.kernels.team import task_count
-from eigenlens.core.kernels.tile import DOT_COLUMNS, TILE_REGISTERS, TILE_ROWS
+from eigenlens.core.kernels.tile import DOT_COLUMNS, DOT_ROWS, TILE_REGISTERS, TILE_ROWS
 from eigenlens.core.kernels.vector import FEATURES
 from eigenlens.core.kernels.workspace import (
     aligned_empty,

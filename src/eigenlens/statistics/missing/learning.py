@@ -33,11 +33,12 @@ def fit_factors(
     rank: int | None = None,
     weights: np.ndarray | None = None,
     most: int = _MOST_RANK,
+    in_time: bool = False,
 ) -> Factors:
     """The factor model of rows whose cells are finite or NaN, whatever the columns' order.
 
     Without a `rank`, it has the factors that stand out from noise, up to `most`. `weights` count
-    the rows.
+    the rows. If they are `in_time` order, the noise may be autocorrelated.
     """
     purpose = f"imputing in {len(rows):,} rows and {rows.shape[1]:,} columns"
     memory.require(20 * rows.size, purpose, "impute beforehand, or choose fewer columns")
@@ -50,7 +51,7 @@ def fit_factors(
         return Factors(mean, spread, np.zeros((0, len(mean))), noise)
     if rank is not None or (state := _of_complete_rows(cells, most)) is None:
         sample = cells.take(_sampled_rows(cells))
-        state = _finished(cells, sample, _grown(sample, 1 if rank is None else most, most))
+        state = _finished(cells, sample, _grown(sample, 1 if rank is None else most, most, in_time))
     # Loadings that are uncertain predict less.
     rank = len(state.loadings)
     covariance = state.covariances[rank + 1 :] @ (cells.seen.mean(axis=0) / state.noise)
@@ -87,7 +88,7 @@ def _sampled_rows(cells: Cells) -> slice | np.ndarray:
     return np.sort(np.random.default_rng(0).choice(height, count, replace=False))
 
 
-def _grown(cells: Cells, least: int, most: int) -> State:
+def _grown(cells: Cells, least: int, most: int, in_time: bool) -> State:
     """A rough fit, to which factors are added as long as its residuals show any."""
     width, residuals = len(cells.units), cells.values
     state = State.of(np.zeros(width), np.zeros((0, width)), np.full(width, 0.1))
@@ -96,7 +97,7 @@ def _grown(cells: Cells, least: int, most: int) -> State:
             model = Factors(state.offsets, np.ones(width), state.loadings, state.noise)
             expected = model.expected(np.where(cells.seen, cells.values, np.nan))
             residuals = (cells.values - expected) * cells.seen
-        more = _further_loadings(residuals, cells.weights, rank, least - rank)
+        more = _further_loadings(residuals, cells.weights, rank, least - rank, in_time)
         if not len(more) and width <= _FEW_COLUMNS:
             more = _further_loadings(residuals, cells.weights, rank, most - rank)
         if not len(more := more[: most - rank]):
@@ -120,7 +121,7 @@ def _pruned(cells: Cells, state: State, least: int) -> State:
 
 
 def _further_loadings(
-    residuals: np.ndarray, weights: np.ndarray, rank: int, least: int
+    residuals: np.ndarray, weights: np.ndarray, rank: int, least: int, in_time: bool = False
 ) -> np.ndarray:
     """Of the components of what `rank` factors leave, those above the Marchenko-Pastur edge.
 
@@ -141,6 +142,11 @@ def _further_loadings(
         sketch = basis.T @ white
     values, turn = np.linalg.eigh(sketch @ sketch.T)
     rows, columns = max(height - 1 - rank, 1), width - rank
+    if in_time and count < columns:  # Rows of AR(1) noise count for fewer (Bartlett 1935).
+        left = white - basis @ sketch
+        left /= np.linalg.norm(left, axis=1, keepdims=True) + 1e-30
+        echo = np.clip(np.mean(np.vecdot(left[1:], left[:-1]) ** 2) - 1 / (columns - count), 0, 0.9)
+        rows = max(rows * (1 - echo) / (1 + echo), 1)
     edge = height * (rows**-0.5 + columns**-0.5) ** 2
     count = max(min(np.count_nonzero(values > max(edge, _ECHO * values[-1])), _MOST_ADDED), least)
     scores = (basis @ turn[:, ::-1][:, :count]).T / np.sqrt(by_row)

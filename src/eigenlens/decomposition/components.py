@@ -1,6 +1,6 @@
 """Principal components of complete rows: the lean result that the statistics work on."""
 
-import cmath
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,6 +14,12 @@ from eigenlens.decomposition.projection import Affine
 from eigenlens.decomposition.scaling import ScaleRule, divisors
 
 _FEW_CELLS = 1 << 17  # Up to here, setting up a pass takes longer than the arithmetic.
+# A mean within so many of the scores' deviations can be subtracted from them, and not from every
+# cell: it then cancels under 1e-13 of a deviation, or 1e-6 in float32.
+_NEAR: dict[type, float] = {np.float64: 500, np.float32: 10}
+
+# What to subtract from the cells if anything, the matrix, and what to subtract from the product.
+_PlainMap = tuple[np.ndarray | None, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,29 +112,35 @@ class PrincipalComponents:
         return Affine(matrix, constant=self.mean, single=single)
 
     @cached_property
-    def _plain_maps(self) -> dict[np.dtype, tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    def _plain_maps(self) -> dict[np.dtype, _PlainMap | None]:
         return {}
+
+    def _plain_map(self, dtype: np.dtype) -> _PlainMap | None:
+        matrix, second, *_, single = self.forward_map
+        if dtype.char not in "fd" or second is not None or matrix.dtype.kind == "c":
+            return None
+        working, mean = dtype.type if single else np.float64, self.mean
+        sizes = np.where(self.is_null, 0, 1 if self.whiten else self.deviations)
+        is_near = np.abs(mean) @ np.abs(matrix) <= _NEAR[working] * sizes
+        shift = None if np.count_nonzero(is_near) == len(sizes) else mean.astype(working)
+        rest = ((mean if shift is None else mean - shift) + self.mean_remainder) @ matrix
+        return shift, np.ascontiguousarray(matrix, working), rest.astype(working)
 
     @np.errstate(all="ignore")
     def few_scores(self, rows: Any) -> np.ndarray | None:
         """Of one row or a few, if they are a plain array of finite floats. Else None."""
-        if not (type(rows) is np.ndarray and rows.shape[-1:] == self.mean.shape):
+        if type(rows) is not np.ndarray or rows.shape[-1:] != self.mean.shape:
             return None
-        if rows.ndim > 2 or rows.size > _FEW_CELLS or rows.dtype.char not in "fd":
+        if rows.ndim > 2 or not 0 < rows.size <= _FEW_CELLS:
             return None
-        if (plain := self._plain_maps.get(rows.dtype)) is None:
-            matrix, second, *_, single = self.forward_map
-            if second is not None or matrix.dtype.kind == "c":
-                return None
-            dtype = rows.dtype.type if single else np.float64
-            shift = self.mean.astype(dtype)
-            rest = (self.mean - shift + self.mean_remainder) @ matrix
-            plain = shift, matrix.astype(dtype, copy=False), rest.astype(dtype)
-            self._plain_maps[rows.dtype] = plain
-        scores = (rows - plain[0]) @ plain[1]
+        if (dtype := rows.dtype) not in (maps := self._plain_maps):
+            maps[dtype] = self._plain_map(dtype)
+        if (plain := maps[dtype]) is None:
+            return None
+        scores = (rows if plain[0] is None else rows - plain[0]) @ plain[1]
         scores -= plain[2]
-        scores = scores.astype(rows.dtype.type, copy=False)
-        return scores if cmath.isfinite(np.vdot(scores, scores)) else None
+        scores = scores.astype(dtype.type, copy=False)
+        return scores if math.isfinite(np.vdot(scores, scores)) else None
 
     def with_components(self, basis: np.ndarray, **changes: Any) -> Self:
         """The same but for other components, which go to the library that these are in."""

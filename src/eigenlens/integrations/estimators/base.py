@@ -88,8 +88,6 @@ class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _edited(self, name: str, original: np.ndarray) -> np.ndarray | None:
         """The attribute's values if the user has changed them, as many do to turn a sign."""
-        if name not in vars(self):
-            return None
         values = to_host(vars(self)[name])
         if values.shape != original.shape:
             raise InputError("a fitted attribute has changed its shape; set n_components and fit")
@@ -98,10 +96,11 @@ class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _current_model(self) -> PCAModel:
         self._require_fitted()
-        model = self.model_
-        if self._kept and (edited := self._edited("components_", model.basis)) is not None:
+        model, own = self.model_, vars(self)
+        is_read = "components_" in own and self._kept
+        if is_read and (edited := self._edited("components_", model.basis)) is not None:
             model = model.with_components(edited)
-        if (mean := self._edited("mean_", model.mean)) is not None:
+        if "mean_" in own and (mean := self._edited("mean_", model.mean)) is not None:
             model = replace(model, mean=mean, mean_remainder=np.zeros(len(mean)))
         return model
 
@@ -109,18 +108,20 @@ class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _n_features_out(self) -> int:
         return self.n_features_in_ if self.model_.whiten == "zca" else self._kept
 
-    def _scores(self, model: PCAModel, source: Source, found: Decomposition | None = None) -> Any:
+    def _fitted_scores(self, model: PCAModel, source: Source, found: Decomposition | None) -> Any:
         """`found` is the decomposition of this very source, which may have them already."""
-        count = len(model.singular_values)
         is_plain = source.in_memory and source.traced is None and model.whiten != "zca"
         if found is None or not is_plain or (scores := found.scores()) is None:
-            scores = model.scores_of(source, self._imputes)
-        else:
-            if (spare := count - scores.shape[1]) > 0:
-                scores = np.hstack([scores, np.zeros((len(scores), spare), scores.dtype)])
-            scores = np.ascontiguousarray(scores[:, :count])
-            if model.whiten:
-                scores /= np.where(model.is_null, np.inf, model.deviations)
+            return self._given_back(self.model_.scores_of(source, self._imputes), source)
+        count = min(len(model.singular_values), scores.shape[1])
+        scores = np.ascontiguousarray(scores[:, :count])
+        if model.whiten:
+            scores /= np.where(model.is_null, np.inf, model.deviations)[:count]
+        if count < self._kept:
+            scores = np.hstack([scores, np.zeros((len(scores), self._kept - count), scores.dtype)])
+        return self._given_back(scores, source)
+
+    def _given_back(self, scores: Any, source: Source) -> Any:
         scores = source.native(scores)
         if is_foreign(scores) and _get_output_config("transform", self)["dense"] != "default":
             scores = to_host(scores)  # scikit-learn would convert it implicitly.
@@ -138,7 +139,12 @@ class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def transform(self, X: Any) -> Any:
         """The scores of the rows of X, which must have the columns of the fit."""
-        return self._scores(self._current_model(), inputs.opened_as_fitted(self, X))
+        model = self._current_model()
+        is_plain = self._kept and not (model.preprocess or "feature_names_in_" in vars(self))
+        if is_plain and getattr(X, "ndim", 0) == 2 and (few := model.few_scores(X)) is not None:
+            return few
+        source = inputs.opened_as_fitted(self, X)
+        return self._given_back(model.scores_of(source, self._imputes), source)
 
     def inverse_transform(self, X: Any) -> Any:
         """The rows, in the original columns and units, that have the scores X."""

@@ -104,13 +104,16 @@ class Request(NamedTuple):
 
 
 def kept(choice: Choice, scatter: Scatter | None) -> Gaussian:
-    """The chosen components and their noise. The `scatter` may be needed to measure that."""
+    """The chosen components and their noise. The `scatter` may be needed to measure that.
+
+    Where more are chosen than the rows span, the model is still to be `resizing.completed`.
+    """
     found, count, _ = choice
     values, width = found.singular_values, len(found.mean)
     if len(values) < (width if scatter is None else scatter.most):
         return _of_leading(found, count, _measure(scatter))
     if count >= len(values):
-        return Gaussian(resizing.completed(found, count), count, 0.0)
+        return Gaussian(found, count, 0.0, spans_rows=True)
     return _gaussian(found.leading(max(count, 1)), count, math.hypot(*values[count:].tolist()))
 
 

@@ -52,6 +52,7 @@ class Gaussian(NamedTuple):
     model: PrincipalComponents
     kept: int  # How many components; 0 leaves out the one that every model has.
     noise: float  # The standard deviation in each of the other directions.
+    spans_rows: bool = False  # Then the directions of no variance are still to be chosen.
 
     @property
     def _components(self) -> np.ndarray:

@@ -13,7 +13,7 @@ from eigenlens.decomposition.components import PrincipalComponents
 from eigenlens.decomposition.options import frequency_weights
 from eigenlens.decomposition.preprocessing import preprocessed
 from eigenlens.errors import InputError
-from eigenlens.integrations.estimators import fitting, inputs
+from eigenlens.integrations.estimators import fitting, inputs, resizing
 from eigenlens.integrations.estimators.base import Exported, Projector
 from eigenlens.integrations.estimators.gaussian import Gaussian
 from eigenlens.integrations.estimators.resuming import resumed
@@ -54,7 +54,7 @@ class PCA(Projector):
     __metadata_request__partial_fit = {"sample_weight": False}  # noqa: RUF012
 
     # After `partial_fit`, the first of these that is read sets off the decomposition.
-    model_ = Exported(lambda self: self._solved.model)
+    model_ = Exported(lambda self: self._completed())
     _solved = Exported(lambda self: self._solve())
     _kept = Exported(lambda self: self._solved.kept)
     n_components_ = Exported(lambda self: self._kept)
@@ -141,7 +141,7 @@ class PCA(Projector):
         source = self._opened_for_two_passes(X)
         fit = self._fit(source, sample_weight, wants_scores=True)
         found = fit.scatter.last if fit.scatter.wants_scores and not fit.gaps else None
-        return self._scores(self._solved.model, source, found)
+        return self._fitted_scores(self._solved.model, source, found)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of any size. The result is that of `fit` on all rows seen so far.
@@ -224,9 +224,14 @@ class PCA(Projector):
         """`found` has all the components that there are to go on from."""
         is_all = len(found.singular_values) <= solved.kept
         self._found, self._batches, self._lost = solved.model if is_all else found, None, 0.0
-        self._solved, self._kept, self.model_ = solved, solved.kept, solved.model
-        self._steps = self.model_.preprocess
+        self._solved, self._kept, self._steps = solved, solved.kept, solved.model.preprocess
+        if solved.kept <= len(solved.model.is_null):  # Adding components would copy them all.
+            self.model_ = self._completed()
         self._count(found.divisor + 1)
+
+    def _completed(self) -> PCAModel:
+        solved = self._solved
+        return resizing.completed(solved.model, solved.kept) if solved.spans_rows else solved.model
 
     def _count(self, weight: float) -> None:
         self.n_samples_seen_ = int(weight) if float(weight).is_integer() else weight

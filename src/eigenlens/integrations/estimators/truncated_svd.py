@@ -62,7 +62,7 @@ class TruncatedSVD(Projector):
         """Find the components of X and return its scores."""
         source = self._opened_for_two_passes(X)
         found = self._fit(source, wants_scores=True)
-        return self._scores(self.model_, source, found)
+        return self._fitted_scores(self.model_, source, found)
 
     @np.errstate(over="ignore")  # A variance may fit float64 only.
     def _fit(self, source: Source, wants_scores: bool) -> Decomposition:

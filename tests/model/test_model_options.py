@@ -81,6 +81,18 @@ def test_values_are_imputed_in_raw_units(step):
     assert np.median(np.abs(imputed / X - 1)[::8, 2]) < 0.25
 
 
+def test_log_ratios_are_not_centred_on_the_observed_parts_alone():
+    whole = X * np.geomspace(1e-4, 1, 7) * RNG.uniform(1, 1e3, (80, 1))
+    holed = np.where(np.random.default_rng(1).random(X.shape) < 0.08, np.nan, whole)
+    model, expected = (el.pca(each, preprocess="clr") for each in (holed, whole))
+    assert_allclose(model.variances[:2], expected.variances[:2], rtol=0.05)
+    errors = [
+        np.abs(np.log(each.impute(holed) / whole)).sum()
+        for each in (model, expected, el.pca(holed, preprocess="log"))
+    ]
+    assert max(errors[:2]) < 1.2 * errors[2]
+
+
 @pytest.mark.parametrize("kind", ["array", "sparse", "stream"])
 @pytest.mark.parametrize("scale", ["pareto", "binomial", "given"])
 def test_each_kind_of_scale_is_kept(scale, kind, tmp_path):

@@ -25,8 +25,11 @@ def _mean(rows: np.ndarray) -> np.ndarray:
     return np.nansum(rows, axis=1, keepdims=True) / (rows == rows).sum(axis=1, keepdims=True)
 
 
-def _clr(rows: np.ndarray) -> tuple[np.ndarray, Rows]:
+def _clr(rows: np.ndarray, impute: Rows | None = None) -> tuple[np.ndarray, Rows]:
+    """Without `impute`, a row is centred on its observed parts alone."""
     centre = _mean(logs := np.log(rows))
+    if impute and len(incomplete := np.flatnonzero(np.isnan(logs).any(axis=1))):
+        centre[incomplete] = _mean(impute(logs[incomplete]))
     return logs - centre, lambda values: np.exp(values + centre)
 
 
@@ -93,6 +96,7 @@ class Preprocessor(NamedTuple):
     steps: Steps
     columns: tuple[str, ...] | None
     dtype: np.dtype
+    impute_logs: Rows | None = None  # For a last "clr", whose centre needs all parts of a row.
 
     def __call__(self, block: Block, first_row: int) -> Block:
         host = on_host(block)
@@ -112,7 +116,8 @@ class Preprocessor(NamedTuple):
             if step.takes and (bad := ~step.takes(rows) & (rows == rows)).any():
                 row, column = divmod(int(bad.argmax()), rows.shape[1])
                 raise self._refusal(at, first_row + row, column, rows[row, column])
-            rows, inverse = step.apply(rows)
+            is_last_clr = self.steps[at:] == ("clr",)
+            rows, inverse = _clr(rows, self.impute_logs) if is_last_clr else step.apply(rows)
             inverses.append(inverse)
         return rows, inverses
 
@@ -158,18 +163,20 @@ class Preprocessor(NamedTuple):
         return beside(np.where(np.isnan(raw), rows, raw).astype(self.dtype, copy=False), block)
 
 
-def preprocessor(source: Source, steps: Steps) -> Preprocessor:
+def preprocessor(source: Source, steps: Steps, impute_logs: Rows | None = None) -> Preprocessor:
     if source.dtype.kind == "c":
         raise InputError(Parameter("preprocess"), " takes real values, and these are complex")
     if source.width < 2 and (across := _ACROSS_COLUMNS.intersection(steps)):
         raise InputError(Parameter("preprocess", min(across)), " needs at least two columns")
-    return Preprocessor(steps, source.columns, float_dtype(source))
+    return Preprocessor(steps, source.columns, float_dtype(source), impute_logs)
 
 
-def preprocessed(source: Source, steps: Steps) -> Source:
+def preprocessed(source: Source, steps: Steps, impute_logs: Rows | None = None) -> Source:
     if not steps:
         return source
-    return converted(source, preprocessor(source, steps), _KEEP_ZEROS.issuperset(steps))
+    return converted(
+        source, preprocessor(source, steps, impute_logs), _KEEP_ZEROS.issuperset(steps)
+    )
 
 
 def inverse_of(steps: Steps) -> Rows | None:

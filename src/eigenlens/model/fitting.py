@@ -14,13 +14,13 @@ from eigenlens.core.solvers.truncation import Truncation
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.decomposition import options
-from eigenlens.decomposition.preprocessing import Steps, checked_steps, preprocessed
+from eigenlens.decomposition.preprocessing import Steps, checked_steps
 from eigenlens.decomposition.principal import PrincipalComponents, Recommendation, Scatter
 from eigenlens.decomposition.scaling import Scale, ScaleRule, checked_scale
 from eigenlens.errors import listed
 from eigenlens.model.result import PCAModel
 from eigenlens.statistics.missing.batches import completed_stream
-from eigenlens.statistics.missing.completion import Weigh, completed
+from eigenlens.statistics.missing.completion import Weigh, completed, prepared
 from eigenlens.statistics.missing.imputation import Gaps
 from eigenlens.statistics.robust import Verdict, judge_rows, rereadable
 from eigenlens.statistics.selection import recommend
@@ -183,7 +183,8 @@ def fit_source(
     source = rereadable(source) if settings.robust else source
     if weights is not None:
         weights = weigh(weights, source.rows if source.replayable else None)
-    rows, scale, verdict = preprocessed(source, settings.steps), settings.scale, None
+    rows = prepared(source, settings.steps, weights and weights.counts)
+    scale, verdict = settings.scale, None
     if settings.robust:
         given = scale.given if isinstance(scale, ScaleRule) else None
         units = bool(scale) if given is None else given

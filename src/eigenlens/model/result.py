@@ -97,7 +97,7 @@ class PCAModel(PrincipalComponents):
 
     def prepared(self, source: Source) -> Source:
         """Raw rows, with the model's columns in its order, after `preprocess`."""
-        return preprocessing.preprocessed(source, self.preprocess)
+        return preprocessing.preprocessed(source, self.preprocess, self.imputer.up_to_a_shift)
 
     def scores_of(self, source: Source, imputes: bool = True) -> Any:
         """`transform` of a source that has the model's columns, as a bare array."""
@@ -179,7 +179,7 @@ class PCAModel(PrincipalComponents):
         source, ordered = self._matched(X)
         convert: Any = partial(filled_block, fill=self.imputer.imputed)
         if self.preprocess:
-            steps = preprocessing.preprocessor(ordered, self.preprocess)
+            steps = preprocessing.preprocessor(ordered, self.preprocess, self.imputer.up_to_a_shift)
             convert = partial(steps.imputed, fill=self.imputer.imputed)
         if isinstance(source, MemorySource) and isinstance(ordered, MemorySource):
             return source.refilled(converted_copy(ordered, convert))

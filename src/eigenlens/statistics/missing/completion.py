@@ -11,6 +11,7 @@ from eigenlens.core.solvers.operator import Weights
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.streams import StreamSource
 from eigenlens.decomposition.converted import converted, patched
+from eigenlens.decomposition.preprocessing import Steps, preprocessed
 from eigenlens.decomposition.principal import Scatter
 from eigenlens.decomposition.summary import Summary
 from eigenlens.errors import InputError
@@ -50,6 +51,21 @@ def completed(source: Source, weights: Weights | None, weigh: Weigh, clear: int 
         found = found.times(ratio)
     gaps, added = learned(found)
     return Completed(scatter_of(imputed_source(source, gaps, found), weights, added), gaps)
+
+
+def prepared(source: Source, steps: Steps, counts: np.ndarray | None) -> Source:
+    """After the steps. Log-ratios need a row's every part, so its logarithms are imputed first."""
+    rows = preprocessed(source, steps)
+    if steps[-1:] != ("clr",) or not rows.replayable or not survey(rows, None).by_column.any():
+        return rows
+    gaps, _ = learned(survey(preprocessed(source, (*steps[:-1], "log")), counts))
+    return preprocessed(source, steps, partial(_imputed, gaps))
+
+
+def _imputed(gaps: Gaps, rows: np.ndarray) -> np.ndarray:
+    filled = gaps.factors.filled(rows)
+    filled[:, list(gaps.empty_columns)] = np.nan
+    return filled
 
 
 def without(

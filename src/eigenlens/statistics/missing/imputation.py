@@ -89,6 +89,17 @@ class Imputer:
         filled[:, self._empty] = rows[:, self._empty]
         return filled
 
+    def up_to_a_shift(self, rows: np.ndarray) -> np.ndarray:
+        """As `imputed`, where an unknown number has been added to each row."""
+        factors = self.factors
+        spread = np.where(factors.spread > 0, factors.spread, np.inf)
+        above = rows - factors.mean
+        shifts = np.nansum(above, axis=1) / np.maximum((above == above).sum(axis=1), 1)
+        # What is left of the shift is one more factor, larger than any column's own spread.
+        loadings = np.vstack([factors.loadings, 3 * factors.spread.max() / spread])
+        wider = Factors(factors.mean, factors.spread, loadings, factors.noise + EXACT_NOISE)
+        return self.blanked(wider.filled(rows - shifts[:, None]) + shifts[:, None])
+
     def blanked(self, rows: Array) -> Array:
         """The rows with NaN in the empty columns; in place, if they are NumPy's."""
         if not len(self._empty):

@@ -1,4 +1,4 @@
-"""The tables in docs/combinations.md, tried cell by cell."""
+"""The tables in docs/methods/combinations.md, tried cell by cell."""
 
 import itertools
 import re
@@ -26,7 +26,7 @@ def read_table(text):
     return {name: dict(zip(header[1:], cells, strict=True)) for name, *cells in rows}
 
 
-PAGE = (Path(__file__).parents[1] / "docs" / "combinations.md").read_text()
+PAGE = (Path(__file__).parents[1] / "docs" / "methods" / "combinations.md").read_text()
 OPTIONS, INPUTS, REFUSALS = map(read_table, re.findall(r"(?m)(?:^\|.*\n)+", PAGE))
 EMPTY_ROWS = [3, 30, 31]
 
@@ -80,10 +80,12 @@ def run(function, kind, chosen, keep_empty=True):
     rng = np.random.default_rng(0)
     X = 3 * rng.normal(size=(40, 2)) @ rng.normal(size=(2, 5)) + 0.05 * rng.normal(size=(40, 5))
     X[:2] += 50 * rng.normal(size=(2, 5))
-    if "gaps" in chosen:
+    if "missing values" in chosen:
         X[[5, 12, 25], [0, 1, 4]] = X[EMPTY_ROWS] = np.nan
     kept = ~np.isnan(X).all(axis=1) | keep_empty
-    options = {name: True for name in chosen if name != "gaps"}
+    options = {name: True for name in chosen if name != "missing values"}
+    if "preprocess" in chosen:
+        X, options["preprocess"] = np.expm1(X / 100), "log1p"
     if "weights" in chosen:
         options["weights"] = (1 + np.arange(40) % 4)[kept]
     return FUNCTIONS[function](KINDS[kind](X[kept]), **options)
@@ -98,7 +100,7 @@ def choices(function, kind):
     """Every set of options for `pca` of an array. Elsewhere: none, all, and all that are taken."""
     cells = {name: row[function] for name, row in OPTIONS.items() if row[function] != "–"}
     if (function, kind) == ("pca", "array"):
-        return [each for size in range(6) for each in itertools.combinations(cells, size)]
+        return [each for size in range(7) for each in itertools.combinations(cells, size)]
     taken = [name for name, cell in cells.items() if cell == "yes"]
     taken = [name for name in taken if f"not {name}" not in INPUTS[kind][function]]
     return dict.fromkeys([(), tuple(taken), tuple(cells)])
@@ -124,7 +126,7 @@ def test_options_combine_or_refuse_as_the_page_says(function, kind, tmp_path, mo
         with dask.config.set(scheduler="synchronous"):
             found = run(function, kind, chosen)
         # Complex rows are filled, and judged, as twice as many real columns.
-        is_alike = kind == "complex array" and "gaps" in chosen
+        is_alike = kind == "complex array" and "missing values" in chosen
         assert_allclose(
             found, plain(function, chosen), 1e-2 if is_alike else 1e-7, err_msg=str(chosen)
         )

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens.core.blocks.cells import require_finite
+from eigenlens.core.blocks.cells import BadCellError, require_finite
 from eigenlens.core.blocks.kinds import Block, SparseRows
 from eigenlens.core.blocks.missing import on_host
 from eigenlens.core.machine.devices import beside, to_host
 from eigenlens.core.sources.base import Source
 from eigenlens.decomposition.converted import converted, float_dtype
-from eigenlens.errors import InputError, Parameter, listed
+from eigenlens.errors import InputError, Message, Parameter, listed
 
 Steps = tuple[str, ...]
 Rows = Callable[[np.ndarray], np.ndarray]
@@ -143,12 +143,14 @@ class Preprocessor(NamedTuple):
     def _refusal(self, at: int, row: int, column: int, value: float) -> InputError:
         name, place = self.steps[at], self.columns[column] if self.columns else column
         after = f" after {listed(list(self.steps[:at]))}" if at else ""
-        remedy = "; for counts use 'log1p' or 'hellinger'" if value == 0 else ""
-        return InputError(
-            f"the cell at row {row}, column {place!r} (counting from 0) is {value:g}{after}, and ",
+        counts = "for counts use 'log1p' or 'hellinger'"
+        remedy = counts if value == 0 else "correct it or leave it empty"
+        problem = Message(
+            f"is {value:g}{after}, and ",
             Parameter("preprocess", name),
-            f" takes only values {STEPS[name].domain}{remedy or '; correct it or leave it empty'}",
+            f" takes only values {STEPS[name].domain}; {remedy}",
         )
+        return BadCellError(row, place, infinite=True, problem=problem)  # It is not to be imputed.
 
     @np.errstate(all="ignore")
     def imputed(self, block: Block, first_row: int, fill: Rows) -> Block:

@@ -96,7 +96,10 @@ class Scatter:
         """Whether all components cost little more than the first few."""
         cells = _MOST_CELLS_IF_SPARSE if self.sparse else _MOST_CELLS
         most = self.most
-        return most <= _ALWAYS_CHEAP or (most <= _MOST_COMPONENTS and most * self.width <= cells)
+        # A source that cannot be transposed is solved on the side of its columns, however many.
+        is_turned = isinstance(self.rows, Summary) or self.rows.transposable
+        order = most if is_turned else self.width
+        return most <= _ALWAYS_CHEAP or (order <= _MOST_COMPONENTS and most * self.width <= cells)
 
     @property
     def divisor(self) -> float:

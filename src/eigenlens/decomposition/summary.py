@@ -169,7 +169,7 @@ def over_batches(
             yield start, function(part, own)
         except BadCellError as error:
             place = start + error.row, error.column
-            raise BadCellError(*place, error.infinite, error.partition) from None
+            raise BadCellError(*place, error.infinite, error.partition, error.problem) from None
     if counts is not None and len(counts) != source.rows:
         raise InputError(
             f"the stream has {source.rows:,} rows and there are {len(counts):,} weights"

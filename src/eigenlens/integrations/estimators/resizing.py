@@ -34,9 +34,12 @@ def completed(model: Found, count: int) -> Found:
     require_room(count, width, np.dtype(np.float64))
     basis = model.basis[:real]
     extra = np.random.default_rng(_SEED).standard_normal((count - real, width)).T
-    for _ in range(2):  # The second round removes what the first one's rounding left.
-        extra = np.linalg.qr(extra - basis.T @ (basis @ extra))[0]
-    components = np.vstack([basis, (extra / signs.phases(extra.T, False)).T])
+    # Where the basis takes much of a vector's norm, a second round removes what rounding left.
+    for _ in range(1 if 2 * count < width else 2):
+        extra -= basis.T @ (basis @ extra)
+        extra = extra / np.linalg.norm(extra) if extra.shape[1] == 1 else np.linalg.qr(extra)[0]
+    components = np.empty_like(basis, shape=(count, width))  # In its order, which copies quickest.
+    components[:real], components[real:] = basis, (extra / signs.phases(extra.T, False)).T
     zeros = np.zeros(count - real)
     return model.with_components(
         components,

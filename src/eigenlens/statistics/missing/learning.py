@@ -49,7 +49,7 @@ def fit_factors(
     noise = np.ones(len(mean))
     if most < 1:
         return Factors(mean, spread, np.zeros((0, len(mean))), noise)
-    if rank is not None or (state := _of_complete_rows(cells, most)) is None:
+    if rank is not None or in_time or (state := _of_complete_rows(cells, most)) is None:
         sample = cells.take(_sampled_rows(cells))
         state = _finished(cells, sample, _grown(sample, 1 if rank is None else most, most, in_time))
     # Loadings that are uncertain predict less.

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eigenlens.apps.monitoring.baseline import Baseline
 from eigenlens.apps.monitoring.episodes import (
     Episode,
     bridged,
@@ -16,12 +17,10 @@ from eigenlens.apps.monitoring.episodes import (
     leading_suspects,
 )
 from eigenlens.apps.monitoring.inputs import Rows
-from eigenlens.apps.monitoring.limits import ControlLimits
-from eigenlens.apps.monitoring.scoring import Readings, Scorer
+from eigenlens.apps.monitoring.scoring import Readings
 from eigenlens.core.sources.base import Source
 from eigenlens.errors import InputError
 from eigenlens.io.column_names import placeholder
-from eigenlens.model.result import PCAModel
 from eigenlens.tables.dataset import Dataset
 
 _STATISTICS = (
@@ -42,50 +41,15 @@ class Statistic(NamedTuple):
     limit: float
 
 
-class Reference(NamedTuple):
-    """The normal rows: their model, their file's name if any, and the files that must be kept."""
-
-    model: PCAModel
-    title: str | None
-    paths: tuple[Path, ...]
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Assessment:
+class Assessment(Baseline):
     """Each row's statistics, the rows that are flagged, and whether chance explains them."""
 
-    _scorer: Scorer
-    _reference: Reference
     _rows: Rows
     _source: Source  # The rows as the model takes them, after any preprocessing.
     _readings: Readings
     _memory: np.ndarray | None  # The MEWMA and its suspect, for the rows that pass on their own.
     left_out: np.ndarray | None = None  # Of the normal rows of a robust fit: whether each was.
-
-    @property
-    def model(self) -> PCAModel:
-        """The PCA of the normal rows."""
-        return self._reference.model
-
-    @property
-    def limits(self) -> ControlLimits:
-        """The limits, with the tails that they were set from."""
-        return self._scorer.limits
-
-    @property
-    def alpha(self) -> float:
-        """The share of normal rows that are flagged."""
-        return self.limits.alpha
-
-    @property
-    def k(self) -> int:
-        """The number of components."""
-        return len(self.model.singular_values)
-
-    @property
-    def n_normal(self) -> int:
-        """How many normal rows the monitor was fitted to."""
-        return self.limits.n
 
     @cached_property
     def _held_memory(self) -> np.ndarray:
@@ -113,16 +77,6 @@ class Assessment:
     def q(self) -> np.ndarray:
         """The squared residual, or SPE: how far each row is from the usual patterns."""
         return self.statistics[1].values
-
-    @property
-    def t2_limit(self) -> float:
-        """The limit of `t2`."""
-        return self.limits.alone[0].value
-
-    @property
-    def q_limit(self) -> float:
-        """The limit of `q`."""
-        return self.limits.alone[1].value
 
     @cached_property
     def severity(self) -> np.ndarray:
@@ -293,11 +247,6 @@ class Assessment:
     def title(self) -> str:
         """What the checked rows are called."""
         return self.dataset.title
-
-    @property
-    def reference(self) -> str | None:
-        """The name of the file of normal rows, if they came from one."""
-        return self._reference.title
 
     @property
     def label(self) -> str | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from eigenlens.errors import InputError
 from eigenlens.io import roles
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.labels import read_ids
+from eigenlens.tables.matching import match, open_matched
+from eigenlens.tables.reading import read
+from eigenlens.tables.single_row import as_rows
 
 CLOCK = "clock"
 _TIME_NAME = re.compile(r"time|zeit|epoch|时间|^(t|ts|(sec(ond)?|min(ute)?|hour|day)s?)\b")
@@ -25,20 +29,28 @@ _MOST_COPIED_CELLS = 1 << 20  # A millisecond's work.
 class Rows:
     """A dataset's measurements, copied where that is cheap, since the caller may refill them."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self._dataset, source = dataset, dataset.source
+    def __init__(self, data: Dataset | Source) -> None:
+        self._data, source = data, data if isinstance(data, Source) else data.source
         if source.dtype.kind == "c":
             raise InputError("a monitor needs real numbers; give each part its own column")
         if isinstance(source, MemorySource) and source.stored <= _MOST_COPIED_CELLS:
             source = source.copied() or source
         self.source = source
 
+    @classmethod
+    def matching(cls, data: object, columns: tuple[str, ...] | None, width: int) -> Self:
+        """With a monitor's columns. A plain array skips the reader, which one row would notice."""
+        if type(data) is np.ndarray and data.ndim <= 2 and data.shape[-1:] == (width,):
+            return cls(open_matched(as_rows(data), columns, width))
+        return cls(match(data, columns, width, "the monitor"))
+
     @cached_property
     def dataset(self) -> Dataset:
         """A column of numbers that a monitor does not use is most often the time."""
-        aside = self._dataset.set_aside.items()
+        dataset = read(self._data)
+        aside = dataset.set_aside.items()
         clocks = [name for name, role in aside if role == roles.NOT_CHOSEN and _is_time_name(name)]
-        return self._dataset.assign(aside=dict.fromkeys(clocks, CLOCK)) if clocks else self._dataset
+        return dataset.assign(aside=dict.fromkeys(clocks, CLOCK)) if clocks else dataset
 
     @cached_property
     def label(self) -> str | None:

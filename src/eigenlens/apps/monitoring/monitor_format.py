@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from eigenlens.apps.monitoring.assessment import Reference
+from eigenlens.apps.monitoring.baseline import Reference
 from eigenlens.apps.monitoring.limits import ControlLimit, ControlLimits
 from eigenlens.apps.monitoring.scoring import Scorer
 from eigenlens.io.archive import Archive, write_archive

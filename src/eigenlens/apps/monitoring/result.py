@@ -10,22 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from eigenlens.apps.monitoring import monitor_format
-from eigenlens.apps.monitoring.assessment import Reference
+from eigenlens.apps.monitoring.baseline import Baseline, Reference
 from eigenlens.apps.monitoring.calibration import calibrate
 from eigenlens.apps.monitoring.check import Check
 from eigenlens.apps.monitoring.fitting import normal_model
 from eigenlens.apps.monitoring.inputs import Rows, without_clocks
-from eigenlens.apps.monitoring.limits import ControlLimits
 from eigenlens.apps.monitoring.scoring import Scorer
 from eigenlens.core.sources.base import Source
 from eigenlens.decomposition.options import checked_alpha, checked_flag
 from eigenlens.decomposition.singular import require_rows
 from eigenlens.errors import InputError
 from eigenlens.io.archive import Archive
-from eigenlens.model.result import PCAModel
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.layout_checks import require_observations
-from eigenlens.tables.matching import match
 from eigenlens.tables.reading import read as read_table
 
 ALPHA = 0.01
@@ -38,47 +35,15 @@ class _Normal(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Monitor:
+class Monitor(Baseline):
     """A model of normal rows, with limits that are frozen.
 
     Attributes:
         n_left_out: The normal rows that a robust fit did not trust.
     """
 
-    _scorer: Scorer
-    _reference: Reference
     n_left_out: int = 0
     _normal: _Normal | None = None
-
-    @property
-    def model(self) -> PCAModel:
-        """The PCA of the normal rows."""
-        return self._reference.model
-
-    @property
-    def k(self) -> int:
-        """The number of components."""
-        return len(self.model.singular_values)
-
-    @property
-    def limits(self) -> ControlLimits:
-        """The limits, with the tails that they were set from."""
-        return self._scorer.limits
-
-    @property
-    def alpha(self) -> float:
-        """The share of normal rows that are flagged."""
-        return self.limits.alpha
-
-    @property
-    def t2_limit(self) -> float:
-        """The limit of Hotelling's T²."""
-        return self.limits.alone[0].value
-
-    @property
-    def q_limit(self) -> float:
-        """The limit of the squared residual."""
-        return self.limits.alone[1].value
 
     @property
     def dataset(self) -> Dataset | None:
@@ -116,7 +81,7 @@ class Monitor:
         >>> monitor(normal).check([5, 4]).alarm
         True
         """
-        rows = Rows(match(X_new, self.model.columns, len(self.model.mean), "the monitor"))
+        rows = Rows.matching(X_new, self.model.columns, len(self.model.mean))
         if rows.source.in_memory:
             require_rows(rows.source.rows, 1, "pass rows to check")
         return self._checked(self._scorer, rows, self.model.prepared(rows.source))

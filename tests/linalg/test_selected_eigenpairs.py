@@ -129,6 +129,14 @@ def test_dense_indefinite_matrices(which, imaginary):
     check(*planted(INDEFINITE, imaginary), 6, which=which, solver="lanczos")
 
 
+def test_dense_layouts():
+    matrix, spectrum = planted(INDEFINITE[:1111])
+    check(matrix, spectrum, 3, np.asfortranarray(matrix), solver="lanczos")
+    check(matrix[::-1, ::-1], spectrum, 3, solver="lanczos")
+    narrow = matrix.astype("f4")
+    check(narrow, np.linalg.eigvalsh(narrow.astype(float)), 3, solver="lanczos")
+
+
 def test_a_dense_crowded_end_goes_to_lapack():
     check(*planted(abs(INDEFINITE[:900])), 3, which="smallest", solver="lapack")
 

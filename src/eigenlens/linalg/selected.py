@@ -16,7 +16,7 @@ from eigenlens.core.machine import memory
 from eigenlens.core.machine.devices import to_host
 from eigenlens.core.solvers import signs
 from eigenlens.core.solvers.accuracy import Accuracy, Tolerance
-from eigenlens.core.solvers.hermitian.matrices import Hermitian, MatrixFree, Sparse, Stored
+from eigenlens.core.solvers.hermitian.matrices import Hermitian, MatrixFree, stored
 from eigenlens.core.solvers.hermitian.selection import select
 from eigenlens.core.solvers.probing import allowing_for
 from eigenlens.core.sources import linear_operator
@@ -126,14 +126,14 @@ def _selected(
     require_square(order, width, "eigenvalues", "use svd")
     if isinstance(k, bool) or not (isinstance(k, numbers.Integral) and 1 <= int(k) <= order):
         raise InputError(f"k must be a whole number from 1 to {order:,}; got {k!r}")
-    stored = linear_operator.stated_dtype(A) if source is None else source.dtype
-    tolerance = Tolerance.make(is_single(stored), order, int(k), tol)
+    given = linear_operator.stated_dtype(A) if source is None else source.dtype
+    tolerance = Tolerance.make(is_single(given), order, int(k), tol)
     if source is None:
         matrix, tolerance = _matrix_free(A, tolerance)
     else:
         matrix = _hermitian_part(source, tolerance)
     found = select(matrix, int(k), end, near, tolerance)
-    dtype, sizes = working_dtype(stored, tolerance.single), np.abs(found.values)
+    dtype, sizes = working_dtype(given, tolerance.single), np.abs(found.values)
     visible = sizes > tolerance.floor * matrix.norm
     error = (found.errors[visible] / sizes[visible]).max(initial=0) + np.finfo(dtype).eps / 2
     with np.errstate(over="ignore"):
@@ -162,8 +162,7 @@ def _matrix_free(operator: Any, tolerance: Tolerance) -> tuple[Hermitian, Tolera
 
 def _hermitian_part(source: MemorySource, tolerance: Tolerance) -> Hermitian:
     """The matrix, or its mean with its adjoint if rounding has made the two differ."""
-    kind = Sparse if source.sparse else Stored
-    matrix = kind(source)
+    matrix = stored(source)
     with np.errstate(all="ignore"):
         if (asymmetry := matrix.survey()) <= tolerance.floor / 2:
             return matrix
@@ -181,11 +180,11 @@ def _hermitian_part(source: MemorySource, tolerance: Tolerance) -> Hermitian:
         )
     if isinstance(source.block, SparseRows):
         half = source.block.to_scipy().copy().astype(matrix.dtype) / 2
-        matrix = kind(MemorySource(SparseRows.of(half + half.conj().T)))
+        matrix = stored(MemorySource(SparseRows.of(half + half.conj().T)))
     else:
         size = 2 * source.stored * matrix.dtype.itemsize
         memory.require(size, "the matrix's mean with its transpose", "make it exactly symmetric")
         half = np.multiply(source.cells(), 0.5, dtype=matrix.dtype)
-        matrix = kind(MemorySource(half + half.conj().T))
+        matrix = stored(MemorySource(half + half.conj().T))
     matrix.survey()
     return matrix

@@ -15,6 +15,7 @@ import numpy as np
 from eigenlens import progress
 from eigenlens.core import kernels
 from eigenlens.core.blocks.adjustment import Adjustment, working_dtype
+from eigenlens.core.blocks.arithmetic import dense_kernels
 from eigenlens.core.blocks.kinds import SparseRows
 from eigenlens.core.machine.devices import to_host
 from eigenlens.core.solvers import passes
@@ -108,6 +109,28 @@ class Stored(Hermitian):
         return self.source.cells()
 
 
+class Symmetric(Stored):
+    """A real dense matrix, of which only half is read once the survey has seen all of it."""
+
+    width = 4  # Half the reading takes as long as the arithmetic for so many.
+
+    @staticmethod
+    def suits(source: MemorySource) -> bool:
+        cells = source.block
+        plain = (
+            isinstance(cells, np.ndarray) and cells.dtype in ("f4", "f8") and cells.flags.aligned
+        )
+        return plain and cells.flags.forc and source.compiled and bool(dense_kernels(cells))
+
+    def _product(self, columns: np.ndarray) -> np.ndarray:
+        if self.passes == 1:
+            return super()._product(columns)
+        from eigenlens.core.kernels.triangle import symmetric_product
+
+        cells = self.cells()
+        return symmetric_product(cells if cells.flags.c_contiguous else cells.T, columns)
+
+
 class Sparse(Stored):
     """Products cost less than keeping the basis orthogonal, so filters and narrow blocks pay."""
 
@@ -144,6 +167,10 @@ class Sparse(Stored):
         self.passes += degree
         progress.report(f"pass {self.passes}", None)
         return filtered(self.scaled, block, degree, centre, radius)
+
+
+def stored(source: MemorySource) -> Stored:
+    return (Sparse if source.sparse else Symmetric if Symmetric.suits(source) else Stored)(source)
 
 
 class MatrixFree(Hermitian):

@@ -8,12 +8,14 @@ import zipfile
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from tokenize import TokenError
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 import numpy as np
 
+from eigenlens.core.machine import memory
 from eigenlens.errors import InputError
 from eigenlens.io import batches
 from eigenlens.io.batches import Batch, row_ranges
@@ -39,6 +41,7 @@ class MatrixFile:
     samples: tuple[str, ...] = ()
     has_header = False
     kind = "dense"
+    width: int
     n_rows: int | None
     path: Path | None
 
@@ -59,21 +62,43 @@ class MatrixFile:
             )
 
 
-class NpyFile(MatrixFile):
-    """A dense matrix in either memory order."""
+class DenseFile(MatrixFile):
+    """A matrix of which any range of rows can be read."""
+
+    _rows: range
+    _dtype: np.dtype[Any]
+    _chunk = 1  # This many rows are unpacked together.
+
+    def nbytes(self, columns: Sequence[str]) -> int:
+        return len(self._rows) * self.width * self._dtype.itemsize
+
+    def split(self) -> list[Self]:
+        parts = []
+        for rows, _ in self._ranges(batches.PART_BYTES):
+            parts.append(part := copy.copy(self))
+            part._rows, part.n_rows = rows, len(rows)
+        return parts
+
+    def _ranges(self, limit: int) -> Iterator[tuple[range, float]]:
+        """Whole chunks where they fit, each with the share of the rows that ends with it."""
+        row_bytes = self.width * self._dtype.itemsize
+        size = math.ceil(limit / (self._chunk * row_bytes)) * self._chunk * row_bytes
+        is_chunked = self._chunk > 1 and memory.fits(4 * size)
+        for rows in row_ranges(self._rows, row_bytes, size if is_chunked else limit):
+            yield rows, (rows.stop - self._rows.start) / len(self._rows)
+
+
+class NpyFile(DenseFile):
+    """A matrix in either memory order."""
 
     def __init__(self, path: Path, title: str, options: ReadOptions) -> None:
         super().__init__(path, title, options)
         mapped = self._mapped()
         self._check(mapped.shape, mapped.dtype)
         self.n_rows, self.width = mapped.shape
-        self._file_rows = len(mapped)
-        self._rows = range(len(mapped))
+        self._file_rows, self._rows = len(mapped), range(len(mapped))
         self._dtype, self._offset = mapped.dtype, mapped.offset
         self._by_column = not mapped.flags.c_contiguous
-
-    def nbytes(self, columns: Sequence[str]) -> int:
-        return len(self._rows) * self._row_bytes
 
     def load(self, columns: Sequence[str]) -> np.ndarray:
         return self._mapped()[self._rows.start : self._rows.stop]
@@ -81,17 +106,8 @@ class NpyFile(MatrixFile):
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
         # Plain reads, since mapped pages would count against the process until it ends.
         with self._reading(), self._file.open("rb") as handle:
-            for rows in row_ranges(self._rows, self._row_bytes, batches.BATCH_BYTES):
-                share = (rows.stop - self._rows.start) / len(self._rows)
+            for rows, share in self._ranges(batches.BATCH_BYTES):
                 yield Batch(self._read_rows(handle, rows), None), share
-
-    def split(self) -> list[NpyFile]:
-        parts = []
-        for rows in row_ranges(self._rows, self._row_bytes, batches.PART_BYTES):
-            part = copy.copy(self)
-            part._rows, part.n_rows = rows, len(rows)
-            parts.append(part)
-        return parts
 
     def _mapped(self) -> np.memmap:
         # Mapping reads only the header, checks the file's length, and never unpickles.
@@ -99,13 +115,8 @@ class NpyFile(MatrixFile):
             mapped = np.lib.format.open_memmap(self._file, mode="r")
         return mapped.T if self._transpose else mapped
 
-    @property
-    def _row_bytes(self) -> int:
-        return self.width * self._dtype.itemsize
-
-    def _reading(self) -> Any:
-        kind = "a .npy file of plain numbers"
-        return reading(self.title, kind, *BAD_ARRAY)
+    def _reading(self) -> AbstractContextManager[None]:
+        return reading(self.title, "a .npy file of plain numbers", *BAD_ARRAY)
 
     def _read_rows(self, handle: BinaryIO, rows: range) -> np.ndarray:
         block = np.empty((len(rows), self.width), self._dtype, "F" if self._by_column else "C")
@@ -171,7 +182,7 @@ class SparseNpz(SparseFile):
         with self._reading(), zipfile.ZipFile(path) as archive:
             for member in archive.infolist():
                 shape, dtype = member_header(archive, member)
-                is_index = member.filename[:-4] in _INDEX_MEMBERS and math.prod(shape)
+                is_index = member.filename[:-4] in _INDEX_MEMBERS and 0 not in shape
                 if is_index and dtype.kind not in "iu":  # SciPy would take any numbers.
                     raise ValueError(f"{member.filename} holds {dtype} values, not whole numbers")
             with archive.open("shape.npy") as stored:
@@ -195,7 +206,7 @@ class SparseNpz(SparseFile):
                 matrix.check_format(full_check=True)
             return matrix
 
-    def _reading(self) -> Any:
+    def _reading(self) -> AbstractContextManager[None]:
         # SciPy does not validate the archive's members, so it fails on them in many ways.
         damage = (TypeError, LookupError, AttributeError, NotImplementedError, ZeroDivisionError)
         kind = "a sparse .npz file"

@@ -21,8 +21,8 @@ from eigenlens.io.options import ReadOptions
 from eigenlens.io.roles import Role
 from eigenlens.io.vectors import find_vectors
 
-_NARROW = {pl.Int8: 1, pl.UInt8: 1, pl.Boolean: 1, pl.Int16: 2, pl.UInt16: 2}
-_BYTES = _NARROW | {pl.Int32: 4, pl.UInt32: 4, pl.Float32: 4, pl.String: 32}
+_BYTES: dict[type, int] = {pl.Int8: 1, pl.UInt8: 1, pl.Boolean: 1, pl.Int16: 2, pl.UInt16: 2}
+_BYTES |= {pl.Int32: 4, pl.UInt32: 4, pl.Float32: 4, pl.String: 32}
 
 
 class TypedTable(ABC):

@@ -1,20 +1,17 @@
 """One matrix among the named arrays of a file, read by slices."""
 
-import copy
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from eigenlens.core.machine import memory
 from eigenlens.errors import InputError, Parameter, listed, quoted
 from eigenlens.io import batches
-from eigenlens.io.arrays import MatrixFile
-from eigenlens.io.batches import Batch, row_ranges
+from eigenlens.io.arrays import DenseFile
+from eigenlens.io.batches import Batch
 from eigenlens.io.damage import reading
 from eigenlens.io.options import ReadOptions
 
@@ -22,7 +19,7 @@ Shapes = dict[str, tuple[int, ...]]
 _KEY = Parameter("key", of_read=True)
 
 
-class KeyedArray(MatrixFile, ABC):
+class KeyedArray(DenseFile, ABC):
     """The array that `key` names, or else the file's only matrix."""
 
     format: str  # As in "is damaged or is not ...".
@@ -50,32 +47,14 @@ class KeyedArray(MatrixFile, ABC):
             self._dtype = self._slice(array, self._rows[:1]).dtype
             self._chunk = (getattr(array, "chunks", None) or (1, 1))[self._transpose]
 
-    def nbytes(self, columns: Sequence[str]) -> int:
-        return len(self._rows) * self.width * self._dtype.itemsize
-
     def load(self, columns: Sequence[str]) -> np.ndarray:
         with self._opened() as array:
             return self._slice(array, self._rows)
 
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
         with self._opened() as array:
-            for rows in self._ranges(batches.BATCH_BYTES):
-                share = (rows.stop - self._rows.start) / len(self._rows)
+            for rows, share in self._ranges(batches.BATCH_BYTES):
                 yield Batch(self._slice(array, rows), None), share
-
-    def split(self) -> list[Self]:
-        parts = []
-        for rows in self._ranges(batches.PART_BYTES):
-            parts.append(part := copy.copy(self))
-            part._rows, part.n_rows = rows, len(rows)
-        return parts
-
-    def _ranges(self, limit: int) -> list[range]:
-        """Whole chunks where they fit, since a chunk is unpacked for any row of it."""
-        row_bytes = self.width * self._dtype.itemsize
-        size = math.ceil(limit / (self._chunk * row_bytes)) * self._chunk * row_bytes
-        is_chunked = self._chunk > 1 and memory.fits(4 * size)
-        return row_ranges(self._rows, row_bytes, size if is_chunked else limit)
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:

@@ -151,3 +151,10 @@ def test_ratings_stay_on_their_scale():
     ratings = np.clip(np.round(3 + low_rank(0, 200, 20, [150])[0]), 1, 5)
     imputed = filled(ratings, scattered(1, ratings.shape, 0.2))
     assert (imputed.min(), imputed.max()) == (1, 5)
+
+
+def test_autocorrelated_noise_is_not_taken_for_many_factors():
+    matrix = low_rank(0, 600, 80, [900, 600])[0] + drifting(1, (600, 80), 0.8)
+    md = el.modes(np.where(scattered(2, matrix.shape, 0.05), np.nan, matrix))
+    assert md.k == 2
+    assert md.fit.imputation_rank < 16

@@ -131,6 +131,7 @@ class Field:
     def _labelled(self, values: Any, dims: tuple[str, ...], extra: Mapping[str, Any]) -> Any:
         if self.coords is None:
             return values
+        coords: dict[str, Any]
         coords = {n: (c.dims, c.values, dict(c.attrs)) for n, c in self._along(*dims).items()}
         coords |= {n: tuple(c) if isinstance(c, Coordinate) else c for n, c in extra.items()}
         return require_xarray().DataArray(values, coords, dims)

@@ -55,7 +55,7 @@ def _imputed(values: np.ndarray, timeline: Timeline) -> Imputation:
     surveys = in_pieces(lambda rows: _survey(values[rows]), values)
     lows, highs, counts, fewest = map(np.array, zip(*surveys, strict=True))
     low, high = _limits(np.fmin.reduce(lows), np.fmax.reduce(highs), counts.sum(axis=0), values)
-    factors = fit_factors(_enough(values, counts.sum(axis=0).min()), most=most)
+    factors = fit_factors(_enough(values, counts.sum(axis=0).min()), most=most, in_time=True)
     ample = fewest.min() >= _AMPLE * max(factors.rank, 1)
     if not ample or _is_autocorrelated(values, timeline, factors):
         filled = refined(values, timeline, factors, 1 if ample else _MOST_ROUNDS).filled

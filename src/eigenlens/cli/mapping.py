@@ -96,7 +96,9 @@ def _results(
             # The model counts within the batch, and its names may not be the file's.
             column = error.column
             place = variable_names(model).index(column) if isinstance(column, str) else column
-            raise BadCellError(tally.n_rows + error.row, place, error.infinite) from None
+            raise BadCellError(
+                tally.n_rows + error.row, place, error.infinite, problem=error.problem
+            ) from None
         tally.n_rows += values.shape[0]
         tally.n_missing += _count_imputed(cells, model)
         yield cells, result, labels

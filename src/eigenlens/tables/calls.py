@@ -59,8 +59,8 @@ class Calls(PackedRows):
         unpack(self.packed.reshape(-1), count, variants.start, samples.start, means, cells)
         return cells if self.by_variant else cells.T
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.asarray(self.toarray(), dtype)
+    def copy(self) -> np.ndarray:
+        return self.toarray()
 
     def gather(self, rows: np.ndarray, dtype: Any = dtype) -> np.ndarray:
         samples, variants = (

@@ -34,6 +34,8 @@ def in_file_terms(error: BadCellError, dataset: Dataset | None) -> InputError:
         f"{f' ({quoted(id)})' if id else ''}, "
         f"{column} {quoted(dataset.columns[place]) if dataset.columns else place + 1}"
     )
+    if error.problem is not None:
+        return InputError(f"{dataset.title}, {cell}: the value ", error.problem)
     problem = "infinite; correct it" if error.infinite else "missing; fill it in"
     return InputError(
         f"{dataset.title}, {cell}: the value is {problem} or remove the {row}",

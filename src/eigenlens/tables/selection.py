@@ -89,7 +89,8 @@ class Selection:
         """The measurements."""
         if (columns := self.choice.columns) is None:
             columns = [name for name, role in self.found.by_name.items() if role.taken_for is None]
-        return tuple(self.found.names[name] for name in columns if name not in self._named)
+        names, named = self.found.names, self._named
+        return tuple([names[name] for name in columns if name not in named])
 
     @cached_property
     def _others(self) -> dict[str, str]:

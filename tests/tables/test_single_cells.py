@@ -149,6 +149,15 @@ def test_anndata_in_gives_anndata_out():
     assert_allclose(el.pca(data).variances, variances(COUNTS[:, :5]))
 
 
+def test_key_names_an_embedding():
+    adata = cells()
+    adata.obsm["X_latent"] = LOGS[:, :4]
+    adata.write_h5ad("a.h5ad")
+    for data in (adata, "a.h5ad"):
+        model = el.pca(el.read(data, key="obsm/X_latent"))
+        assert_allclose(model.variances, variances(LOGS[:, :4]))
+
+
 def write_10x(name, ending):
     Path(name).mkdir()
     symbols = ["gene0", *GENES[:1], *GENES[2:]]

@@ -89,6 +89,10 @@ def pca(
     if unknown := sorted(options.keys() - _SOLVER_OPTIONS):
         raise TypeError(f"pp.pca() takes no {listed(unknown)}")
     center, limit = checked_flag("zero_center", zero_center), _limit(scale, max_value)
+    if not hasattr(data, "shape"):
+        raise InputError(
+            f"pp.pca takes an AnnData or a matrix, not a {type(data).__name__}; use el.pca for that"
+        )
     adata = data if is_anndata(data) else None
     if mask_var is ...:
         is_marked = adata is not None and obsm is None and _VARIABLE in adata.var
@@ -96,8 +100,6 @@ def pca(
     matrix = _matrix(adata, layer, obsm) if adata is not None or layer or obsm else data
     genes = _genes(None if obsm else adata, mask_var, matrix)
     source = open_columns(matrix, genes)
-    if not source.replayable:
-        raise InputError("pp.pca needs a matrix, not a stream; use el.pca")
     count = _count(n_comps, source, center)
     found = _fit(source if limit is None else _scaled(source, center, limit), count, center)
     found = found._replace(scores=np.asarray(to_host(found.scores), dtype))

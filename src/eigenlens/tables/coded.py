@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from eigenlens.core.machine.devices import to_host
 from eigenlens.core.machine.pieces import joined
 from eigenlens.errors import InputError, quoted
 from eigenlens.io.batches import stacked
@@ -117,7 +118,8 @@ def read_coded(
         for column in () if batch.labels is None else batch.labels:
             pieces[column.name].append(column.cast(kinds[column.name]))
     whole = stacked(values)
-    if isinstance(whole, np.ndarray):
+    if not isinstance(whole, pl.DataFrame):
+        whole = to_host(whole)
         whole = pl.from_numpy(whole, list(numbers), orient="row") if numbers else pl.DataFrame()
     coded = {
         name: _encode_own(_stacked(dataset, name, pieces[name]), kinds[name]) for name in labels

@@ -22,8 +22,8 @@ _GENES = "Gene Expression"
 class CellShard(AnnotatedShard):
     """A matrix of any kind, held or on disk, with NaN for each of the `codes`."""
 
-    def __init__(self, matrix: Any, codes: Sequence[float], *names: Any) -> None:
-        super().__init__(*names)
+    def __init__(self, matrix: Any, codes: Sequence[float], *described: Any) -> None:
+        super().__init__(*described)
         self._matrix, self._codes = matrix, codes
         if tuple(matrix.shape) != (shape := (self.n_rows, len(self.variables))):
             raise InputError(
@@ -35,32 +35,36 @@ class CellShard(AnnotatedShard):
         return open_columns(self._matrix, places, self._codes, self.title)
 
 
-def _of_tables(
-    matrix: Any, obs: Any, var: Any, path: Path | None, title: str, codes: Sequence[float]
-) -> CellShard:
-    id = str(obs.index.name or "cell")
-    labels = {id: list(map(str, obs.index))} | {str(n): c for n, c in obs.items() if n != id}
-    return CellShard(matrix, codes, path, title, labels, made_unique(list(map(str, var.index))))
-
-
-def _layer(title: str, key: str | None, layers: Any, has_x: bool) -> str | None:
-    """The layer that `key` names, or None for X."""
-    names = [name for name in layers if name is not None]
-    if key in (None, "X", "/X") and has_x:
-        return None
-    if (name := (key or "").strip("/").removeprefix("layers/")) in names:
-        return name
-    offer = listed(["X"] * has_x + names) or "nothing, as it has no matrix"
-    problem = "has no X" if key is None else f"has no layer {quoted(key)}"
+def _key(title: str, key: str | None, layers: Any, obsm: Any, has_x: bool) -> str:
+    """Where the matrix that `key` names is stored: X, layers/NAME or obsm/NAME."""
+    layers = [name for name in layers if name is not None]
+    places = {"X": "X"} if has_x else {}
+    places |= {name: f"layers/{name}" for name in layers} | {f"obsm/{n}": f"obsm/{n}" for n in obsm}
+    if (name := (key or "X").strip("/").removeprefix("layers/")) in places:
+        return places[name]
+    problem = f"{title} has no matrix {quoted(key or 'X')}"
+    if not places:
+        raise InputError(f"{problem}, nor any other; check that it was saved completely")
     raise InputError(
-        f"{title} {problem}; give ", Parameter("key", of_read=True), f" one of {offer}"
+        f"{problem}; give ", Parameter("key", of_read=True), f" one of {listed(list(places), 8)}"
     )
 
 
+def _of_parts(matrix: Any, key: str, obs: Any, var: Any, *rest: Any) -> CellShard:
+    """`rest` is the missing-value codes, the path and the title."""
+    id, (kind, _, name) = str(obs.index.name or "cell"), key.partition("/")
+    labels = {id: list(map(str, obs.index))} | {str(n): c for n, c in obs.items() if n != id}
+    if kind == "obsm":
+        return CellShard(matrix, *rest, labels, [f"{name}[{j}]" for j in range(matrix.shape[1])])
+    return CellShard(matrix, *rest, labels, made_unique(list(map(str, var.index))))
+
+
 def of_anndata(adata: Any, key: str | None, codes: Sequence[float]) -> CellShard:
-    layer = _layer("the AnnData", key, adata.layers, adata.X is not None)
-    matrix, path = adata.X if layer is None else adata.layers[layer], adata.filename
-    return _of_tables(matrix, adata.obs, adata.var, path and Path(path), "the AnnData", codes)
+    title, path = "the AnnData", adata.filename and Path(adata.filename)
+    key = _key(title, key, adata.layers, adata.obsm, adata.X is not None)
+    kind, _, name = key.partition("/")
+    matrix = getattr(adata, kind)[name] if name else adata.X
+    return _of_parts(matrix, key, adata.obs, adata.var, codes, path, title)
 
 
 def open_anndata(path: Path, title: str, key: str | None, codes: Sequence[float]) -> CellShard:
@@ -72,11 +76,11 @@ def open_anndata(path: Path, title: str, key: str | None, codes: Sequence[float]
         else:
             path.open("rb").close()  # h5py words the system's errors as its own.
             root = import_extra("h5py", "anndata", title).File(path, "r")
-        layer = _layer(title, key, root.get("layers", ()), "X" in root)
-        matrix = root["X"] if layer is None else root["layers"][layer]
+        key = _key(title, key, root.get("layers", ()), root.get("obsm", ()), "X" in root)
+        matrix = root[key]
         matrix = matrix if hasattr(matrix, "shape") else anndata.io.sparse_dataset(matrix)
         obs, var = anndata.io.read_elem(root["obs"]), anndata.io.read_elem(root["var"])
-        return _of_tables(matrix, obs, var, path, title, codes)
+        return _of_parts(matrix, key, obs, var, codes, path, title)
 
 
 def open_10x(matrix: Path, title: str, codes: Sequence[float]) -> CellShard:

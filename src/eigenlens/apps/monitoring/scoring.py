@@ -20,6 +20,7 @@ from eigenlens.statistics.diagnostics.contributions import (
     shares,
 )
 from eigenlens.statistics.diagnostics.distances import USUAL_REACH, Subspace
+from eigenlens.statistics.diagnostics.products import times
 from eigenlens.statistics.diagnostics.tails import equated
 from eigenlens.statistics.missing.imputation import Imputer
 
@@ -177,11 +178,11 @@ class Scorer:
         """Complete rows by one product, in half the time. `sizes` are their squared lengths."""
         index = self.index
         assert isinstance(index, MahalanobisIndex)
-        k, tracked = len(self._space.basis), cells @ self._joint
+        k, tracked = len(self._space.basis), times(cells, self._joint)
         squares = np.square(tracked[:, :k].T, order="C")
         q = sizes - self._space.deviations**2 @ squares
         values = np.array([squares.sum(axis=0), q, np.einsum("ij,ij->i", cells, tracked[:, k:])])
-        return _Piece(values.T, lambda rows: cells[rows] @ index.matrix, tracked, None, None)
+        return _Piece(values.T, lambda rows: times(cells[rows], index.matrix), tracked, None, None)
 
     def _impute(self, cells: np.ndarray) -> np.ndarray | None:
         """Give the missing values their conditional means, and say where they were."""

@@ -14,6 +14,7 @@ import numpy as np
 
 from eigenlens.core.blocks.missing import alike_in_gaps
 from eigenlens.statistics.diagnostics.distances import Subspace, lengths
+from eigenlens.statistics.diagnostics.products import times
 
 MOST_SUSPECTS = 3
 
@@ -150,7 +151,7 @@ class MahalanobisIndex(Index):
 
     def whitened(self, rows: Projection) -> np.ndarray:
         """A missing value takes its conditional mean, which leaves the other cells' distance."""
-        white = rows.cells @ self.matrix
+        white = times(rows.cells, self.matrix)
         if rows.missing is None:
             return white
         gradient, moves = self.gradient(white), np.zeros(white.shape)
@@ -162,7 +163,7 @@ class MahalanobisIndex(Index):
         return white
 
     def gradient(self, white: np.ndarray) -> np.ndarray:
-        return white @ self.matrix.T
+        return times(white, self.matrix.T)
 
     def _images(self, columns: np.ndarray) -> np.ndarray:
         return self.matrix[columns]

@@ -10,6 +10,7 @@ from eigenlens.core.blocks.results import squared
 from eigenlens.core.machine.devices import to_host
 from eigenlens.core.sources.base import is_single
 from eigenlens.decomposition.components import PrincipalComponents
+from eigenlens.statistics.diagnostics.products import times
 from eigenlens.statistics.missing.imputation import Imputer
 
 _ARITHMETIC = 1e-13  # Of the largest spread: the error of a residual that should be 0.
@@ -62,10 +63,10 @@ class Subspace:
 
     def split(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Standardised rows as scores of unit variance, and residuals. Squared, T² and Q."""
-        scores = rows @ self._axes
+        scores = times(rows, self._axes)
         if len(self.basis) == rows.shape[1]:
             return scores / self.deviations, np.zeros(rows.shape)
-        residuals = scores @ self.basis
+        residuals = times(scores, self.basis)
         return scores / self.deviations, np.subtract(rows, residuals, out=residuals)
 
     def standardised(self, rows: np.ndarray) -> np.ndarray:
@@ -93,20 +94,20 @@ class Directions(NamedTuple):
     centres: np.ndarray
 
     def measures(self, rows: np.ndarray) -> np.ndarray:
-        """Directions x rows."""
-        offsets = self.vectors @ rows.T
-        offsets -= self.centres[:, None]
+        """Rows x directions."""
+        offsets = times(rows, self.vectors.T.copy())
+        offsets -= self.centres
         return np.abs(offsets, out=offsets)
 
     def outlyingness(self, rows: np.ndarray) -> np.ndarray:
         """The furthest that each row lies along any of them, as Stahel and Donoho defined it."""
-        return self.measures(rows).max(axis=0, initial=0)
+        return self.measures(rows).max(axis=1, initial=0)
 
     def deciding(self, rows: np.ndarray) -> "Directions":
         """Only those along which some row lies furthest, and beyond 1."""
         measures = self.measures(rows)
-        measures = measures[:, measures.max(axis=0, initial=0) > 1]
-        chosen = np.unique(measures.argmax(axis=0)) if measures.size else []
+        measures = measures[measures.max(axis=1, initial=0) > 1]
+        chosen = np.unique(measures.argmax(axis=1)) if measures.size else []
         return Directions(self.vectors[chosen], self.centres[chosen])
 
     def joined(self, other: "Directions") -> "Directions":

@@ -33,7 +33,7 @@ def _keys(cells: np.ndarray, _first_row: int) -> np.ndarray:
     """A number for each row that does not depend on its place, and NaN for an empty row."""
     cells = as_real(cells)
     mix = (np.sqrt(np.arange(2, cells.shape[1] + 2)) % 1 + 1) / (2 * cells.shape[1])
-    keys = cells @ mix
+    keys = np.vecdot(cells, mix)
     if (incomplete := np.isnan(keys)).any():
         cells = cells[incomplete]
         missing = np.isnan(cells)

@@ -1,0 +1,20 @@
+"""Products for the workers of a row pass, in which BLAS's own threads would only contend."""
+
+import numpy as np
+
+_MOST_WORK = 1 << 18  # Multiply-adds. BLAS keeps a product up to this size on one thread.
+_FEWEST_ROWS = 16  # With fewer at a time, each call would spend its time packing the matrix.
+
+
+def times(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`rows @ matrix`, as a stack of products that are each too small to be threaded."""
+    step = (_MOST_WORK - 1) // max(matrix.size, 1)
+    if not _FEWEST_ROWS <= step < len(rows):
+        return rows @ matrix
+    (width, count), whole = matrix.shape, len(rows) - len(rows) % step
+    out = np.empty((len(rows), count), np.result_type(rows, matrix))
+    np.matmul(
+        rows[:whole].reshape(-1, step, width), matrix, out=out[:whole].reshape(-1, step, count)
+    )
+    np.matmul(rows[whole:], matrix, out=out[whole:])
+    return out

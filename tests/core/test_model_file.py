@@ -62,6 +62,13 @@ def test_a_robust_model_with_gaps_still_opens():
     assert_allclose([found.score_limit, found.orthogonal_limit], [3.175711618, 1.699685695], 1e-8)
 
 
+def test_version_2_still_opens():
+    model, row = el.load(TESTS / "data" / "usarrests-log-pareto-v2.npz"), [13.2, np.nan, 58, 21.2]
+    assert (model.preprocess, model.scaling, model.n_missing) == (("log",), "pareto", 18)
+    assert_allclose(model.impute(row), [13.2, 219.369510172, 58, 21.2], 1e-8)
+    assert_allclose(model.transform(row), [0.887624659, -0.510135024], 1e-8)
+
+
 def test_one_row_may_come_alone():
     model, row = el.pca(FRAME), FRAME.iloc[4]
     scores = model.transform(FRAME).iloc[4]

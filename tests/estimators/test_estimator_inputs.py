@@ -132,7 +132,7 @@ import eigenlens as el
 assert "sklearn" not in sys.modules
 sys.modules["sklearn"] = None
 from eigenlens import *
-assert pca([[0, 0], [2, 1], [4, 2]]).n_rows == 3 and not hasattr(el, "KernelPCA")
+assert pca([[0, 0], [2, 1], [4, 2]]).n_rows == 3 and not hasattr(el, "SparsePCA")
 try:
     el.PCA
 except ImportError as error:

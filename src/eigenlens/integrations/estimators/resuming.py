@@ -30,7 +30,12 @@ def resumed(found: PrincipalComponents, dtype: np.dtype) -> Resumed:
     factor = values[:, None] * found.basis * units
     if (spare := min(found.n_rows - 1, width) - len(values)) > 0:
         norms = found.column_std * found.divisor**0.5
-        left = 1 - np.sum((factor / np.where(norms > 0, norms, 1)) ** 2, axis=0)
+        loadings = (factor / np.where(norms > 0, norms, 1)) ** 2
+        # That noise has a part along each component too, which must not count twice.
+        sizes = norms / np.where(units > 0, units, 1) / (values[0] or 1)
+        noise = found.basis**2 @ (sizes**2 * (1 - loadings.sum(axis=0)))
+        own = np.clip(1 - noise / np.maximum((values / (values[0] or 1)) ** 2, 1e-300), 0, 1)
+        factor, left = factor * np.sqrt(own)[:, None], 1 - own @ loadings
         columns = np.arange(width)
         rest = np.zeros((min(spare, max(_MOST_REST_CELLS // width, 1)), width))
         signs = np.random.default_rng(0).choice([-1, 1], width)

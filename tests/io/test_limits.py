@@ -61,3 +61,17 @@ def test_a_stray_cell_far_down_an_ods_sheet_is_refused(tmp_path):
         archive.writestr("content.xml", gap + '<table:table-cell office:value-type="float"/>')
     with pytest.raises(el.InputError, match="beyond 999,000 empty rows"):
         el.read(tmp_path / "a.ods")
+
+
+def test_wide_rows_with_missing_values_are_never_parsed_column_by_column(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random((60, 2500)) < 0.2, np.nan, rng.normal(size=(60, 2500)).round(3))
+    lines = [["name", *(f"v{j}" for j in range(2500))]]
+    lines += [[f"s{i}", *map(str, row)] for i, row in enumerate(values.tolist())]
+    (path := tmp_path / "a.csv").write_text("\n".join(map(",".join, lines)).replace("nan", ""))
+    monkeypatch.delattr(quick, "_as_table")
+    data = el.read(path)
+    np.testing.assert_array_equal(data.load(), values)
+    np.testing.assert_array_equal(el.read(path, columns=["v7", "v3"]).load(), values[:, [7, 3]])
+    labels = [name for batch in data.label_batches(["name"]) for name in batch["name"]]
+    assert labels == [line[0] for line in lines[1:]]

@@ -44,7 +44,7 @@ def parse_block(data: bytes, wanted: Wanted) -> Parsed | None:
     """
     if b'"' in data and data.count(b'"') % 2:
         return None  # A lone quote can make polars panic.
-    parse = _as_one_column if len(wanted.numbers) > WIDEST_FRAME else _as_table
+    parse = _as_one_column if len(wanted.names) > WIDEST_FRAME else _as_table
     # polars makes a whole row of each blank line. A sample shows where they would swamp it.
     is_gappy = data[:1].isspace() or data[::997].count(b"\n") * len(wanted.names) > len(data) / 50
     if not is_gappy and (found := parse(data, wanted)) is not None:
@@ -79,6 +79,8 @@ def _as_one_column(data: bytes, wanted: Wanted) -> tuple[Batch, int] | None:
         return None
     if len(cells) != count * step or not cells[step - 1 :: step].eq_missing(_ROW_END).all():
         return None
+    if cells.is_null().to_numpy().reshape(count, step)[:, :-1].all(axis=1).any():
+        return None  # An empty row.
     at = np.array(numbers, int)
     values = cells.cast(pl.Float64, strict=False).to_numpy().reshape(count, step)[:, at]
     rows, columns = np.nonzero(np.isnan(values) | (spelling.mark == ","))
@@ -87,10 +89,12 @@ def _as_one_column(data: bytes, wanted: Wanted) -> tuple[Batch, int] | None:
         if rest is None:
             return None
         values[rows, columns] = rest.to_numpy()
-    if np.isnan(values).all(axis=1).any():
-        return None  # It may be an empty row.
     text = [cells[j::step].str.strip_chars().alias(names[j]) for j in labels]
-    return Batch(values, pl.DataFrame(text) if labels else None), count
+    frame = None
+    if len(numbers) <= WIDEST_FRAME:
+        named = zip(numbers, np.asfortranarray(values).T, strict=True)
+        frame = pl.DataFrame([pl.Series(names[j], each, nan_to_null=True) for j, each in named])
+    return Batch(values if frame is None else frame, pl.DataFrame(text) if labels else None), count
 
 
 def _as_table(data: bytes, wanted: Wanted) -> tuple[Batch, int] | None:

@@ -44,6 +44,7 @@ _FIRST_BYTES = 2**20
 # Python strings take some twenty times the room of their text, so it goes a piece at a time.
 _CAREFUL_CELLS = 2**18
 _HEAD_LINES = 24
+_MOST_FOLLOWED = 20  # Each column costs a millisecond in every block.
 # Notes and totals may parse as rows do, so a file's last lines are always read carefully.
 _TAIL_LINES, _TAIL_BYTES = 100, 2**16
 
@@ -131,6 +132,10 @@ class TextFile:
         """Columns that start empty are followed down to their first values."""
         found = dict(self._roles)
         waiting = [name for name, role in found.items() if role.taken_for == roles.EMPTY]
+        if self.width > WIDEST_FRAME and len(waiting) > _MOST_FOLLOWED:
+            # The few rows that were sampled lack these by chance. The last may be a margin.
+            found |= dict.fromkeys(waiting[:-1], roles.MEASUREMENT)
+            del waiting[:-1]
         markers = [*numbers.MISSING, *map(str.lower, self._spelling.markers)]
         for batch, share in self.read((), waiting) if waiting else ():
             progress.report("looking at empty columns", share)

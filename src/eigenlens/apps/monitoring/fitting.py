@@ -1,7 +1,5 @@
 """The model of normal rows."""
 
-import numbers
-
 import numpy as np
 
 from eigenlens.core.sources.base import Source
@@ -29,7 +27,7 @@ def normal_model(
             f"{source.rows:,} x {source.width:,}; give it more"
         )
     most = min(source.estimated_rows - 2, source.width - 1)
-    if isinstance(k, numbers.Integral) and not 1 <= int(k) <= most:
+    if isinstance(k, int | np.integer) and not 1 <= int(k) <= most:
         raise InputError(
             Parameter("k"),
             f" must be from 1 to {most:,}, which leaves a direction for Q, a fraction between 0 "

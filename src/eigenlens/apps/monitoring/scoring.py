@@ -141,7 +141,7 @@ class Scorer:
         if not (sizes := np.einsum("ij,ij->i", cells, cells)).sum() < _LARGEST**2:
             missing = self._impute(np.clip(cells, -_LARGEST, _LARGEST, out=cells))
         elif self._joint is not None:
-            return self._at_once(cells, sizes)
+            return self._at_once(cells, sizes, self._joint)
         if len(constant := self._constant):
             rounding = USUAL_REACH * (epsilon + 1e-16) * np.abs(self.fitted.mean)
             moved = np.abs(cells[:, constant]) > (rounding * self._space.factor)[constant]
@@ -174,11 +174,11 @@ class Scorer:
             return None
         return np.hstack([space.basis.T / space.deviations, index.precision])
 
-    def _at_once(self, cells: np.ndarray, sizes: np.ndarray) -> _Piece:
+    def _at_once(self, cells: np.ndarray, sizes: np.ndarray, joint: np.ndarray) -> _Piece:
         """Complete rows by one product, in half the time. `sizes` are their squared lengths."""
         index = self.index
         assert isinstance(index, MahalanobisIndex)
-        k, tracked = len(self._space.basis), times(cells, self._joint)
+        k, tracked = len(self._space.basis), times(cells, joint)
         squares = np.square(tracked[:, :k].T, order="C")
         q = sizes - self._space.deviations**2 @ squares
         values = np.array([squares.sum(axis=0), q, np.einsum("ij,ij->i", cells, tracked[:, k:])])

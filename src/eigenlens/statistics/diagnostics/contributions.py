@@ -74,7 +74,8 @@ class Index(ABC):
         Each row of the result has `MOST_SUSPECTS` columns' positions, filled up with -1.
         """
         found, rows = np.full((len(white), MOST_SUSPECTS), -1), np.arange(len(white))
-        found[:, 0], corrected = first, []
+        found[:, 0] = first
+        corrected: list[np.ndarray] = []
         for step in range(1, MOST_SUSPECTS):
             image = self._images(found[rows, step - 1])
             for earlier in corrected:  # Gram-Schmidt, so that the cells are corrected together.
@@ -129,9 +130,9 @@ class CombinedIndex(Index):
 
     def _curvature(self) -> np.ndarray:
         basis, weighted = self.space.basis, self.space.basis * self.weights
-        smeared = np.vecdot(weighted @ weighted.T @ basis, basis, axis=0)
+        smeared = np.vecdot((weighted @ weighted.T @ basis).T, basis.T)
         own = self.weights**2 * (2 * self.space.outside - 1)
-        return np.vecdot(self._inside, self._inside, axis=0) + np.maximum(own + smeared, 0)
+        return np.vecdot(self._inside.T, self._inside.T) + np.maximum(own + smeared, 0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -107,7 +107,7 @@ class Directions(NamedTuple):
         """Only those along which some row lies furthest, and beyond 1."""
         measures = self.measures(rows)
         measures = measures[measures.max(axis=1, initial=0) > 1]
-        chosen = np.unique(measures.argmax(axis=1)) if measures.size else []
+        chosen = np.unique(measures.argmax(axis=1)) if measures.size else np.empty(0, int)
         return Directions(self.vectors[chosen], self.centres[chosen])
 
     def joined(self, other: "Directions") -> "Directions":

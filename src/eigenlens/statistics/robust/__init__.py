@@ -1,6 +1,5 @@
 """PCA of the rows that can be trusted. docs/methods/outliers.md describes the method."""
 
-import numbers
 from dataclasses import dataclass
 from functools import partial
 
@@ -26,7 +25,7 @@ _FEWEST_UNSEEN = 30  # For a median to go by.
 _MOST_OVERFIT = 1.25  # Ten rows a component allow no more.
 _FEWEST_ROWS = 5  # Among fewer, none can be called an outlier.
 
-Count = int | float | str | None
+Count = int | np.integer | float | str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +73,7 @@ def _rule(sample: Sample, k: Count) -> Rule:
     parts, most = width // len(sample.shift), min(max(rows // ROWS_A_COMPONENT, 1), width)
     if rows <= SMALL_TABLE:  # Chance would let the verdict on a few rows flip with k.
         k = None
-    if isinstance(k, numbers.Integral):
+    if isinstance(k, int | np.integer):
         return find_rule(cells, min(parts * int(k), most))
     rank = min(_RANK_FOR_ALL if k is None else _FIRST_GUESS, (rows + 5) // 6, width)
     rule = find_rule(cells, rank)
@@ -121,7 +120,7 @@ def judge_rows(
     counted = np.ones(source.rows, bool) if counts is None else counts > 0
     rows, weights = int(np.count_nonzero(counted)), 1.0 if counts is None else counts
     checked_truncation(None if isinstance(k, str) and k == "auto" else k, rows, source.width)
-    count = int(k) if isinstance(k, numbers.Integral) else 1
+    count = int(k) if isinstance(k, int | np.integer) else 1
     sample = draw_sample(source, counted, count, scale)
     counted, cells = sample.counted, sample.cells
     if len(cells) < _FEWEST_ROWS:

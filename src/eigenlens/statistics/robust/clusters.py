@@ -46,7 +46,9 @@ def cluster_directions(
     """Peel off one significant block after another. Each lies past 1 along its direction."""
     (rows,) = trusted.nonzero()
     basis = fitted.components[: max(len(rows) // _ROWS_A_DIMENSION, 1)]
-    scores, vectors, centres = cells @ basis.T, [], []
+    scores = cells @ basis.T
+    vectors: list[np.ndarray] = []
+    centres: list[float] = []
     while len(rows) > len(basis) + 2:
         chance, block, direction = _best_block(scores[rows])
         values = scores[rows] @ direction

@@ -162,9 +162,9 @@ class _Search:
         self, normal: Directions, distances: np.ndarray
     ) -> tuple[np.ndarray, Directions]:
         """Limits from the trusted rows' own tails. They widen until a gap, or the tail's end."""
-        squares, count = distances[:, self.trusted] ** 2, np.count_nonzero(self.trusted)
-        limits = [Tail.of(each, count).limit(count, _LOST_IF_SKEWED) for each in squares]
-        limits = np.where(squares.any(axis=1), np.sqrt(limits), np.inf)
+        squares, count = distances[:, self.trusted] ** 2, int(self.trusted.sum())
+        reach = [Tail.of(each, count).limit(count, _LOST_IF_SKEWED) for each in squares]
+        limits = np.where(squares.any(axis=1), np.sqrt(reach), np.inf)
         return limits, skew_adjusted(normal, self.cells[self.trusted])
 
     def settled(self, normal: Directions | None = None) -> Rule:

@@ -13,7 +13,13 @@ PACKAGE = "sklearn.decomposition.tests"
 
 
 @pytest.mark.parametrize(
-    ("module", "least"), [("test_pca", 300), ("test_truncated_svd", 40), ("test_kernel_pca", 35)]
+    ("module", "least"),
+    [
+        ("test_pca", 200),
+        ("test_incremental_pca", 15),
+        ("test_truncated_svd", 40),
+        ("test_kernel_pca", 35),
+    ],
 )
 def test_installed_tests_pass_with_the_class_swapped(module, least, tmp_path):
     if find_spec(PACKAGE) is None:

@@ -108,6 +108,11 @@ def test_a_graph_has_a_zero_for_each_component(parts, k, near):
     assert np.count_nonzero(values < 1e-10) == min(parts, k)
 
 
+def test_far_more_copies_than_are_wanted():
+    matrix, spectrum = disjoint(path(2 + part % 60) for part in range(200))
+    assert check(matrix, spectrum, 7, which="smallest").accuracy.passes < 10_000
+
+
 def test_identical_components():
     check(*disjoint([ring(301)] * 9), 20)
 
@@ -116,6 +121,11 @@ def test_identical_components():
 def test_a_value_just_above_many_equal_ones(dtype, lead):
     spectrum = np.r_[1 + lead, np.ones(4999), np.linspace(0.9, 0.1, 5000)].astype(dtype)
     check(sp.diags_array(spectrum).tocsr(), spectrum.astype(float), 4)
+
+
+def test_a_crowded_end_far_from_zero():
+    spectrum = 1e3 + np.cos(np.pi * np.arange(4000) / 4000)
+    assert check(sp.diags_array(spectrum), spectrum, 1).accuracy.solver != "lapack"
 
 
 def test_a_crowded_end_is_not_beaten_by_a_clear_one():

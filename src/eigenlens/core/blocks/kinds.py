@@ -7,14 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
 import numpy as np
 
 from eigenlens.core.blocks.subtraction import difference, exceeds_float64
-from eigenlens.core.machine.devices import (  # noqa: F401
-    DeviceArray,
-    beside,
-    empty_beside,
-    host_dtype,
-    namespace,
-    to_host,
-)
+from eigenlens.core.machine.devices import DeviceArray, beside, namespace
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -224,7 +217,3 @@ def gather_rows(block: Block, rows: np.ndarray) -> Block:
     if isinstance(block, PackedRows):
         return block.gather(rows)
     return namespace(block).take(block, beside(rows, block), axis=0)
-
-
-def computable(block: Block) -> Block:
-    return block

@@ -8,7 +8,7 @@ orthogonal to them. What is good enough is for the caller's `Judge` to say.
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -80,27 +80,44 @@ def _steps_left(pairs: RitzPairs, wanted: int, width: int, excess: float) -> flo
     return math.log(excess) / max(math.acosh(1 + 2 * max(gap, 0)), 1e-3)
 
 
-def _converge(
-    lanczos: Lanczos, wanted: int, schedule: Schedule, judge: Callable[[RitzPairs], Verdict]
-) -> tuple[RitzPairs, Verdict] | None:
+class _Judged(Protocol):
+    @property
+    def excess(self) -> float: ...
+
+
+Judged = TypeVar("Judged", bound=_Judged)
+
+
+def checks(
+    lanczos: Lanczos, wanted: int, schedule: Schedule, judge: Callable[[RitzPairs], Judged]
+) -> Iterator[tuple[RitzPairs, Judged]]:
+    """Iterate with thick restarts, showing the Ritz pairs now and then, while the budget lasts."""
     width, kept = schedule.width, wanted + (schedule.capacity - wanted) // 3
-    next_check, least, mark = (
-        3 * wanted // (2 * width) + 2 + schedule.stride,
-        math.inf,
-        (0, math.inf),
-    )
-    stalls = 0
+    next_check = 3 * wanted // (2 * width) + 2 + schedule.stride
     while lanczos.steps < 2 * schedule.budget:
         lanczos.step()
         if lanczos.steps < next_check and not lanczos.is_full:
             continue
         pairs = lanczos.ritz_pairs(kept if lanczos.is_full else wanted + width)
-        verdict = judge(pairs)
+        yield pairs, (verdict := judge(pairs))
+        # A check costs an eigendecomposition, so look again only when the end may be near.
+        distance = int(min(5, math.log10(verdict.excess) / 1.2))
+        next_check = lanczos.steps + max(distance, 1 + schedule.stride // 2)
+        if lanczos.is_full:
+            lanczos.restart(pairs, kept)
+
+
+def _converge(
+    lanczos: Lanczos, wanted: int, schedule: Schedule, judge: Callable[[RitzPairs], Verdict]
+) -> tuple[RitzPairs, Verdict] | None:
+    """None as soon as the run seems unable to finish within its budget."""
+    least, mark, stalls = math.inf, (0, math.inf), 0
+    for pairs, verdict in checks(lanczos, wanted, schedule, judge):
         if verdict.excess <= 1:
             return pairs, verdict
         if not math.isfinite(verdict.excess):
             return None
-        left = _steps_left(pairs, min(wanted, verdict.visible), width, verdict.excess)
+        left = _steps_left(pairs, min(wanted, verdict.visible), schedule.width, verdict.excess)
         least = min(least, verdict.excess)
         if lanczos.steps >= max(1.5 * mark[0], _STEPS_FOR_A_RATE):
             # One slow stretch may be a value on its way in, so it takes two.
@@ -109,11 +126,6 @@ def _converge(
             left, mark = math.inf if stalls == 2 else left, (lanczos.steps, least)
         if left > schedule.budget:
             return None
-        # A check costs an eigendecomposition, so look again only when the end may be near.
-        distance = min(int(math.log10(verdict.excess) / 1.2), 5)
-        next_check = lanczos.steps + max(distance, 1 + schedule.stride // 2)
-        if lanczos.is_full:
-            lanczos.restart(pairs)
     return None
 
 

@@ -51,7 +51,7 @@ class RowPass(NamedTuple):
                 if not cells.flags.writeable and (own.shift is not None or own.factor is not None):
                     cells = cells.copy()
             if _has_infinity(cells):
-                require_finite(piece, own.first_row, gaps=True)
+                require_finite(piece, own.first_row, allow_nan=True)
             yield span, self.function(cells, own.first_row)
 
     @np.errstate(all="ignore")

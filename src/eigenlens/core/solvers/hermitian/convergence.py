@@ -10,7 +10,7 @@ from eigenlens.core.solvers.hermitian.transforms import Outline, Transform
 from eigenlens.core.solvers.lanczos import RitzPairs
 
 
-class Verdict(NamedTuple):
+class Convergence(NamedTuple):
     count: int  # How many of the pairs this run should give.
     beyond: float  # An upper estimate of the merit of any value that it leaves out.
     excess: float  # The worst residual over its limit, so at most 1 when the run is done.
@@ -21,13 +21,6 @@ def limits(values: np.ndarray, norm: float, tolerance: Tolerance) -> tuple[np.nd
     """The promised errors of these values, and their promised residuals."""
     sizes = np.abs(values)
     return tolerance.value_limits(sizes, norm), tolerance.residual * sizes + tolerance.slack * norm
-
-
-def best_first(pairs: RitzPairs, transform: Transform, count: int | None = None) -> RitzPairs:
-    best = np.argsort(-transform.outward(pairs.values) * pairs.values, kind="stable")[:count]
-    return RitzPairs(
-        pairs.values[best], pairs.residuals[best], pairs.coordinates[:, best], *pairs[3:]
-    )
 
 
 def outline(
@@ -55,18 +48,20 @@ def outline(
 
 
 def judge(
-    pairs: RitzPairs,
     transform: Transform,
     wanted: int,
     width: int,
     tolerance: Tolerance,
     margin: float,
-) -> Verdict:
-    """The pairs are all that the basis has, best first."""
+    pairs: RitzPairs,
+) -> Convergence:
+    """The pairs are all that the basis has, best first. Those of A raise its known norm."""
     thetas, residuals = pairs[:2]
+    if transform.is_identity:
+        transform.matrix.norm = max(transform.matrix.norm, float(np.abs(thetas).max()))
     wanted = min(wanted, transform.resolved(thetas, pairs.noise))
     if wanted + width > len(thetas):
-        return Verdict(0, 0, math.inf, False)
+        return Convergence(0, 0, math.inf, False)
     values, outward = transform.values(thetas), transform.outward(thetas)
     merits, magnification = transform.merit(values), transform.magnification(thetas)
     errors, promised = (margin * each for each in limits(values, transform.matrix.norm, tolerance))
@@ -86,7 +81,9 @@ def judge(
         beyond = float(merits[first + width - 1])
         most = allowed(beyond)
         # A larger value behind many equal ones shows only by its share in a random vector.
-        most[first : first + width] /= 4 * math.sqrt(transform.matrix.order)
+        # Rounding keeps adding copies, though, so residuals cannot fall far below the floor.
+        cluster, floor = most[first : first + width], tolerance.floor * transform.matrix.norm / 3
+        cluster[:] = np.clip(floor, cluster / (4 * math.sqrt(transform.matrix.order)), cluster)
         if crowded := bool(merits[first] - merits[wanted - 1] > errors[wanted - 1]):
             count = min(int(first) + width, wanted)
     excess = float((residuals * magnification / (most + 1e-300))[:count].max())
@@ -94,4 +91,4 @@ def judge(
         leads = outward[wanted - 1] * thetas[wanted - 1] - outward[rivals] * thetas[rivals]
         room = leads + (errors / magnification)[rivals] + 1e-300
         excess = max(excess, float((residuals[rivals] / room).max()))
-    return Verdict(count, beyond, excess, crowded and count < wanted)
+    return Convergence(count, beyond, excess, crowded and count < wanted)

@@ -35,13 +35,13 @@ class Hermitian(ABC):
     Attributes:
         width: How many vectors a block should start with.
         cost: Of the product with one vector.
-        least_degree: Of a polynomial filter that saves more than its extra products cost.
+        patience: For how many steps to do without a filter, which takes more products in all.
         norm: A lower estimate of the 2-norm, which solvers raise as they learn more.
     """
 
     width: int
     cost: float
-    least_degree: float = math.inf
+    patience: float = math.inf
     compiled = False
     bounds = (-math.inf, math.inf)  # Of the eigenvalues.
 
@@ -134,7 +134,7 @@ class Symmetric(Stored):
 class Sparse(Stored):
     """Products cost less than keeping the basis orthogonal, so filters and narrow blocks pay."""
 
-    width, least_degree = 4, 3
+    width, patience = 4, 0
 
     def __init__(self, source: MemorySource) -> None:
         super().__init__(source)
@@ -177,7 +177,7 @@ class MatrixFree(Hermitian):
     """A function that multiplies. It may be slow, so it is asked for few products."""
 
     width = 2  # The fewest that can show a value to be repeated.
-    least_degree = 15
+    patience = 150
 
     def __init__(
         self, product: Callable[[np.ndarray], np.ndarray], order: int, dtype: np.dtype

@@ -5,6 +5,7 @@ sure of, and the next starts afresh, orthogonal to them and with a wider block.
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +14,16 @@ from eigenlens.core.blocks import dense
 from eigenlens.core.machine import memory
 from eigenlens.core.solvers.accuracy import Tolerance
 from eigenlens.core.solvers.hermitian import transforms
-from eigenlens.core.solvers.hermitian.convergence import Verdict, best_first, judge, limits, outline
+from eigenlens.core.solvers.hermitian.convergence import Convergence, judge, limits, outline
 from eigenlens.core.solvers.hermitian.matrices import Hermitian, MatrixFree
 from eigenlens.core.solvers.hermitian.transforms import Transform
 from eigenlens.core.solvers.lanczos import Lanczos, RitzPairs
+from eigenlens.core.solvers.locking import Schedule, checks
 from eigenlens.core.solvers.symmetric import leading_pairs
 from eigenlens.errors import AccuracyError, InputError
 
 _MARGINS = (0.5, 1e-2, 1e-4)  # How far inside the promise to aim, each time that a check fails.
 _OUTLINE_STEPS = 14  # Enough to place the ends of the spectrum within a few percent.
-_NEARLY_DONE = 1e3  # An excess that takes fewer steps to lose than starting again would.
 _PYTHON_COST = 2e7  # Of one step.
 _MOST_WIDTH = 64
 _MOST_STEPS = 3000  # Of one run, beyond those that fill its basis.
@@ -43,8 +44,8 @@ def _capacity(wanted: int, width: int) -> int:
     return (2 * wanted // width + _OUTLINE_STEPS + 6) * width
 
 
-def _step_cost(product: float, order: int, size: int, width: int) -> float:
-    return _PYTHON_COST + width * (product + 8 * order * size)
+def _step_cost(product: float, order: int, capacity: int, width: int) -> float:
+    return _PYTHON_COST + width * (product + 6 * order * capacity)
 
 
 class _Search:
@@ -58,36 +59,35 @@ class _Search:
         self.values = self.errors = np.zeros(0)
         self.vectors = self.images = np.zeros((self.matrix.order, 0), self.matrix.dtype)
 
-    def _run(self, margin: float) -> tuple[np.ndarray, RitzPairs, Verdict] | None:
-        """New vectors that look converged, or None once the budget is spent."""
+    def _run(self, margin: float) -> tuple[np.ndarray, RitzPairs, Convergence] | Transform | None:
+        """New vectors that look converged, or a better transform, or None if time has run out."""
         matrix, transform, width = self.matrix, self.transform, self.width
         wanted = self.count - len(self.values)
         if (capacity := _capacity(wanted, width)) + width + len(self.values) > matrix.order:
             return None
-        lanczos = Lanczos(transform.product, self.vectors, width, capacity, matrix.compiled)
-        next_check = min(max(wanted // width + 3, 8), _OUTLINE_STEPS)
-        while self.budget > 0 and lanczos.steps < _MOST_STEPS + capacity:
-            lanczos.step()
-            self.budget -= (cost := _step_cost(transform.cost, matrix.order, lanczos.size, width))
-            if lanczos.steps not in (next_check, _OUTLINE_STEPS) and not lanczos.is_full:
-                continue
-            pairs = best_first(lanczos.ritz_pairs(lanczos.size), transform)
-            if transform.is_identity:
-                matrix.norm = max(matrix.norm, float(np.abs(pairs.values).max()))
-            verdict = judge(pairs, transform, wanted, width, self.tolerance, margin)
-            if verdict.excess <= 1:
-                return lanczos.vectors(pairs.coordinates[:, : verdict.count]), pairs, verdict
-            if lanczos.steps == _OUTLINE_STEPS and verdict.excess > _NEARLY_DONE:
+        cost = _step_cost(transform.cost, matrix.order, capacity, width)
+        budget = min(self.budget / cost, _MOST_STEPS + capacity)
+        schedule = Schedule(width, capacity, budget / 2, 1 + int(10 * capacity**3 / cost))
+        lanczos = Lanczos(
+            transform.product, self.vectors, width, capacity, matrix.compiled, transform.extremity
+        )
+        judged = partial(judge, transform, wanted, width, self.tolerance, margin)
+        whole, last_steps, last_excess, sketch = self.budget, 0, math.inf, None
+        patience = matrix.patience if transform.is_identity else 0
+        for pairs, state in checks(lanczos, wanted, schedule, judged):
+            self.budget = whole - lanczos.steps * cost
+            if state.excess <= 1:
+                return lanczos.vectors(pairs.coordinates[:, : state.count]), pairs, state
+            # At its latest rate, the run may end before another would get as far.
+            rate = (state.excess / last_excess) ** (1 / (lanczos.steps - last_steps)) or 1
+            slow = not state.excess * min(rate, 1) ** last_steps < 1
+            if last_steps < _OUTLINE_STEPS <= lanczos.steps:
                 sketch = outline(pairs, transform, wanted, width, self.values)
+            if sketch and slow and lanczos.steps >= patience:
                 if better := transform.sharpened(sketch, self.tolerance.floor * matrix.norm):
-                    self.transform = better
-                    del lanczos  # Its basis is large.
-                    return self._run(margin)
-            # A step gains at most a digit or two, and a check costs an eigendecomposition.
-            soonest = min(math.log10(verdict.excess) / 2, 6)
-            next_check = lanczos.steps + 1 + int(max(soonest - 1, 10 * lanczos.size**3 / cost))
-            if lanczos.is_full:
-                lanczos.restart(best_first(pairs, transform, (capacity + 2 * wanted) // 3))
+                    return better
+                sketch = None
+            last_steps, last_excess = lanczos.steps, state.excess
         return None
 
     def _errors(self, values: np.ndarray, residuals: np.ndarray, beyond: float) -> np.ndarray:
@@ -135,14 +135,16 @@ class _Search:
             while len(self.values) > known:
                 if (known := len(self.values)) == self.count:
                     return Selection(self.values, self.vectors, self.errors, self.transform.name)
-                if (run := self._run(margin)) is None:
+                while isinstance(run := self._run(margin), Transform):
+                    self.transform = run
+                if run is None:
                     return None
-                vectors, pairs, verdict = run
-                if found := self._unchecked(vectors, pairs, verdict.beyond):
+                vectors, pairs, state = run
+                if found := self._unchecked(vectors, pairs, state.beyond):
                     return found
-                self._lock(vectors, verdict.beyond)
-                if verdict.crowded:
-                    self.width = min(2 * self.width, _MOST_WIDTH)
+                self._lock(vectors, state.beyond)
+                if state.crowded:
+                    self.width = max(min(2 * self.width, _MOST_WIDTH, self.count), self.width)
             self._forget()
         return None
 

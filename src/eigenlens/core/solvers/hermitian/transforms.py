@@ -18,6 +18,7 @@ _GROWTH = 6  # Of a filter at the last wanted value. More costs more products th
 _MOST_GROWTH = 1e3  # At the first, whose rounding errors swamp the others by as much.
 _MOST_DEGREE = 4000  # Rounding moves θ by the degree's square times epsilon.
 _LEAST_GAIN = 3  # In degree or in nearness, to repay starting again.
+_CHEAP_DEGREE = 20  # Up to this a filter beats any factors, so they need no forecast.
 _USUAL_STEPS = 30  # Of Lanczos, once the spectrum is well spread.
 _SPARE_WIDTH = 0.05  # Of the spectrum, beyond an estimated end. A filter explodes outside its own.
 
@@ -51,9 +52,12 @@ class Transform:
         """The sign of the direction in which each θ would be more wanted."""
         return np.full(len(thetas), float(self.end)) if self.end else np.copysign(1, thetas)
 
+    def extremity(self, thetas: np.ndarray) -> np.ndarray:
+        return self.outward(thetas) * thetas
+
     def merit(self, values: np.ndarray) -> np.ndarray:
         """Of eigenvalues of A: the wanted ones have most."""
-        return self.end * values if self.end else np.abs(values)
+        return self.extremity(values)
 
     def values(self, thetas: np.ndarray) -> np.ndarray:
         return thetas
@@ -76,8 +80,6 @@ class Transform:
 
     def sharpened(self, outline: Outline, floor: float) -> "Transform | None":
         """A transform that should converge much sooner. `floor` is the rounding of a value."""
-        if self.matrix.least_degree == math.inf:
-            return None
         (low, high), end, cut = self._limits(outline), self.end, outline.cut
         if not end and min(-low, high) < abs(cut):  # Only one end has wanted values.
             end = 1 if high > -low else -1
@@ -86,10 +88,9 @@ class Transform:
         if damped[1] - damped[0] <= floor:
             return None
         better = Chebyshev(self.matrix, end, (low, high), damped, outline)
-        if better.degree < max(self.matrix.least_degree, _LEAST_GAIN * self.degree):
+        if better.degree < _LEAST_GAIN * self.degree:
             return None
-        # The first filter is cheap, and shows how crowded the values really are.
-        if end and self.degree > 1 and isinstance(self.matrix, Sparse):
+        if end and better.degree > _CHEAP_DEGREE and isinstance(self.matrix, Sparse):
             lu, products = factorisation.forecast(self.matrix), _USUAL_STEPS * self.matrix.width
             if lu.factoring < products * (better.cost - lu.solving) and memory.fits(lu.nbytes):
                 return _beyond_the_end(self.matrix, end, outline, floor) or better
@@ -130,7 +131,7 @@ class Chebyshev(Transform):
 
     def magnification(self, thetas: np.ndarray) -> np.ndarray:
         """What is left of a residual lies in the damped interval."""
-        return self._radius / np.maximum(self.outward(thetas) * thetas - 1, 1e-30)
+        return self._radius / np.maximum(self.extremity(thetas) - 1, 1e-30)
 
     def _limits(self, outline: Outline) -> tuple[float, float]:
         return self._known_limits

@@ -69,10 +69,9 @@ class RowPass(NamedTuple):
 
 
 def _has_infinity(cells: Any) -> bool:
-    if isinstance(cells, np.ndarray):
-        flat = cells.ravel("K")
-        if np.isfinite(flat @ flat):  # Several times faster than a test of each cell.
-            return False
+    # A sum is faster than a test of each cell, and unlike a dot product it starts no BLAS threads.
+    if isinstance(cells, np.ndarray) and np.isfinite(np.einsum("ij->", cells)):
+        return False
     xp = namespace(cells)
     return bool(xp.any(xp.isinf(cells)))
 

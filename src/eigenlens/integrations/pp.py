@@ -22,6 +22,7 @@ from eigenlens.tables.matrices import is_anndata, open_columns
 __all__ = ["pca"]
 
 _USUAL_COUNT = 50  # scanpy's N_PCS.
+_CACHED_CELLS = 1 << 16
 _VARIABLE = "highly_variable"
 # These choose among scanpy's solvers. Ours is chosen from the data, and needs no seed.
 _SOLVER_OPTIONS = {"svd_solver", "chunked", "chunk_size", "random_state", "rng"}
@@ -180,8 +181,11 @@ def _clipped(
     if not isinstance(block, SparseRows):
         return np.clip((to_host(block) - shift) * factor, *ends)
     rows = block.to_scipy()
-    zero = (-shift * factor).take(rows.indices)
-    values = np.clip(rows.data * factor.take(rows.indices) + zero, *ends) - zero.clip(*ends)
+    values, zeros = np.empty(len(rows.data), factor.dtype), -shift * factor
+    for start in range(0, len(values), _CACHED_CELLS):
+        run = slice(start, start + _CACHED_CELLS)
+        zero = zeros.take(genes := rows.indices[run].astype(np.intp))
+        values[run] = np.clip(rows.data[run] * factor.take(genes) + zero, *ends) - zero.clip(*ends)
     return SparseRows(values, rows.indices, rows.indptr, block.width)
 
 

@@ -102,8 +102,8 @@ class CallSource(MemorySource):
             means = (tallies[1] + 2 * tallies[2]) / np.maximum(count - tallies[MISSING], 1)
         whole = Calls(packed, means, range(count), range(width))
         self._tallies, self._whole, self.n_imputed = tallies, whole, int(tallies[MISSING].sum())
-        block = whole.gather(np.arange(count), float) if is_small(8 * whole.stored) else whole
-        super().__init__(block, least_compiled_work=LEAST_COMPILED_WORK)
+        cells = whole.gather(np.arange(count), float) if is_small(8 * whole.stored) else whole
+        super().__init__(cells, least_compiled_work=LEAST_COMPILED_WORK)
 
     def known_moments(self) -> Moments | None:
         """The tallies give them, which spares the slowest pass: one across the variants."""

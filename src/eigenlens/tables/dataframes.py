@@ -120,7 +120,7 @@ class TableSource(MemorySource):
         if len(set(self.columns)) < len(self.columns):
             repeated = [name for name, count in Counter(self.columns).items() if count > 1]
             raise InputError(f"the table repeats the columns {listed(repeated)}; rename them")
-        block = _as_one_array(table)
+        block: Block | None = _as_one_array(table)
         if block is None:
             block = _as_sparse(table)
         if block is None:

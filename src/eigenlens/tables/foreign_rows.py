@@ -46,7 +46,9 @@ def open_sliceable(
     def chosen(part: MemorySource) -> MemorySource:
         if columns is None:
             return part
-        return part.select(columns) if part.sparse else part.holding(part.cells().take(columns, 1))
+        if part.sparse:
+            return part.select(columns.tolist())
+        return part.holding(part.cells().take(columns, axis=1))
 
     row_bytes = width * array.dtype.itemsize
     kept_bytes = row_bytes if columns is None else len(columns) * array.dtype.itemsize

@@ -102,7 +102,7 @@ class PlinkShard(AnnotatedShard):
         places, swapped = np.full(len(wanted), _ABSENT), np.zeros(len(wanted), bool)
         places[:] = [self._in_file.get(name, _ABSENT) for name in wanted]
         self._match_alleles(wanted, places, swapped)
-        absent = [wanted[index] for index in np.flatnonzero(places == _ABSENT)]
+        absent = [wanted[index] for index in np.flatnonzero(places == _ABSENT).tolist()]
         lack = f"{self.title} lacks {len(absent):,} of the model's {len(wanted):,} variants"
         if len(absent) > (0 if means is None else _MOST_ABSENT * len(wanted)):
             raise InputError(
@@ -120,12 +120,11 @@ class PlinkShard(AnnotatedShard):
         self, wanted: Sequence[str], places: np.ndarray, swapped: np.ndarray
     ) -> None:
         """Find, by its id, each variant whose alleles are in the other order or not all known."""
-        unmatched = np.flatnonzero(places == _ABSENT).tolist()
+        if not (unmatched := np.flatnonzero(places == _ABSENT).tolist()):
+            return
         by_id: dict[str, list[tuple[int, str, str]]] = {}
-        for place, (id, *alleles) in enumerate(
-            zip(*self._stored, strict=True) if unmatched else ()
-        ):
-            by_id.setdefault(id, []).append((place, *alleles))
+        for place, (id, ours, others) in enumerate(zip(*self._stored, strict=True)):
+            by_id.setdefault(id, []).append((place, ours, others))
         for index in unmatched:
             parts = _NAME.fullmatch(wanted[index])
             id, first, second = parts.groups() if parts else ("", "", "")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.core.blocks.kinds import take_rows
+from eigenlens.core.blocks.kinds import SparseRows, take_rows
 from eigenlens.core.machine import memory
 from eigenlens.core.sources.base import Source
 from eigenlens.core.sources.in_memory import MemorySource
@@ -58,9 +58,11 @@ class MatrixShard:
 def values_of(source: Source) -> Any:
     """All rows, as a dense or sparse array."""
     if isinstance(source, MemorySource):
-        if not (source.sparse or isinstance(source.block, np.ndarray)):
+        if isinstance(source.block, SparseRows):
+            return source.block.to_scipy()
+        if not isinstance(source.block, np.ndarray):
             memory.require(source.nbytes, "a dense copy of the rows", "choose fewer of them")
-        return source.block.to_scipy() if source.sparse else source.cells()
+        return source.cells()
     if not isinstance(source, FileSource):
         raise InputError("this needs all rows at once; pass an array, a table or a path")
     memory.require(3 * source.stored * source.dtype.itemsize, "holding all rows", "choose fewer")

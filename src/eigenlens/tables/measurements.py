@@ -63,7 +63,7 @@ class Measurements:
             return self._screened(block_source(self._load(), names))
         counts = [shard.n_rows for shard in self.shards]
         return file_source.FileSource(
-            lambda: (block_source(values, names) for values, _ in self.batches(())),
+            lambda: (block_source(values, names) for values, _ in self.batches((), True)),
             None if None in counts else sum(filter(None, counts)),
             size,
         )
@@ -80,11 +80,11 @@ class Measurements:
         with self._with_working_remedies():
             return masked(self.shards[0].load(self.columns or ()), self.codes)
 
-    def batches(self, labels: Sequence[str]) -> Iterator[Batch]:
+    def batches(self, labels: Sequence[str], as_arrays: bool = False) -> Iterator[Batch]:
         """All rows in order, with these labels. A code is refused once all have been seen."""
         sizes, done, extremes = self.sizes, 0, None
         for shard, size in zip(self.shards, sizes, strict=True):
-            for batch, share, own in read_ahead(self._read(shard, labels)):
+            for batch, share, own in read_ahead(self._read(shard, labels, as_arrays)):
                 progress.report("reading", (done + share * size) / max(1, sum(sizes)))
                 extremes = Extremes.merge(extremes, own)
                 yield batch
@@ -92,13 +92,14 @@ class Measurements:
         self._screen(extremes)
 
     def _read(
-        self, shard: Shard, labels: Sequence[str]
+        self, shard: Shard, labels: Sequence[str], as_arrays: bool
     ) -> Iterator[tuple[Batch, float, Extremes | None]]:
         with self._with_working_remedies():
             for batch, share in shard.read(self.columns or (), labels):
                 values = masked(batch.values, self.codes)
                 if hasattr(values, "rechunk"):  # Once here, and not for each use as an array.
-                    values = values.rechunk()
+                    is_plain = as_arrays and set(map(str, values.dtypes)) == {"Float64"}
+                    values = values.to_numpy() if is_plain else values.rechunk()
                 extremes = None if self.is_screened else Extremes.of(values)
                 yield Batch(values, batch.labels), share, extremes
 

@@ -31,7 +31,7 @@ _FILL = 1e19  # Beyond any integer: 1e20 and 9.97e36 are netCDF's and CMIP's fil
 class _Suspect(NamedTuple):
     value: float
     column: int
-    count: int
+    repeats: int
     distance: float
     levels: int
     is_only_negative: bool
@@ -134,7 +134,7 @@ def _find(extremes: Extremes) -> dict[float, list[int]]:
     by_value: dict[float, list[_Suspect]] = {}
     for suspect in _suspects(extremes):
         by_value.setdefault(suspect.value, []).append(suspect)
-    counts = {value: sum(each.count for each in group) for value, group in by_value.items()}
+    counts = {value: sum(each.repeats for each in group) for value, group in by_value.items()}
     values, totals = np.array(list(counts)), np.array(list(counts.values()))
     unusual, found = ~_is_usual(values), {}
     for (value, group), is_unusual in zip(by_value.items(), unusual, strict=True):
@@ -149,9 +149,11 @@ def _find(extremes: Extremes) -> dict[float, list[int]]:
 def _is_far(group: list[_Suspect], is_unusual: bool) -> bool:
     if not is_unusual:
         return True
-    shared = [each.count for each in group if each.distance > _SHARED_DISTANCE and each.count > 1]
+    shared = [
+        each.repeats for each in group if each.distance > _SHARED_DISTANCE and each.repeats > 1
+    ]
     return (len(shared) > 1 and sum(shared) >= _SHARED_COUNT) or any(
-        each.count > 1
+        each.repeats > 1
         and each.levels >= _LEAST_LEVELS
         and (each.distance > _LONE_DISTANCE or each.is_only_negative)
         for each in group

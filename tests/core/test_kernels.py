@@ -8,7 +8,7 @@ from routes import forced
 from truth import assert_pca, noise, planted
 
 import eigenlens as el
-from eigenlens.core.blocks import compiled_dense, compiled_sparse
+from eigenlens.core.blocks import compiled_products, compiled_sparse, compiled_sums
 from eigenlens.core.blocks.adjustment import Adjustment
 from eigenlens.core.blocks.kinds import SparseRows
 from eigenlens.core.blocks.results import Cross
@@ -27,23 +27,27 @@ def adjustments(x):
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize(("dtype", "cross"), [("f8", Cross.EXACT), ("f4", Cross.ROUNDED)])
+@pytest.mark.parametrize(
+    ("dtype", "cross"), [("f8", Cross.EXACT), ("f4", Cross.SINGLE), ("f4", Cross.ROUNDED)]
+)
 def test_dense_sums(shape, order, dtype, cross):
     x = np.asarray(noise(0, *shape), dtype, order=order)
     for adjustment, y, roots in adjustments(x.astype(float)):
-        sums = compiled_dense.sums(x, adjustment, cross, 100_000)
+        sums = compiled_sums.sums(x, adjustment, cross, 100_000)
         norms = np.linalg.norm(y, axis=0)
         assert_allclose(sums.totals, roots @ y, atol=1e-11)
         assert_allclose(sums.squares, norms**2)
         errors = np.tril(sums.gram - y.T @ y) / np.outer(norms, norms)
-        assert np.abs(errors).max() < (1e-14 if sums.grid is None else 2e-4)
+        assert np.abs(errors).max() < (
+            max(1e-14, sums.product_rounding) if sums.grid is None else 2e-4
+        )
 
 
 @pytest.mark.parametrize("order", "CF")
 def test_bytes_multiply_exactly(order):
     x = np.random.default_rng(0).choice(np.array([0, 1, 255], np.uint8), (1543, 67))
     shift = np.where(np.arange(67) % 2, 255.0, 0)
-    gram = compiled_dense.sums(np.asarray(x, order=order), Adjustment(shift), Cross.EXACT, 1).gram
+    gram = compiled_sums.sums(np.asarray(x, order=order), Adjustment(shift), Cross.EXACT, 1).gram
     assert_array_equal(np.tril(gram), np.tril((x - shift).T @ (x - shift)))
 
 
@@ -53,7 +57,7 @@ def test_integer_sums_cannot_overflow():
         np.eye(1024, 48, dtype="f4"),
         np.tri(1024, 48, dtype="f4"),
     ):
-        gram = compiled_dense.sums(x, Adjustment(), Cross.ROUNDED, 10**7).gram
+        gram = compiled_sums.sums(x, Adjustment(), Cross.ROUNDED, 10**7).gram
         assert_allclose(np.tril(gram), np.tril(x.T @ x), rtol=2e-4, atol=1e-9)
 
 
@@ -70,12 +74,14 @@ def check_products(module, block, adjustment, y, roots, count, dtype):
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("dtype", ["f8", "f4"])
-@pytest.mark.parametrize("count", [1, 16, 53])
+@pytest.mark.parametrize("count", [1, 7, 16, 53])
 def test_dense_products(shape, order, dtype, count):
     x = np.asarray(noise(0, *shape), dtype, order=order)
     for adjustment, y, roots in adjustments(x.astype(float)):
         y = y if adjustment.factor is None else y / adjustment.factor
-        check_products(compiled_dense, x, adjustment._replace(factor=None), y, roots, count, dtype)
+        check_products(
+            compiled_products, x, adjustment._replace(factor=None), y, roots, count, dtype
+        )
 
 
 @pytest.mark.parametrize("dtype", ["f8", "f4"])

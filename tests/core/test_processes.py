@@ -5,8 +5,10 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,15 +18,17 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from truth import noise
 
 import eigenlens as el
+from eigenlens import progress
 from eigenlens.core.blocks.results import Cross
+from eigenlens.core.machine import threads
 from eigenlens.core.solvers import plan
 from eigenlens.core.solvers.costs import Job
 from eigenlens.core.solvers.protocol import Storage
 
-LARGE_FIT = (
-    "import numpy as np, eigenlens as el\n"
-    "x = np.random.default_rng(0).standard_normal((100_000, 8))\n"
-    "assert np.allclose(el.pca(x).variances[::-1], np.linalg.eigvalsh(np.cov(x.T)))\n"
+ONE_KERNEL = (
+    "import scipy.sparse as sp\n"
+    "from eigenlens.tables.opening import open_source\n"
+    "assert open_source(sp.eye_array(60_000).tocsr()).rows == 60_000\n"
 )
 
 
@@ -55,6 +59,46 @@ def test_concurrent_calls_agree_and_restore_the_thread_limits():
     assert [library["num_threads"] for library in threadpool_info()] == before
 
 
+def test_no_call_changes_the_thread_limits_even_while_it_runs():
+    def limits():
+        return [library["num_threads"] for library in threadpool_info()]
+
+    def limited():
+        with threadpool_limits(1):
+            return set(limits())
+
+    inputs, seen = large_inputs(), []
+    components(inputs[-1])  # It may load another library.
+    with progress.listen(lambda *_: seen.append(limits())):
+        components(inputs[0]), components(inputs[-1])
+    assert seen
+    assert all(each == limits() for each in seen)
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(limited).result() == {1}
+
+
+@pytest.mark.parametrize(
+    ("variable", "text"), [("OMP_NUM_THREADS", "3,2"), ("VECLIB_MAXIMUM_THREADS", "3")]
+)
+def test_a_blas_that_tells_no_thread_count_leaves_it_to_the_variables(variable, text, monkeypatch):
+    monkeypatch.setattr(threads, "_blas_libraries", list)
+    monkeypatch.setenv(variable, text)
+    assert threads.cores() == 3
+
+
+def test_a_worker_lowers_only_its_own_mkl_limit(monkeypatch):
+    calls = []
+    mkl = SimpleNamespace(
+        MKL_Set_Num_Threads_Local=lambda count: calls.append((threading.current_thread(), count))
+    )
+    monkeypatch.setattr(
+        threads, "_blas_libraries", lambda: [SimpleNamespace(dynlib=mkl, num_threads=5)]
+    )
+    assert list(threads.run_in_order(abs, range(-9, 0))) == list(range(9, 0, -1))
+    assert calls
+    assert all(thread is not threading.current_thread() and count == 1 for thread, count in calls)
+
+
 def test_the_same_input_gives_the_same_bits():
     for x in large_inputs():
         assert_array_equal(components(x), components(x))
@@ -80,10 +124,8 @@ def test_any_number_of_cores_gives_the_same_answer(cores, monkeypatch):
 
 
 def test_a_blas_limit_limits_the_workers():
-    from eigenlens.core.machine.threads import cores
-
     with threadpool_limits(1):
-        assert cores() == 1
+        assert threads.cores() == 1
 
 
 @pytest.mark.parametrize("cores", [1, 2, 8, 64])
@@ -110,19 +152,28 @@ def test_a_small_fit_loads_no_heavy_library():
     )
 
 
-def test_compiling_is_announced_once_and_cached(tmp_path):
-    runs = [run_python("-c", LARGE_FIT, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]
-    assert [run.stderr.count("compiling") for run in runs] == [1, 0]
+def copy_of_the_package(folder):
+    ignored = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(Path(el.__file__).parent, folder / "eigenlens", ignore=ignored)
+
+
+def test_kernels_are_compiled_once_and_again_when_any_of_their_sources_changes(tmp_path):
+    tile = copy_of_the_package(tmp_path) / "core" / "kernels" / "tile.py"
+
+    def announcements():
+        return run_python("-c", ONE_KERNEL, PYTHONPATH=str(tmp_path)).stderr.count("compiling")
+
+    assert [announcements(), announcements()] == [1, 0]
+    tile.write_text(tile.read_text() + "# An upgrade, to a file that defines no kernel itself.\n")
+    assert announcements() == 1
 
 
 def test_an_install_with_nowhere_to_cache_works(tmp_path):
-    package = tmp_path / "eigenlens"
-    shutil.copytree(Path(el.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
     # Permissions do not stop root, but a file in place of each cache folder does.
-    (blocked := package / "core" / "kernels" / "__pycache__").touch()
+    (blocked := copy_of_the_package(tmp_path) / "core" / "kernels" / "__pycache__").touch()
     homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
     assert (
-        "NUMBA_CACHE_DIR" in run_python("-c", LARGE_FIT, PYTHONPATH=str(tmp_path), **homes).stderr
+        "NUMBA_CACHE_DIR" in run_python("-c", ONE_KERNEL, PYTHONPATH=str(tmp_path), **homes).stderr
     )
 
 

@@ -12,9 +12,10 @@ import scipy.sparse as sp
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from routes import SOLVERS, forced
-from truth import assert_pca, assert_promise, assert_svd, is_single, planted, standardised
+from truth import assert_pca, assert_promise, assert_svd, is_single, noise, planted, standardised
 
 import eigenlens as el
+from eigenlens import progress
 from eigenlens.core.machine.devices import to_host
 
 SPECTRA = {
@@ -171,6 +172,60 @@ def test_values_beyond_the_rank_of_float32_cells_come_by_deflation(solver, shape
         model = el.pca(x, 8)
     assert model.accuracy.solver.endswith("deflated")
     assert_pca(x, model)
+
+
+def peaks(rows, width):
+    """Two Gaussian peaks, whose tails pass through the sizes at which squares underflow."""
+    rng, x = np.random.default_rng(0), np.arange(width)
+    moving = np.exp(-((x - width / 5 - 0.3 * rng.normal(size=(rows, 1))) ** 2) / 2)
+    fixed = np.exp(-((x - 0.3 * width) ** 2) / 2)
+    return rng.random((rows, 1)) * moving + rng.random((rows, 1)) * fixed
+
+
+@pytest.mark.parametrize("size", [1e-155, 1e-162, 1e-170, 1e-310])
+def test_a_column_whose_squares_underflow_spoils_nothing(size):
+    x = noise(0, 20_000, 10) @ noise(1, 10, 10)
+    x[:, 3] *= size
+    model = el.pca(x)
+    assert_pca(x, model)
+    if size > 1e-300:
+        assert model.column_std[3] == pytest.approx(np.std(x[:, 3] / size, ddof=1) * size, 1e-12, 0)
+
+
+def test_peaks_with_vanishing_tails_pass_every_door():
+    assert_pca(x := peaks(12_000, 100), el.pca(x, 0.99))
+    x = peaks(500, 60)
+    largest = np.linalg.norm(x - x.mean(0), 2)
+    for model in (
+        el.pca(x, "auto"),
+        el.analyze(x).model,
+        el.monitor(x).model,
+        el.pca(iter([x]), 3),
+    ):
+        assert model.singular_values[0] == pytest.approx(largest, 1e-10)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "excess"), [("f4", 1e-4), ("f4", 1e-2), ("f8", 1e-9), ("f8", 1e-7)]
+)
+@pytest.mark.parametrize("k", [1, 3])
+def test_a_value_just_above_many_equal_ones_is_found(dtype, excess, k):
+    values = np.r_[1 + excess, np.ones(9_999), np.linspace(0.9, 0.1, 10_000)].astype(dtype)
+    result = el.svd(sp.diags_array(np.random.default_rng(0).permutation(values)).tocsr(), k)
+    errors = np.abs(result.s / values[:k] - 1)
+    assert errors.max() <= min(result.accuracy.error, 1e-5 if dtype == "f4" else 1e-10)
+
+
+def test_a_hopeless_iteration_stops_early(monkeypatch):
+    ring = sp.diags_array([1.0] * 4, offsets=[1, -1, 19_999, -19_999], shape=(20_000, 20_000))
+    monkeypatch.setattr("eigenlens.core.machine.memory.available", lambda: 1e9)
+    steps = set()
+    with (
+        progress.listen(lambda step, _: steps.add(step)),
+        pytest.raises(el.AccuracyError, match="close together"),
+    ):
+        el.svd(ring.tocsr(), 6)
+    assert len(steps) < 600
 
 
 def test_each_solver_really_runs():

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
@@ -23,15 +23,21 @@ DENSE_GRAM_SHARE = 0.15  # Of stored cells; above it dense arithmetic on sparse 
 
 
 @functools.cache
-def _compiled_dense() -> ModuleType:
-    from eigenlens.core.blocks import compiled_dense
+def _compiled_dense() -> SimpleNamespace:
+    """Importing it loads Numba."""
+    from eigenlens.core.blocks import compiled_dense, compiled_products, compiled_sums
 
-    return compiled_dense
+    return SimpleNamespace(
+        cells=compiled_dense,
+        products=compiled_products.products,
+        sums=compiled_sums.sums,
+        completed=compiled_sums.completed,
+    )
 
 
-def dense_kernels(block: Block) -> ModuleType | None:
+def dense_kernels(block: Block) -> SimpleNamespace | None:
     """The compiled dense arithmetic if it suits this block and this processor."""
-    if on_device(block) or block.dtype.kind == "c" or not _compiled_dense().BEATS_BLAS:
+    if on_device(block) or block.dtype.kind == "c" or not _compiled_dense().cells.BEATS_BLAS:
         return None
     return _compiled_dense()
 
@@ -48,11 +54,11 @@ def uses_all_cores(block: Block, compiled: bool) -> bool:
     """Whether sums and products share a whole block among the cores, by the kernels or by BLAS."""
     if isinstance(block, SparseRows):
         return compiled and _sparse_kernels(block) is not None
-    if not (compiled and _compiled_dense().BEATS_BLAS):
+    if not (compiled and _compiled_dense().cells.BEATS_BLAS):
         return True
     if isinstance(block, np.ndarray) and block.dtype.kind == "c":
         return block.flags.c_contiguous
-    return _compiled_dense().reads_in_place(block)
+    return _compiled_dense().cells.reads_in_place(block)
 
 
 def result_order(block: Block) -> Literal["C", "F"]:
@@ -158,7 +164,7 @@ def products(
     B is written to `scores` unless that is None. With `back`, this returns YᴴB, and row_factorᵀ·B
     as one more row. Column factors belong in `vectors`.
     """
-    kernels = None
+    kernels: ModuleType | SimpleNamespace | None = None
     if isinstance(block, SparseRows):
         block = shift_sparse(block, adjustment.shift)
         kernels = _sparse_kernels(block) if compiled and vectors.dtype.kind != "c" else None
@@ -166,7 +172,7 @@ def products(
         kernels = dense_kernels(block)
     elif compiled and host_dtype(block).kind == "c" and not on_device(block):
         by_rows = scores is None or scores.strides[1] == scores.itemsize
-        if by_rows and _compiled_dense().BEATS_BLAS:
+        if by_rows and _compiled_dense().cells.BEATS_BLAS:
             return _complex_products(block, adjustment, vectors, offsets, scores, back)
     return (kernels or portable).products(block, adjustment, vectors, offsets, scores, back)
 

@@ -24,6 +24,7 @@ from eigenlens.core.kernels.vector import (
     load,
     load_cells,
     load_scalar,
+    prefetch,
     register,
     splat,
     store,
@@ -176,6 +177,7 @@ def by_columns(
                 score = load(own, index * wide + at, zero) * root
                 if len(kept):
                     store_cells(kept, index, first + at, score)
+                    prefetch(_place(kept, index, cells[1] + at))  # Too many streams to foresee.
                 store(own, index * wide + at, score * root)
                 added = added + score * root
             sums[task, index] += total(added)

@@ -22,7 +22,7 @@ from eigenlens.core.kernels.lanes import (
 )
 from eigenlens.core.kernels.runs import add_multiple, dot, rescale
 from eigenlens.core.kernels.team import share, task_of
-from eigenlens.core.kernels.vector import larger
+from eigenlens.core.kernels.vector import larger, multiply_add
 
 _EPSILON = 2.0**-52
 # Eigenvalues that are mere rounding are still told apart, since their vectors must differ. Four
@@ -63,15 +63,18 @@ def _guarded(pivot: Any) -> Any:
 
 
 @inner
-def _twist(bands: Any, value: Any, work: Any) -> None:
-    """Put the unit eigenvectors in the first n slots of `work`, which has 2n."""
+def _twist(bands: Any, value: Any, excess: Any, work: Any) -> None:
+    """Put the unit eigenvectors in the first n slots of `work`, which has 2n.
+
+    The values are `value` - `excess`. That is under their last bit, so it joins unrounded products.
+    """
     n, zero = bands.shape[1], value * 0.0
-    rest = zero
+    rest = excess
     for i in range(n - 1):  # The factorisation from the top. Slot i gets z[i] / z[i + 1].
         ratio = (zero - bands[1, i + 1]) / _guarded(rest + bands[0, i] - value)
         put(work, i, ratio)
-        rest = ratio * bands[1, i + 1]
-    rest, twist, least = zero, zero, zero + math.inf
+        rest = multiply_add(ratio, zero + bands[1, i + 1], excess)
+    rest, twist, least = excess, zero, zero + math.inf
     for i in range(n - 1, -1, -1):  # From the bottom. Slot n + i gets z[i] / z[i - 1].
         pivot = rest + bands[0, i] - value
         defect = size(pivot + get(work, i - 1) * bands[1, i] if i else pivot)
@@ -81,7 +84,7 @@ def _twist(bands: Any, value: Any, work: Any) -> None:
         )
         ratio = (zero - bands[1, i]) / _guarded(pivot)
         put(work, n + i, ratio)
-        rest = ratio * bands[1, i]
+        rest = multiply_add(ratio, zero + bands[1, i], excess)
     entry = squares = zero
     for i in range(n - 1, -1, -1):  # Where both pivots nearly cancel, the vector is largest.
         entry = if_above(twist, float(i), entry * get(work, i), 1.0)
@@ -98,13 +101,15 @@ def _twist(bands: Any, value: Any, work: Any) -> None:
 
 @inner
 def _residual(bands: Any, value: Any, work: Any) -> Any:
+    """Its norm, and by how much the value exceeds the Rayleigh quotient."""
     n, squares = bands.shape[1], value * 0.0
+    excess = squares
     for i in range(n):
         entry = get(work, i) * (value * -1.0 + bands[0, i]) + get(work, max(i - 1, 0)) * bands[1, i]
         if i + 1 < n:
             entry = entry + get(work, i + 1) * bands[1, i + 1]
-        squares = squares + entry * entry
-    return root(squares) + size(value) * _EPSILON
+        squares, excess = squares + entry * entry, excess - entry * get(work, i)
+    return root(squares) + size(value) * (_EPSILON / 2), excess
 
 
 @task_of
@@ -116,8 +121,10 @@ def find_pairs(task: int, tasks: int, bands: Any, found: Any, vectors: Any, work
         for lane in range(LANES):
             work[0, lane] = n - 1 - min(first + lane, stop - 1)
         value = _bisect(bands, get(work, 0))
-        _twist(bands, value, work)
-        put(work, n, _residual(bands, value, work))
+        _twist(bands, value, value * 0.0, work)
+        # A value's last bit counts over its vector's largest entry, which may be only 1/√n.
+        _twist(bands, value, _residual(bands, value, work)[1], work)
+        put(work, n, _residual(bands, value, work)[0])
         put(work, n + 1, value)
         for lane in range(min(LANES, stop - first)):
             found[0, first + lane], found[1, first + lane] = work[n + 1, lane], work[n, lane]
@@ -142,7 +149,6 @@ def orthogonalise(found: Any, vectors: Any, n: int) -> bool:
                     add_multiple(vectors, i * apart, -overlap, vectors, j * apart, n)
                     found[1, i] = math.hypot(found[1, i], overlap * (gap + found[1, j]))
                 lost += overlap * overlap
-        # A value's last bit counts over its vector's largest entry, which may be only 1/√n.
         allowed = (8 + 2 * math.sqrt(n) * abs(found[0, i])) * _EPSILON
         # The first is Kahan's criterion for one sweep to be enough.
         if lost > 0.5 or not found[1, i] < allowed:

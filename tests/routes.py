@@ -32,9 +32,11 @@ class Attempts:
         function = module.solve
 
         def solve(*arguments, **options):
-            spectrum = function(*arguments, **options)
-            self.ran.append((name_of(*arguments), spectrum is not None))
-            return spectrum
+            spectrum = None
+            try:
+                return (spectrum := function(*arguments, **options))
+            finally:
+                self.ran.append((name_of(*arguments), spectrum is not None))
 
         return solve
 

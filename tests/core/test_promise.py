@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from routes import SOLVERS, forced
 from truth import assert_pca, assert_promise, assert_svd, is_single, noise, planted, standardised
@@ -137,6 +137,7 @@ def check_case(seed, solver):
     database=None,
     suppress_health_check=list(HealthCheck),
 )
+@example(4118794, "gram")  # A stream's batch that is graded down to float32's rounding.
 @given(st.integers(0, 2**32), st.sampled_from(SOLVERS))
 def test_promise_holds(seed, solver):
     check_case(seed, solver)

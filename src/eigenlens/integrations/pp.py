@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.core.blocks.kinds import Block, SparseRows
 from eigenlens.core.machine.devices import to_host
-from eigenlens.core.solvers.operator import Operator
+from eigenlens.core.solvers.operator import DataOperator
 from eigenlens.core.solvers.truncation import Truncation
 from eigenlens.core.sources.base import Source
 from eigenlens.decomposition.converted import converted, float_dtype
@@ -164,7 +164,7 @@ def _count(n_comps: Any, source: Source, center: bool) -> int:
 
 
 def _scaled(source: Source, center: bool, limit: float) -> Source:
-    columns, dtype = Operator(source, center=True, scale=True).columns, float_dtype(source)
+    columns, dtype = DataOperator(source, center=True, scale=True).columns, float_dtype(source)
     dtype = np.promote_types(dtype, np.float32)
     factor = (source.rows - 1) ** 0.5 / np.where(columns.norms > 0, columns.norms, np.inf)
     if not center:
@@ -200,7 +200,10 @@ def _fit(source: Source, count: int, center: bool) -> _Found:
     components = decompose(source, Truncation(count)).components
     scores = np.asarray(apply(Affine(components.T), source))
     # As scikit-learn's TruncatedSVD reports them, which scanpy calls.
-    variances, norms = scores.var(axis=0, dtype=float), Operator(source, center=True).columns.norms
+    variances, norms = (
+        scores.var(axis=0, dtype=float),
+        DataOperator(source, center=True).columns.norms,
+    )
     return _Found(scores, components, variances * source.rows / (norms @ norms or 1), variances)
 
 

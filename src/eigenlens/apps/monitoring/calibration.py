@@ -28,6 +28,7 @@ _NEGLIGIBLE_SHIFT = 0.03  # Of a standard deviation of Q. It changes a rate by u
 # The sample puts 160 rows past the limits, which gives their rate within about a tenth.
 _SAMPLED_PAST, _SAMPLED_RUNS, _LOOSEST = 160, 64, 0.025
 _MOST_SAMPLED_CELLS, _FEWEST_SAMPLED = 1 << 23, 512
+_LEAST_SPREAD = 1e-140  # A variance below its square has no reciprocal, so counts as none.
 _WIDEST_COVARIANCE = 512  # Past this, a full covariance costs many times the PCA.
 _WIDEST_GRAM, _GRAM_RANGE = 64, 1e-6  # Within these, a covariance gives components best.
 _ROUNDING_MARGIN = 3  # New rows may have been rounded more often than once.
@@ -164,6 +165,7 @@ def calibrate(source: Source, imputer: Imputer, used: np.ndarray, alpha: float) 
     fitted, space, n = imputer.fitted, Subspace.of(imputer), int(np.count_nonzero(used))
     (k, width), rows = space.basis.shape, _sampled(used, source.width, alpha)
     cells, spread = _complete_cells(source, imputer, rows), fitted.column_std * space.factor
+    spread[spread < _LEAST_SPREAD] = 0
     own = Projection(cells, None, *space.split(cells))
     folds = folds_of(len(rows))
     refits = folds if len(rows) < _MANY_ROWS else folds_of(len(rows), 2)

@@ -11,6 +11,7 @@ from eigenlens.core.machine.devices import beside, free_bytes, host_dtype, names
 
 _CACHED_CELLS = 1 << 16
 _BAND = 1024
+_SERIAL_WORK = 1 << 18  # OpenBLAS uses one thread for up to this many multiply-adds.
 _DEVICE_CELLS = 1 << 26
 _DEVICE_BYTES_A_CELL = 64  # Up to four complex128 temporaries.
 
@@ -46,13 +47,26 @@ def _row_factors(adjustment: Adjustment, rows: int, dtype: np.dtype) -> np.ndarr
     return adjustment.row_factor.astype(dtype, copy=False)
 
 
+def _summed(left: Any, right: Any) -> Any:
+    """leftᴴ·right. Narrow ones go in runs too short for BLAS threads, which spin afterwards."""
+    rows, width = right.shape
+    run = _SERIAL_WORK // width**2
+    if not (isinstance(right, np.ndarray) and right.dtype.kind == "f" and width <= run < rows):
+        return _adjoint(left) @ right
+    whole = rows - rows % run
+    first, second = (each[:whole].reshape(whole // run, run, -1) for each in (left, right))
+    return (first.mT @ second).sum(axis=0) + left[whole:].T @ right[whole:]
+
+
 def _dense_sums(block: Block, adjustment: Adjustment, cross: bool) -> Sums:
     dtype = working_dtype(host_dtype(block))
     values = adjusted(block, adjustment, dtype)
-    totals = to_host(beside(_row_factors(adjustment, block.shape[0], dtype), values) @ values)
+    totals = to_host(
+        _summed(beside(_row_factors(adjustment, block.shape[0], dtype)[:, None], values), values)
+    )[0]
     if not cross:
         return Sums(totals, _squares(values))
-    gram = to_host(_adjoint(values) @ values)
+    gram = to_host(_summed(values, values))
     return Sums(totals, gram.diagonal().real.copy(), gram)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.core.kernels.sparse import _rows
+from eigenlens.core.kernels.sparse import task_rows
 from eigenlens.core.kernels.team import Parallel, task_count
 from eigenlens.core.kernels.vector import lanes_like, load, multiply_add, splat, store, width
 from eigenlens.core.kernels.workspace import aligned_zeros
@@ -28,7 +28,7 @@ def _recur(
     """previous = scale·A·current - shift·current - previous. Indices are unsigned and trusted."""
     zero = lanes_like(current, each_lane)
     lanes, one, two = np.uintp(width(zero)), np.uintp(1), np.uintp(2)
-    for row in _rows(pointers, task, tasks):
+    for row in task_rows(pointers, task, tasks):
         at, stop = np.uintp(pointers[row]), np.uintp(pointers[row + 1])
         even = odd = zero  # Two running sums hide the latency of the multiply-add.
         while at + one < stop:

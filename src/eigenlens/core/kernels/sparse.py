@@ -40,7 +40,7 @@ def _edge(pointers: Any, task: int, tasks: int) -> int:
 
 
 @inner
-def _rows(pointers: Any, task: int, tasks: int) -> range:
+def task_rows(pointers: Any, task: int, tasks: int) -> range:
     return range(_edge(pointers, task, tasks), _edge(pointers, task + 1, tasks))
 
 
@@ -48,7 +48,7 @@ def _rows(pointers: Any, task: int, tasks: int) -> range:
 def inspect(task: int, tasks: int, indices: Any, pointers: Any, last_rows: Any, found: Any) -> None:
     """Set the flags in `found`. `last_rows` starts as -1 for each column."""
     last_row = last_rows[task]
-    for row in _rows(pointers, task, tasks):
+    for row in task_rows(pointers, task, tasks):
         for at in range(pointers[row], pointers[row + 1]):
             column = indices[at]
             if column >= len(last_row):
@@ -76,7 +76,7 @@ def sums(
     Unless `gram` is empty, add each product of two columns to one of its two places there.
     """
     totals, gram = all_totals[task], grams[task]
-    for row in _rows(pointers, task, tasks):
+    for row in task_rows(pointers, task, tasks):
         root = roots[row] if len(roots) else 1.0
         start = pointers[row]
         for at in range(start, pointers[row + 1]):
@@ -112,7 +112,7 @@ def products(
     lanes = np.uintp(width(zero))
     one, two = np.uintp(1), np.uintp(2)
     offset, total = load(offsets, 0, zero), zero
-    for row in _rows(pointers, task, tasks):
+    for row in task_rows(pointers, task, tasks):
         start, stop = np.uintp(pointers[row]), np.uintp(pointers[row + 1])
         # Two running sums hide the latency of the multiply-add.
         even = odd = zero

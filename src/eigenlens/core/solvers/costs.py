@@ -30,6 +30,7 @@ class Job(NamedTuple):
     single: bool = False  # Held to float32's promise.
     cores: int = 1
     register_bytes: int = 32
+    gram_fits: bool = True  # In memory.
     rates: Rates = Rates()
 
 

@@ -10,7 +10,14 @@ from eigenlens.core.blocks.results import EPSILON
 from eigenlens.core.solvers import deflation, symmetric
 from eigenlens.core.solvers.accuracy import Spectrum, Tolerance, eigenvalue_error, root_error
 from eigenlens.core.solvers.lanczos import RitzPairs
-from eigenlens.core.solvers.locking import Locked, Schedule, Verdict, cluster_errors, runs
+from eigenlens.core.solvers.locking import (
+    Locked,
+    Schedule,
+    TooSlowError,
+    Verdict,
+    cluster_errors,
+    runs,
+)
 from eigenlens.core.solvers.orthogonal import random_values
 from eigenlens.core.solvers.protocol import Operator
 from eigenlens.core.solvers.ritz import checked
@@ -127,7 +134,10 @@ def leading_of_matrix(
     strict = tolerance._replace(value=tolerance.value / 4, residual=tolerance.residual / 4, slack=0)
     judge = partial(_judge, tolerance=strict, width=schedule.width, size=len(gram), stored=True)
     product = partial(dense.product, gram, compiled=schedule.compiled)
-    found = next(runs(product, len(gram), gram.dtype, count, schedule, judge), None)
+    try:
+        found = next(runs(product, len(gram), gram.dtype, count, schedule, judge), None)
+    except TooSlowError:
+        return None
     if found is None or len(found.values) < count:
         return None
     values = np.sqrt(np.maximum(found.values, 0))

@@ -17,6 +17,10 @@ from eigenlens.core.solvers.lanczos import Lanczos, Product, RitzPairs
 _STEPS_FOR_A_RATE = 100  # After so many, the rate so far says more than the Ritz values' gaps.
 
 
+class TooSlowError(Exception):
+    """A run would take more steps than its budget."""
+
+
 class Schedule(NamedTuple):
     width: int  # Vectors in a block.
     capacity: int  # Vectors in the basis before a restart.
@@ -107,32 +111,48 @@ def checks(
             lanczos.restart(pairs, kept)
 
 
+class _Progress:
+    """How a run's excess has fallen, which tells whether it will end within `budget` steps."""
+
+    def __init__(self, budget: float) -> None:
+        self._budget, self._least, self._stalls = budget, math.inf, 0
+        self._first = self._mark = (0, math.inf)  # A step, and the least excess until then.
+
+    def _steps_at_rate_since(self, then: tuple[int, float], step: int) -> float:
+        gain = math.log(then[1] / self._least)
+        return math.log(self._least) * (step - then[0]) / gain if gain > 0 else math.inf
+
+    def is_hopeless(self, step: int, excess: float, steps_by_gap: float) -> bool:
+        self._least = min(self._least, excess)
+        if not self._first[0]:
+            self._first = step, excess
+        if step >= max(1.5 * self._mark[0], _STEPS_FOR_A_RATE):
+            is_slow = self._steps_at_rate_since(self._mark, step) > self._budget
+            self._stalls, self._mark = (self._stalls + 1) * is_slow, (step, self._least)
+        # Equal values have no gap, yet converge. One slow stretch may be a value on its way in.
+        left = min(steps_by_gap, self._steps_at_rate_since(self._first, step))
+        return left > self._budget or self._stalls == 2
+
+
 def _converge(
     lanczos: Lanczos, wanted: int, schedule: Schedule, judge: Callable[[RitzPairs], Verdict]
 ) -> tuple[RitzPairs, Verdict] | None:
-    """None as soon as the run seems unable to finish within its budget."""
-    least, mark, stalls = math.inf, (0, math.inf), 0
+    progress = _Progress(schedule.budget)
     for pairs, verdict in checks(lanczos, wanted, schedule, judge):
         if verdict.excess <= 1:
             return pairs, verdict
         if not math.isfinite(verdict.excess):
             return None
         left = _steps_left(pairs, min(wanted, verdict.visible), schedule.width, verdict.excess)
-        least = min(least, verdict.excess)
-        if lanczos.steps >= max(1.5 * mark[0], _STEPS_FOR_A_RATE):
-            # One slow stretch may be a value on its way in, so it takes two.
-            rate = math.log(mark[1] / least + 1e-9) / (lanczos.steps - mark[0])
-            stalls = (stalls + 1) * (math.log(least) > rate * schedule.budget)
-            left, mark = math.inf if stalls == 2 else left, (lanczos.steps, least)
-        if left > schedule.budget:
-            return None
-    return None
+        if progress.is_hopeless(lanczos.steps, verdict.excess, left):
+            break
+    raise TooSlowError
 
 
 def runs(
     product: Product, size: int, dtype: np.dtype, count: int, schedule: Schedule, judge: Judge
 ) -> Iterator[Locked]:
-    """All that is locked after each run, until there are `count` or a run exceeds the budget."""
+    """All that is locked after each run, until there are `count` or no more can be seen."""
     found = Locked(np.zeros(0), np.zeros((size, 0), dtype), np.zeros(0), np.zeros(0))
     while (wanted := count - len(found.values)) > 0:
         try:

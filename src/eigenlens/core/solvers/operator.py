@@ -268,6 +268,3 @@ class DataOperator:
             matrix *= self._roots[:, None]
         self.passes += 1
         return matrix.T if self._flips_late else matrix
-
-
-Operator = DataOperator

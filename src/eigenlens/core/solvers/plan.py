@@ -45,6 +45,10 @@ def direct_route(long: int, short: int, complex_: bool, full: bool = False) -> D
     return Direct(cells * _cell_bytes(complex_))
 
 
+def gram_memory(short: int, complex_: bool) -> int:
+    return 8 * short * short * _cell_bytes(complex_)
+
+
 def _block_width(job: Job, single: bool) -> int:
     """A wider block needs fewer passes, and more vectors in all."""
     count, storage = job.wanted, job.storage
@@ -87,7 +91,7 @@ def matrix_schedule(job: Job, size: int, count: int) -> tuple[float, Schedule | 
 def gram_routes(job: Job) -> list[tuple[float, GramRoute]]:
     """Each precision that can keep the promise, with its usual time, fastest first."""
     long, short, wanted, storage = job.long, job.short, job.wanted, job.storage
-    memory = 8 * short * short * _cell_bytes(job.complex)
+    memory = gram_memory(short, job.complex)
     leading = matrix_schedule(job, short, wanted)[0]
     times = {Cross.EXACT: costs.gram_time(job, Cross.EXACT) + leading}
     if storage.compiled and not storage.whole_bytes:
@@ -129,7 +133,7 @@ def plan(job: Job) -> tuple[Route, ...]:
     """The routes, fastest first. Each takes over if the last fails or does not fit in memory."""
     grams = gram_routes(job) if job.storage.has_rows else []
     # A wide source that cannot be transposed would sum a matrix far larger than each of its parts.
-    gram_time = grams[0][0] if grams and job.short <= job.long else math.inf
+    gram_time = grams[0][0] if grams and job.gram_fits and job.short <= job.long else math.inf
     options = (
         krylov_route(job, single, gram_time) for single in dict.fromkeys([job.single, False])
     )

@@ -7,6 +7,7 @@ for the correction, as in Newton's method.
 import numpy as np
 
 from eigenlens.core.blocks import dense
+from eigenlens.core.blocks.results import BLOCKED_ROUNDING
 from eigenlens.core.solvers import symmetric
 from eigenlens.core.solvers.accuracy import Spectrum, Tolerance, ranked_errors, root_error
 from eigenlens.core.solvers.orthogonal import cholesky_qr
@@ -64,6 +65,11 @@ def refine(
     others, largest = spectrum.take(~chosen), spectrum.values[0]
     vectors, wanted = spectrum.vectors[:, chosen], np.count_nonzero(chosen[:count])
     compiled = operator.storage.compiled
+    # A caller may ask for less slack than the promise gives, but not for less than a pass can show.
+    least_slack = 2 * BLOCKED_ROUNDING * float(np.linalg.norm(spectrum.values) / largest)
+    tolerance = tolerance._replace(
+        slack=max(tolerance.slack, min(least_slack, 9 * tolerance.floor))
+    )
     for _ in range(_MOST_PASSES):
         ritz = rayleigh_ritz(operator, vectors, tolerance, largest)
         values, vectors, errors, residuals = ritz.values, ritz.vectors, ritz.errors, ritz.residuals

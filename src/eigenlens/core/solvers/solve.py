@@ -7,7 +7,8 @@ from eigenlens.core.machine import memory, threads
 from eigenlens.core.solvers import direct, gram, krylov
 from eigenlens.core.solvers.accuracy import Spectrum, Tolerance
 from eigenlens.core.solvers.costs import Job
-from eigenlens.core.solvers.plan import GramRoute, KrylovRoute, Route, is_small, plan
+from eigenlens.core.solvers.locking import TooSlowError
+from eigenlens.core.solvers.plan import GramRoute, KrylovRoute, Route, gram_memory, is_small, plan
 from eigenlens.core.solvers.protocol import Operator
 from eigenlens.core.solvers.truncation import Truncation
 from eigenlens.errors import AccuracyError, Parameter, TooLargeError
@@ -19,7 +20,8 @@ def describe(operator: Operator, count: int, tolerance: Tolerance) -> Job:
     storage, is_complex = operator.storage, operator.dtype.kind == "c"
     registers = kernels.register_bytes() if storage.compiled else 32
     shape = operator.long, operator.short, count
-    return Job(*shape, storage, is_complex, tolerance.single, threads.cores(), registers)
+    gram_fits = memory.fits(gram_memory(operator.short, is_complex))
+    return Job(*shape, storage, is_complex, tolerance.single, threads.cores(), registers, gram_fits)
 
 
 def _routes(job: Job) -> Iterator[Route]:
@@ -41,11 +43,16 @@ def _attempt(
     operator: Operator, truncation: Truncation, guess: int, tolerance: Tolerance
 ) -> tuple[Spectrum, bool]:
     """The first answer that keeps the promise, and whether it has only `guess` pairs."""
-    job = describe(operator, guess, tolerance)
+    job, too_few_steps = describe(operator, guess, tolerance), 0.0
     for route in _routes(job):
         match route:  # Only Krylov must be told a count; the others see every value and choose.
             case KrylovRoute(_, schedule, single):
-                spectrum = krylov.solve(operator, guess, tolerance, schedule, single)
+                if schedule.budget <= too_few_steps:
+                    continue
+                try:
+                    spectrum = krylov.solve(operator, guess, tolerance, schedule, single)
+                except TooSlowError:
+                    spectrum, too_few_steps = None, schedule.budget
             case GramRoute(_, cross):
                 spectrum = gram.solve(operator, truncation, tolerance, cross, job)
             case _:

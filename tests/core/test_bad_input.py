@@ -60,9 +60,9 @@ def test_a_missing_cell_is_an_error_in_svd_and_a_gap_in_pca(data, message):
     assert el.pca(data).n_missing == 1
 
 
-def test_pca_takes_no_stack():
-    with pytest.raises(el.InputError, match="two dimensions"):
-        el.pca(np.ones((2, 2, 2)))
+def test_pca_reads_further_axes_as_columns():
+    x = np.random.default_rng(0).standard_normal((9, 2, 3))
+    np.testing.assert_allclose(el.pca(x).variances, el.pca(x.reshape(9, 6)).variances)
 
 
 @pytest.mark.parametrize("shape", [(4, 4), (200_000, 6), (9000, 100), (60, 20_000), (1500, 1400)])

@@ -15,7 +15,7 @@ from truth import assert_pca, assert_svd, noise, planted, with_variances
 
 import eigenlens as el
 from eigenlens import progress
-from eigenlens.core.sources import streams
+from eigenlens.tables import file_source
 
 X = noise(0, 6000, 7) @ noise(1, 7, 7) + 1e6
 FRAME = pl.DataFrame(X, schema=list("abcdefg"))
@@ -34,7 +34,7 @@ def write_shards(folder, suffix):
 @pytest.mark.parametrize("suffix", [".npy", ".csv", ".parquet"])
 @pytest.mark.parametrize("streamed", [False, True])
 def test_shards(tmp_path, monkeypatch, suffix, streamed):
-    monkeypatch.setattr(streams, "_LOADED_BYTES", 0 if streamed else 1 << 30)
+    monkeypatch.setattr(file_source, "_LOADED_BYTES", 0 if streamed else 1 << 30)
     write_shards(tmp_path, suffix)
     weights = np.abs(noise(2, len(X)))
     for path in (tmp_path, f"{tmp_path}/part-*{suffix}"):

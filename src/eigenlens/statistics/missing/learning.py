@@ -159,6 +159,8 @@ def _finished(cells: Cells, sample: Cells, state: State) -> State:
     tolerance = min(max(_TOLERANCE, 0.1 * len(state.loadings) / len(cells.values)), _NEGLIGIBLE)
     if len(sample.values) < len(cells.values):
         state, pace = converge(sample, state, _NEGLIGIBLE, _MOST_SWEEPS // 10)
+        if pace == 1:  # One sweep alone shows no pace.
+            state, pace = converge(sample, state, 0, 2)
         # At that pace, all later sweeps together would move the cells by this share of the last.
         left = (pace := np.clip(pace, _QUICKEST_PACE, 0.5)) / (1 - pace**0.5) ** 2
         tolerance = max(tolerance, _NEGLIGIBLE / left)

@@ -110,7 +110,7 @@ class Preprocessor(NamedTuple):
         """The rows after all steps, and each step's inverse for these very rows."""
         rows, inverses = rows.astype(float, copy=False), []
         if np.isinf(rows).any():
-            require_finite(rows, first_row, gaps=True)
+            require_finite(rows, first_row, allow_nan=True)
         for at, name in enumerate(self.steps):
             step = STEPS[name]
             if step.takes and (bad := ~step.takes(rows) & (rows == rows)).any():
@@ -123,7 +123,7 @@ class Preprocessor(NamedTuple):
 
     @np.errstate(all="ignore")
     def _of_sparse(self, block: SparseRows, first_row: int) -> SparseRows:
-        require_finite(block, first_row, gaps=True)
+        require_finite(block, first_row, allow_nan=True)
         matrix = block.to_scipy()
         values = matrix.data.astype(float)
         rows = np.repeat(np.arange(block.shape[0]), np.diff(matrix.indptr))

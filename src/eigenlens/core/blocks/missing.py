@@ -27,7 +27,7 @@ def _missing_cells(cells: np.ndarray, first_row: int) -> np.ndarray | None:
     if (finite := np.count_nonzero(np.isfinite(cells))) == cells.size:
         return None
     if finite + np.count_nonzero(missing := np.isnan(cells)) < cells.size:
-        require_finite(cells, first_row, gaps=True)
+        require_finite(cells, first_row, allow_nan=True)
     return missing
 
 
@@ -41,7 +41,7 @@ def count_missing(block: Block, first_row: int, clear: int = 0) -> tuple[np.ndar
     if isinstance(block, SparseRows):
         matrix = block.to_scipy()
         if np.isinf(matrix.data).any():
-            require_finite(block, first_row, gaps=True)
+            require_finite(block, first_row, allow_nan=True)
         (places,) = np.nonzero(np.isnan(matrix.data))
         owners = np.searchsorted(matrix.indptr, places, "right") - 1
         return np.bincount(matrix.indices[places], minlength=width), np.unique(owners)
@@ -50,7 +50,7 @@ def count_missing(block: Block, first_row: int, clear: int = 0) -> tuple[np.ndar
         for column, array in enumerate(block.arrays):
             if not np.isfinite(array).all():
                 if np.isinf(array).any():
-                    require_finite(block, first_row, gaps=True)
+                    require_finite(block, first_row, allow_nan=True)
                 incomplete |= (missing := np.isnan(array))
                 by_column[column] = np.count_nonzero(missing)
         return by_column, np.flatnonzero(incomplete)

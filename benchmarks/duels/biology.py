@@ -26,7 +26,7 @@ def _cells(is_backed: bool = False, max_value: float | None = None) -> Contest:
     dense = adata.X.toarray().astype(float)
     dense -= dense.mean(axis=0)
     if max_value:
-        dense = (dense / dense.std(axis=0, ddof=1)).clip(-max_value, max_value)
+        dense = (dense / dense.std(axis=0, ddof=1).clip(1e-30)).clip(-max_value, max_value)
     truth = np.linalg.eigvalsh(np.cov(dense.T))[::-1][:CELL_COMPONENTS]
     adata.write_h5ad(Path(folder.name, "cells.h5ad"))
 

@@ -242,6 +242,14 @@ def test_jax(anywhere, doubles):
         check_on_device(x, jax.numpy.asarray(x), single=not doubles)
 
 
+def test_results_from_jax_can_be_added_to(remote):
+    jax = pytest.importorskip("jax")
+    x = X[:400, :60] * np.exp(1j * noise(0, 60))
+    with jax.enable_x64(True), forced("gram"):
+        result = el.svd(jax.numpy.asarray(x), 3)
+    assert_allclose(to_host(result.s), np.linalg.svdvals(x)[:3], rtol=1e-10)
+
+
 def test_jax_without_float64_is_copied_once(remote, crossings):
     array = pytest.importorskip("jax").numpy.asarray(X, "float32")
     with forced("krylov", compiled=False):

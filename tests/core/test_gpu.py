@@ -18,14 +18,15 @@ pytestmark = pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="it needs
 
 
 @pytest.fixture
-def torch(monkeypatch):
+def torch():
     """With the settings that trade digits for speed."""
     torch = pytest.importorskip("torch")
     if not torch.cuda.is_available():
         pytest.skip("PyTorch finds no CUDA card")
-    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)
+    torch.set_float32_matmul_precision("high")  # TF32.
     with torch.autocast("cuda", torch.bfloat16):
         yield torch
+    torch.set_float32_matmul_precision("highest")
 
 
 @pytest.fixture(params=["torch", "cupy", "jax", "jax without float64"])

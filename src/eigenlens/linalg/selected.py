@@ -43,6 +43,12 @@ class SelectedEigenpairs:
         return f"SelectedEigenpairs({count} of {order}, values={values}, {self.accuracy})"
 
 
+def _checked_near(near: object) -> float | None:
+    if near is not None and not (isinstance(near, numbers.Real) and math.isfinite(near)):
+        raise InputError(f"near must be a finite real number; got {near!r}")
+    return None if near is None else float(near)
+
+
 @overload
 def eig(A: Any) -> Eigenpairs: ...
 @overload
@@ -96,11 +102,9 @@ def eig(
         return eigenpairs(open_matrices(A, "eigenvalues", "use svd"))
     if not isinstance(which, str) or which not in _ENDS:
         raise InputError(f"which must be 'largest', 'smallest' or 'magnitude'; got {which!r}")
-    if near is not None and not (isinstance(near, numbers.Real) and math.isfinite(near)):
-        raise InputError(f"near must be a finite real number; got {near!r}")
+    shift = _checked_near(near)
     if near is not None and which != "largest":
         raise InputError("near and which each choose the eigenvalues; pass one of them")
     from eigenlens.linalg.hermitian import some_eigenpairs
 
-    shift = None if near is None else float(near)
     return SelectedEigenpairs(*some_eigenpairs(A, k, _ENDS[which], shift, checked_tol(tol)))

@@ -94,7 +94,7 @@ def _shear(map: LinearMap) -> Kind | None:
         return None
     moved = map.cells - np.eye(len(map.s))
     left, sizes, right = np.linalg.svd(moved)
-    diagonal = abs(map.cells.diagonal()).max()
+    diagonal = float(abs(map.cells.diagonal()).max())
     if not (map.agree(sizes[1:], 0, map.s[0]) and map.agree(np.trace(moved), 0, diagonal)):
         return None
     return "shear", (

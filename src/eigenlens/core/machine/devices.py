@@ -150,7 +150,9 @@ def to_host(array: Any) -> np.ndarray:
     if _is(array, "torch", "Tensor"):
         return array.cpu().to(getattr(sys.modules["torch"], dtype.name)).numpy()
     if _is(array, "jax", "Array"):
-        return to_host(sys.modules["jax"].device_get(array))
+        values = to_host(sys.modules["jax"].device_get(array))
+        # JAX keeps what it fetches read-only, and a device's results are added up in place.
+        return values if in_host_memory(array) else np.require(values, None, "W")
     if _is(array, "cupy", "ndarray"):
         return array.get()
     on_cpu = array.__dlpack_device__()[0] == _DLPACK_CPU

@@ -36,7 +36,9 @@ def _cells(is_backed: bool = False, max_value: float | None = None) -> Contest:
         return data.uns["pca"]["variance"]
 
     def peer() -> np.ndarray:
-        data = scanpy.pp.scale(adata, max_value=max_value, copy=True) if max_value else adata
+        data = adata.copy() if max_value else adata
+        if max_value:
+            scanpy.pp.scale(data, max_value=max_value)
         scanpy.pp.pca(data, CELL_COMPONENTS)
         return data.uns["pca"]["variance"]
 

@@ -27,7 +27,7 @@ def _size(panel: Panel) -> tuple[float, float]:
 
 
 def _ranking(x: str, shares: np.ndarray, columns: Items, is_blamed: bool = False) -> Panel:
-    order = largest(shares, min(_MOST_BARS, np.count_nonzero(shares) or 1))
+    order = largest(shares, min(_MOST_BARS, int(np.count_nonzero(shares)) or 1))
     at, lengths, red = np.arange(len(order)), 100 * shares[order], int(is_blamed)
     bars = [
         Bars(at[part], lengths[part], colour, True, of=columns, items=order[part], form=".1f")

@@ -90,17 +90,17 @@ class PageData:
     @encoded.register
     def _grouping(self, grouping: Grouping) -> Json:
         kept, (keys, key_of) = self._kept.get(grouping, slice(None)), grouping.legend
-        fields = {"name": grouping.name, "levels": list(grouping.levels), "keys": keys}
+        fields: Json = {"name": grouping.name, "levels": list(grouping.levels), "keys": keys}
         fields |= {"codes": grouping.codes[kept], "key_of": key_of[kept]}
         return self._once(grouping, lambda: self.encoded(fields))
 
     @encoded.register
     def _items(self, items: Items) -> Json:
         kept = self._cut(items)
-        fields = vars(items) | {"kind": "Items", "priority": None, "total": items.names.count}
-        for name in ("hollow", "crossed"):
-            if fields[name] is not None and kept is not None:
-                fields[name] = fields[name]._replace(mask=fields[name].mask[kept])
+        fields: Json = vars(items) | {"kind": "Items", "priority": None, "total": items.names.count}
+        for name, flag in (("hollow", items.hollow), ("crossed", items.crossed)):
+            if flag is not None and kept is not None:
+                fields[name] = flag._replace(mask=flag.mask[kept])
         return self._once(items, lambda: self.encoded(fields))
 
     def _cut(self, items: Items | None) -> np.ndarray | None:
@@ -120,12 +120,13 @@ class PageData:
         kept = self._cut(fields.get("of"))
         if kept is not None:
             items = fields["items"]
-            entries = kept if items is None else np.isin(items, kept)
-            renumbered = None if items is None else np.searchsorted(kept, items)
-            if isinstance(record, Heat):  # A cell whose item is gone selects the next one.
-                fields["items"] = np.where(items < 0, -1, np.minimum(renumbered, len(kept) - 1))  # type: ignore[arg-type]
+            if items is None:
+                fields = _entries(fields, kept)
+            elif isinstance(record, Heat):  # A cell whose item is gone selects the next one.
+                fields["items"] = np.where(items < 0, -1, np.searchsorted(kept[:-1], items))
             else:
-                fields = _entries(fields | {"items": renumbered}, entries)
+                fields["items"] = np.searchsorted(kept, items)
+                fields = _entries(fields, np.isin(items, kept))
         elif isinstance(record, Line) and not record.of and len(record.x) > 2 * _MOST_RUNS:
             fields = _entries(fields, extremes(np.asarray(record.y), _MOST_RUNS))
         return self.encoded({name: each for name, each in fields.items() if each is not None})

@@ -2,8 +2,9 @@
 
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
+from typing import Any
 
 import numpy as np
 import textalloc
@@ -32,7 +33,7 @@ def place(axes: Axes, marks: Sequence[Mark]) -> None:
     if not labels:
         return
     # textalloc draws the figure that it is given, so it gets a blank one, measured in points.
-    width, height = axes.bbox.size * 72 / axes.figure.dpi
+    width, height = np.array(axes.bbox.size) * 72 / axes.figure.dpi
     blank = FigureCanvasAgg(Figure((width / 72, height / 72), 72)).figure
     board = blank.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
     board.set_axis_off()
@@ -42,8 +43,9 @@ def place(axes: Axes, marks: Sequence[Mark]) -> None:
     is_crowded = len(points) > _MOST_OBSTACLES
     obstacles, origin = named if is_crowded else points, to_board((0, 0))
     weights = ["bold" if mark.bold else "normal" for _, mark in labels]
+    allocate: Callable[..., Any] = textalloc.allocate  # Its annotations belie its defaults.
     with redirect_stdout(io.StringIO()):  # It prints a line when nothing fits.
-        corners, lines, _, _ = textalloc.allocate(
+        corners, lines, _, _ = allocate(
             board,
             *named.T,
             [text for text, _ in labels],

@@ -113,7 +113,7 @@ def _rule(mark: Rule, axes: Axes) -> Any:
 @draw.register
 def _spans(mark: Spans, axes: Axes) -> Any:
     spans = list(zip(mark.starts, mark.ends - mark.starts, strict=True))
-    style = {"color": mark.colour, "alpha": 0.18, "linewidth": 0, "zorder": 0}
+    style: dict[str, Any] = {"color": mark.colour, "alpha": 0.18, "linewidth": 0, "zorder": 0}
     return axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), **style)
 
 

@@ -58,6 +58,7 @@ function plotlyAxis(axis, side, pixels) {
   const [muted, rule] = [page.palette.muted, page.palette.rule].map(themed);
   const ticks = Object.entries(axis.ticks ?? {});
   const span = axis.limits && Math.abs(axis.limits[1] - axis.limits[0]);
+  const reach = axis.limits && Math.max(...axis.limits.map(Math.abs));
   return {
     title: { text: plain(axis.title), standoff: 6, font: { size: 13 } },
     type: axis.log ? "log" : "linear",
@@ -76,7 +77,8 @@ function plotlyAxis(axis, side, pixels) {
     tickfont: { size: 11, color: muted },
     exponentformat: "e",
     minexponent: 5,
-    nticks: side === "x" && pixels < 160 ? 3 : 0, // Plotly would fit five, which collide. 0 leaves it free.
+    // In a narrow panel Plotly's five ticks collide, so there is one on either side of 0.
+    ...(side === "x" && pixels < 160 && axis.zero && span && { dtick: Number((0.65 * reach).toPrecision(1)) }),
     ...(axis.log && { tickformat: "~g" }),
     minorloglabels: "complete",
     ...(axis.log && axis.limits[1] < 1e4 * axis.limits[0] && { dtick: pixels < 200 ? 1 : "D2" }),

@@ -27,11 +27,12 @@ class Figure {
     return about?.items.find((each) => !selected.size || selected.has(each));
   }
 
-  /** The selection that fades other points. In a crowd a few are only ringed, which is quicker. */
+  /** The selection that fades other marks. A few points are only ringed, so that the rest stay legible. */
   fading(items) {
     const selected = state.selections.get(items);
-    const isQuick = selected.size <= MOST_MARKED && !state.onlySelected && this.chart.panels.some(isCrowded);
-    return selected.size && !isQuick ? selected : null;
+    const hasBars = this.chart.panels[0].marks.some(({ kind }) => kind === "Bars");
+    const isRinged = selected.size <= MOST_MARKED && !state.onlySelected && !hasBars;
+    return selected.size && !isRinged ? selected : null;
   }
 
   draw() {

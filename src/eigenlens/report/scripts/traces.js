@@ -92,9 +92,9 @@ function legendTraces(items) {
 
 function lineTrace(mark, at) {
   const y = valuesOf(mark.y, at.item);
-  const isLong = y.length > 4 * page.crowd && hasWebGL(page);
   return {
-    type: isLong ? "scattergl" : at.type,
+    // As SVG, a long line is cut to what its pixels show. WebGL draws it all, which without a GPU takes minutes.
+    type: mark.is_guide ? at.type : "scatter",
     mode: mark.dots ? "lines+markers" : "lines",
     line: { color: themed(mark.colour), width: PIXELS * mark.width, dash: mark.dash },
     marker: { size: 5 },

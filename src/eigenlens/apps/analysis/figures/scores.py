@@ -53,7 +53,7 @@ def _ellipses(subject: Subject, pair: Pair) -> Iterator[tuple[OfGroup, np.ndarra
         standard = ellipse(centre[both], covariance[np.ix_(both, both)])
         x, y = outline = (standard * subject.wide.deviations[both]).T
         outermost = [np.hypot(*standard.T).argmax()]
-        marks = (
+        marks: tuple[Mark, ...] = (
             Area(x, y, key.colour, 0.07),
             *[Line(x, y, PAPER, 2.4, is_guide=True)] * (len(subject.study.scores) > CROWD),
             Line(x, y, key.colour, is_guide=True),

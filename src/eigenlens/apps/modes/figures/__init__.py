@@ -1,7 +1,7 @@
 """The figures of the modes. Each is described once, as a chart, for papers and pages alike."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from eigenlens.apps.modes.figures import anomalies, heat, places, times
 from eigenlens.apps.modes.figures.subject import ModesSubject
@@ -56,7 +56,7 @@ def draw(fit: ModeFit, name: str, modes: object = None) -> "Plot":
 def _checked(modes: object, k: int) -> list[int]:
     if modes is None:
         return list(range(min(k, SHOWN)))
-    wanted = list(modes) if isinstance(modes, tuple | list | range) else [modes]
+    wanted: list[Any] = list(modes) if isinstance(modes, tuple | list | range) else [modes]
     if not 0 < len(wanted) <= _MOST_SHOWN or any(each not in range(1, k + 1) for each in wanted):
         raise InputError(
             Parameter("modes"), f" must be up to {_MOST_SHOWN} numbers from 1 to {k}; got {modes!r}"

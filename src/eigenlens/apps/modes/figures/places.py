@@ -51,7 +51,7 @@ def bars(subject: ModesSubject, modes: list[int]) -> Chart:
             marks: list[Mark] = [Points(weights, at, subject.places, size=2, opacity=1)]
         else:
             marks = signed_bars(weights, (RED, BLUE), subject.places, at)
-        across = Axis(quantity="weight", zero=True)
+        across = Axis("", padded(weights, np.zeros(1), margin=0.04), "weight", zero=True)
         panels.append(Panel(across, subject.place_axis, marks, subject.title(mode)))
     caption = "How much each place takes part in each mode."
     caption += f" {_SIGNS}" * (len(profiles) <= _MOST_BARS)

@@ -285,11 +285,11 @@ def test_a_click_on_a_place_shows_its_curve_with_dates(visit):
 
 def test_every_row_of_a_crowd_can_be_found_and_saved(visit, monkeypatch):
     monkeypatch.setattr(column_charts, "_MOST_ROWS", 10)
-    ids = [f"id{row}" for row in range(6000)]
+    ids = [f"id{row:,}" for row in range(6000)]
     reader = visit(el.analyze(planted(6000, 3), 2, id=ids))
     reader.search("id4321")
-    assert "id4321" in reader.texts("Scores", ".annotation-text")
+    assert "id4,321" in reader.texts("Scores", ".annotation-text")
     assert "does not hold" in reader.texts("What makes a row odd", ".annotation-text")[0]
     saved = reader.saved_table("Scores")[1:]
-    assert saved[0][0] == "id4321"
+    assert saved[0][0] == "id4,321"
     assert sorted(row[0] for row in saved) == sorted(ids)

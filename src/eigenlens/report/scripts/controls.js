@@ -1,11 +1,12 @@
 // The bar at the top: search, colour, filter and choice. And what printing changes.
 
 const control = (id) => document.getElementById(id);
-const searchable = cached((items) => items.names.texts.map((name) => name.toLowerCase()));
+const folded = (text) => text.toLowerCase().replace(/(?<=\d),(?=\d{3})/g, ""); // So that 1000 finds "row 1,000".
+const searchable = cached((items) => items.names.texts.map(folded));
 
 /** Select the items of that very name or, if there are none, all whose names contain it. */
 function search(text) {
-  const wanted = text.trim().toLowerCase();
+  const wanted = folded(text.trim());
   if (!wanted) return clearSelection();
   const matches = (test) => page.items.map((items) => [items, range(items.names.texts.length).filter((item) => test(searchable(items)[item]))]);
   const any = (found) => found.some(([, positions]) => positions.length);

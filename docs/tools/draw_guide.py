@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-DOCS = Path(__file__).resolve().parent
+DOCS = Path(__file__).resolve().parents[1]
 
 with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
     shutil.copytree(DOCS.parent / "examples", "examples")

@@ -1,5 +1,6 @@
 """Prepare the docstrings for the API reference. mkdocs.yml loads this as a Griffe extension."""
 
+import logging
 import re
 from typing import Any
 
@@ -14,3 +15,12 @@ class FenceExamples(griffe.Extension):
     def on_instance(self, *, obj: griffe.Object, **_: Any) -> None:
         if obj.docstring:
             obj.docstring.value = _EXAMPLE.sub("```pycon\n\\g<0>\n```", obj.docstring.value)
+
+
+class _Refuse(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        raise ValueError(record.getMessage())
+
+
+# A strict build stops at Zensical's own warnings, but not at those about a malformed docstring.
+logging.getLogger("mkdocs.plugins").addHandler(_Refuse(logging.WARNING))

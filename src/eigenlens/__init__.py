@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name of __init__.pyi is loaded on first use, so that no job waits for another's imports and
 # the command can catch Ctrl-C from its start.

@@ -27,21 +27,19 @@ class PCA(Projector):
     """Exact principal component analysis, as a scikit-learn transformer.
 
     It takes whatever `eigenlens.pca` takes, if the values are real. NaN is a missing value.
+    Parameters that are not listed are accepted so that existing code runs, and have no effect.
+    The attributes of scikit-learn's PCA and IncrementalPCA are all there, beside those listed.
 
     Args:
         n_components: A count, a share of the variance to exceed, "mle", or None for all.
         whiten: True gives scores of unit variance; "zca" also turns them back to the columns.
-        scale, preprocess: As for `eigenlens.pca`.
+        scale: As for `eigenlens.pca`.
+        preprocess: As for `eigenlens.pca`.
         robust: Leave outliers out of the fit. `model_.outliers(X)` then flags rows.
-        copy, svd_solver, tol, iterated_power, n_oversamples, power_iteration_normalizer,
-        random_state, batch_size: Accepted so that existing code runs. They have no effect.
 
     Attributes:
         model_: The fitted `PCAModel`, with `save` and `accuracy`.
         scale_: What each column is divided by, or None without `scale`.
-        components_, explained_variance_, explained_variance_ratio_, singular_values_, mean_,
-        var_, noise_variance_, n_components_, n_samples_, n_samples_seen_, n_features_in_,
-        feature_names_in_: As in scikit-learn's PCA and IncrementalPCA.
 
     >>> PCA(1).fit([[0, 0], [2, 1], [4, 2]]).explained_variance_.round(6)
     array([5.])

@@ -19,8 +19,8 @@ class TruncatedSVD(Projector):
 
     Args:
         n_components: How many, from 1 to the number of columns.
-        algorithm, n_iter, n_oversamples, power_iteration_normalizer, random_state, tol:
-            Accepted so that existing code runs. They have no effect.
+
+    The other parameters are accepted so that existing code runs. They have no effect.
 
     Attributes:
         model_: A `PCAModel` with a centre of zero, with `save` and `accuracy`.

@@ -1,8 +1,9 @@
-PYTHON ?= python3
+# h5py, which the tests need, has no build for a newer Python than the one in .python-version.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint docs benchmark
 
 demo: $(VENV)/installed
 	$(BIN)/eigenlens pca examples/usarrests.csv --scale
@@ -16,6 +17,10 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# mkdocstrings formats signatures with the Ruff that it finds on the path.
+docs: $(VENV)/installed-docs
+	PATH="$(abspath $(BIN)):$$PATH" zensical build --strict --clean
+
 benchmark: $(VENV)/installed-dev
 	$(BIN)/pip install -q -r benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks
@@ -27,4 +32,8 @@ $(VENV)/installed: pyproject.toml
 
 $(VENV)/installed-dev: $(VENV)/installed
 	$(BIN)/pip install -q -e '.[dev]'
+	touch $@
+
+$(VENV)/installed-docs: $(VENV)/installed
+	$(BIN)/pip install -q -e '.[docs]'
 	touch $@

@@ -189,3 +189,48 @@ def test_words_among_periods_label_no_observation(save, form):
 def test_tables_aligned_by_spaces_have_no_corner(save):
     table = ["   A  B  C  D  E  F", *rows(MONTHS, X, "  ")]
     check(save("Value weighted", table, "", "Equal weighted", table), X, "under the table")
+
+
+@pytest.mark.parametrize("label", ["", "tcode"])
+@pytest.mark.parametrize("labels", [MONTHS, [f"S{i}" for i in range(120)], ["site"] * 120])
+def test_codes_without_a_caption(save, label, labels):
+    path = save("key,a,b,c,d,e,f", f"{label},5,5,2,5,1,4", rows(labels, X + 500.125))
+    check(path, X + 500.125, "skipped line 2", exclude="key")
+
+
+@pytest.mark.parametrize(("label", "first"), [("Blank", [0] * 6), ("S0", [5, 5, 2, 5, 1, 4])])
+def test_whole_numbers_in_the_first_row_may_be_data(save, label, first):
+    values = np.vstack([first, X])
+    labels = [label, *(f"S{i + 1}" for i in range(120))]
+    check(save("key,a,b,c,d,e,f", rows(labels, values, spell="{:g}".format)), values)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_header_of_several_levels(tmp_path, suffix):
+    columns = pd.MultiIndex.from_product([["Close", "Open"], [*"XYZ"]], names=["Price", "Ticker"])
+    table = pd.DataFrame(X, pd.date_range("2020", periods=120, name="Date"), columns)
+    (table.to_csv if suffix == "csv" else table.to_excel)(path := tmp_path / f"prices.{suffix}")
+    data = check(path, X, "joined")
+    assert data.columns == el.read(table).columns
+    assert list(data.set_aside) == ["Date"]
+
+
+def test_years_in_both_margins(save):
+    lines = [f"{line} {line[:4]}" for line in rows(range(1880, 2000), X, " ")]
+    heading = "Year Jan Feb Mar Apr May Jun Year"
+    check(save(heading, lines[:60], "", heading, lines[60:]), X, "'Year', 'Year_': date")
+
+
+def test_respondent_numbers_after_other_labels(save):
+    numbers = 62161 + np.cumsum(np.arange(120) % 3 + 1)
+    check(save("wave,who,a,b,c,d,e,f", rows((f"w,{n}" for n in numbers), X)), X, "'who'")
+    dated = rows((f"{year},{n}" for year, n in enumerate(numbers, 1900)), X)
+    check(save("year,people,a,b,c,d,e,f", dated), np.column_stack([numbers, X]))
+
+
+def test_fortran_exponents(save):
+    check(save([" ".join(f"{x:.16E}".replace("E", "D") for x in row) for row in X]), X)
+
+
+def test_one_column_with_decimal_commas(save):
+    check(save("weight", [str(x).replace(".", ",") for x in X[:, 0]]), X[:, :1], "commas")

@@ -20,6 +20,8 @@ BESIDE_VECTORS = "beside the column of lists"
 EMPTY = "empty"
 EXCLUDED = "excluded"
 NOT_CHOSEN = "not chosen"
+# Serial numbers stand among such labels. After dates, rising numbers are a series.
+BEFORE_COUNTERS = (ID, INDEX, GROUP, CODE, TEXT)
 
 
 class Role(NamedTuple):
@@ -130,7 +132,10 @@ def of_text(name: str, cells: Sequence[str]) -> Role:
 
 
 def of_numbers(name: str, cells: Sequence[str], is_first: bool = False) -> Role:
-    """The role of a column of numbers, which is a measurement unless there is a sign against it."""
+    """The role of a column of numbers, which is a measurement unless there is a sign against it.
+
+    With `is_first`, only labels stand to its left.
+    """
     words = words_of(name)
     filled = [cell for cell in cells if cell]
     if is_index_name(name):

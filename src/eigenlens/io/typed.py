@@ -92,10 +92,10 @@ class TypedTable(ABC):
         sample = self.collect(rows, unsettled).cast(pl.String).to_dict(as_series=False)
         blank = (None, *self._markers)
         cells = {n: ["" if cell in blank else cell for cell in sample[n]] for n in sample}
-        found = {
-            name: _role(name, kind, cells.get(name), is_first=position == 0)
-            for position, (name, kind) in enumerate(self.schema.items())
-        }
+        found, is_first = {}, True
+        for name, kind in self.schema.items():
+            found[name] = _role(name, kind, cells.get(name), is_first)
+            is_first &= found[name].taken_for in roles.BEFORE_COUNTERS
         for name in self._index:
             if name == placeholder(0) or roles.is_index_name(name):
                 found[name] = Role(roles.INDEX, True)

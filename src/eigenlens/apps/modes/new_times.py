@@ -32,6 +32,11 @@ def _positions(old: Grid, new: Grid) -> np.ndarray:
                 f"{new.title} has places that the modes lack: {listed(unknown)}; "
                 "give it the places or the grid of the fit"
             )
+        if absent := sorted(set(old.places.labels) - set(given)):
+            raise InputError(
+                f"{new.title} lacks places that the modes have: {listed(absent)}; "
+                "add them, with missing values if they have no readings"
+            )
         labels = new.places.labels
     else:
         shapes = [[*grid.field.sizes.values()] for grid in (new, old) if grid.field]

@@ -2,11 +2,11 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from eigenlens.errors import InputError, quoted
 from eigenlens.io import formulas, roles
-from eigenlens.io.column_names import placeholder
+from eigenlens.io.column_names import column_name, placeholder, unused_name
 from eigenlens.io.grid.numbers import is_meant_as_number, is_missing, is_number, is_word, parse
 from eigenlens.io.grid.places import Places
 from eigenlens.io.grid.rows import Pattern
@@ -14,7 +14,7 @@ from eigenlens.io.grid.rows import Pattern
 Row = list[str]
 
 # Fewer rows than this, or fewer numbers in a row, show an order by chance too often.
-_ENOUGH_ROWS, _ENOUGH_STEPS, _ENOUGH_ORDERED = 5, 4, 8
+_ENOUGH_ROWS, _ENOUGH_STEPS, _ENOUGH_ORDERED, _ENOUGH_FRACTIONS = 5, 4, 8, 3
 
 
 def aligned(cells: Row, below: Sequence[Row], pattern: Pattern) -> Row:
@@ -72,6 +72,39 @@ def numbers_are_names(cells: Row, below: Sequence[Row], pattern: Pattern) -> boo
     if len(numeric) >= _ENOUGH_ORDERED and not any(is_ordered(row, numeric) for row in rows):
         return True
     return all(_stands_apart(cells[j], [row[j] for row in rows]) for j in numeric)
+
+
+def are_codes(cells: Row, below: Sequence[Row], pattern: Pattern) -> bool:
+    """Whether a row under the header holds codes: whole numbers over columns of fractions.
+
+    A baseline of all 0 or all 100 is data, and so is a row with the others' label and size.
+    """
+    rows = [row for row in below[:50] if len(row) == pattern.width]
+    numeric = [j for j in pattern.numeric if j != pattern.first]
+    if len(rows) < _ENOUGH_ROWS or not pattern.fits(cells) or not _is_whole(cells, numeric):
+        return False
+    fractional = [j for j in numeric if 2 * sum(_is_whole(row, [j]) for row in rows) < len(rows)]
+    if len(fractional) < _ENOUGH_FRACTIONS or len({cells[j] for j in numeric}) == 1:
+        return False
+    is_numbered = [any(map(str.isdigit, row[pattern.first])) for row in (cells, *rows)]
+    if all(is_numbered[1:]):
+        return not is_numbered[0]
+    return all(_stands_apart(cells[j], [row[j] for row in rows]) for j in fractional)
+
+
+def told_apart(heading: Row, levels: Sequence[Row], below: Sequence[Row]) -> Row:
+    """Names that repeat, made to differ where the file shows how. `levels` include the heading."""
+    if len(set(filled := list(filter(None, heading)))) == len(filled):
+        return heading
+    if heading[0] == heading[-1] != "" and all(row[0] == row[-1] for row in below[:_ENOUGH_ROWS]):
+        return [*heading[:-1], unused_name(heading[-1], heading)]  # Labels in both margins.
+    # As pandas writes a MultiIndex. A merged cell of an upper level reaches to the next name.
+    named = [row for row in levels if any(row[1:])]
+    upper = [list(accumulate(row[1:], lambda left, cell: cell or left)) for row in named[:-1]]
+    columns = zip(*upper, *(row[1:] for row in named[-1:]), strict=True)
+    corner = next((row[0] for row in reversed(levels) if row[0]), "")
+    names = [corner, *(column_name(tuple(filter(None, parts))) for parts in columns)]
+    return names if len(set(names)) == len(heading) else heading
 
 
 def names_in(cells: Row, line: int, places: Places) -> tuple[str, ...]:

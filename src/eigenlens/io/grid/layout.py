@@ -25,12 +25,13 @@ class Layout(NamedTuple):
     heading_line: int
     first_line: int
     notes: list[str]
+    full_names: list[str] | None = None  # Where the heading alone does not tell columns apart.
 
     def names(self, places: Places) -> tuple[str, ...]:
         """The header's names, or else made-up ones."""
         if self.heading is None:
             return tuple(map(placeholder, range(self.pattern.width)))
-        return header.names_in(self.heading, self.heading_line, places)
+        return header.names_in(self.full_names or self.heading, self.heading_line, places)
 
 
 def find_layout(records: Sequence[Record], places: Places, options: ReadOptions) -> Layout:
@@ -63,15 +64,33 @@ def find_layout(records: Sequence[Record], places: Places, options: ReadOptions)
     heading = header.aligned(records[at].text(), below, pattern)
     if len(heading) != pattern.width:
         raise _misfit(records[at], pattern, places)
-    notes += _skipped_above(records, at, places)
+    first = last = at
+    while last + 2 < len(rows) and (
+        pattern.is_metadata(rows[last + 1])
+        or header.are_codes(rows[last + 1], rows[last + 2 :], pattern)
+    ):
+        last += 1
+    while (
+        first > top
+        and len(rows[first - 1]) == pattern.width
+        and records[first - 1].last_line + 1 == records[first].line
+    ):
+        first -= 1
+    levels = [heading if j == at else rows[j] for j in range(first, last + 1)]
+    levels = [row for row in levels if len(row) == pattern.width]
+    names = header.told_apart(heading, levels, rows[last + 1 :])
+    if names[:-1] == heading[:-1]:
+        notes += _skipped_above(records, at, places)
+        for record in records[at + 1 : last + 1]:
+            row, words = places.row(record.line), quoted(record.opening())
+            notes.append(f"skipped {row} under the header, {words}")
+    else:
+        notes += _skipped_above(records, first, places)
+        start, end = (places.row(records[j].line) for j in (first, last))
+        notes.append(f"joined {start} to {end} into the columns' names")
     if is_guess and any(map(is_number, heading[:PROBED_COLUMNS])):
         notes.append(numbers_note(places.row(records[at].line)))
-    last = at
-    while last + 2 < len(rows) and pattern.is_metadata(rows[last + 1]):
-        last += 1
-        words = quoted(records[last].opening())
-        notes.append(f"skipped {places.row(records[last].line)} under the header, {words}")
-    return Layout(pattern, heading, records[at].line, records[last].last_line + 1, notes)
+    return Layout(pattern, heading, records[at].line, records[last].last_line + 1, notes, names)
 
 
 def starts_table(record: Record, previous: Record, pattern: Pattern) -> bool:

@@ -30,12 +30,12 @@ def _spelling(mark: str, groupers: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?P<grouper>[{groupers}])(?:\d{{2,3}}(?P=grouper))*\d{{3}}"
     return re.compile(
         rf"(?P<sign>[+-]?) ?(?=[{mark}]?\d)(?P<whole>{grouped}|\d*)(?:[{mark}](?P<fraction>\d*))?"
-        r"(?:[eE](?P<exponent>[+-]?\d+))?(?P<percent> ?%)?"
+        r"(?:(?:[eE]|[dD](?=[+-]\d\d))(?P<exponent>[+-]?\d+))?(?P<percent> ?%)?"  # D is Fortran's.
     )
 
 
 _SPELLINGS = {".": _spelling(".", ", '"), ",": _spelling(",", ". '")}
-_IN_NO_NUMBER = re.compile("[:/a-df-zA-DF-Z]")
+_IN_NO_NUMBER = re.compile("[:/a-cf-zA-CF-Z]")
 _ROUND_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d\d0")
 _FAILED = re.compile(r"n\.?d\.?|bdl|<? ?lo[dq]|#[^ ]+[!?]|err(or)?", re.IGNORECASE)
 _CENSORED = re.compile(r"[<>≤≥~≈]=? ?")

@@ -107,14 +107,16 @@ class CellTable:
         if self.width > 2 * _EDGE_COLUMNS:
             inner = slice(_EDGE_COLUMNS, -_EDGE_COLUMNS)
             is_open[inner] = self._cells.lacks_numbers(inner, self._sampled, self.spelling)
+        is_first = True
         for position in np.flatnonzero(is_open).tolist():
-            found[names[position]] = self._role(names[position], position)
+            role = found[names[position]] = self._role(names[position], position, is_first)
+            is_first &= role.taken_for in roles.BEFORE_COUNTERS
         return found | self.known_roles
 
-    def _role(self, name: str, position: int) -> Role:
+    def _role(self, name: str, position: int, is_first: bool) -> Role:
         markers = self.spelling.markers
         cells = ["" if c in markers else c for c in self._cells.text(position, self._sampled)]
-        role = roles.of_cells(name, cells, is_first=position == 0)
+        role = roles.of_cells(name, cells, is_first)
         if role.taken_for == roles.EMPTY:  # It may only start so.
             later = numbers.blank_missing(c for c in self._cells.text(position) if c not in markers)
             return Role(roles.of_cells(name, list(filter(None, later))[: self._sampled]).taken_for)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from eigenlens.errors import InputError
-from eigenlens.io.grid.numbers import is_number
+from eigenlens.io.grid.numbers import is_number, is_word
 from eigenlens.io.grid.rows import PROBED_COLUMNS, Record
 
 # Commas and spaces also occur inside numbers, so on a tie they lose.
@@ -103,6 +103,10 @@ def find_separator(text: str) -> str:
     most = max(3, min(_PROBED_LINES, _PROBED_CHARACTERS * len(lines) // max(1, len(text))))
     # Past any preamble too, however long it is.
     lines = lines[: most // 2 + 1] + lines[most // 2 + 1 :: 1 + 2 * len(lines) // most]
+    if len(lines) > 1 and "," not in lines[0] and is_word(lines[0].strip()):
+        cells = [line.strip() for line in lines[1:]]
+        if all(re.fullmatch(r"-?[\d.]+(,\d+)?", cell) and is_number(cell) for cell in cells):
+            return ";"  # One name stands over one column, whose commas are decimal marks.
     merits = {separator: _merit(lines, separator) for separator in _SEPARATORS}
     most_agreeing = max(merits.values())[0]
     # A title or a ragged line may side with another separator by chance, but not one line in five.

@@ -8,9 +8,9 @@ from eigenlens.io.archive import not_ours, open_archive
 
 # The module whose `read` takes each format.
 _READERS = {
-    "eigenlens-pca": "eigenlens.model.saved",
+    "eigenlens-pca": "eigenlens.model.result",
     "eigenlens-monitor": "eigenlens.apps.monitoring.result",
-    "eigenlens-factors": "eigenlens.apps.compression.factors_file",
+    "eigenlens-factors": "eigenlens.apps.compression.result",
 }
 
 

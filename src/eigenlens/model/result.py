@@ -3,8 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -19,18 +18,22 @@ from eigenlens.decomposition.converted import converted_cells, converted_copy
 from eigenlens.decomposition.principal import PrincipalComponents, Recommendation
 from eigenlens.decomposition.projection import apply
 from eigenlens.errors import InputError, listed
-from eigenlens.statistics.diagnostics.outliers import ALPHA, Limits, Outliers, measure
-from eigenlens.statistics.missing.imputation import Gaps, Imputer
-from eigenlens.tables.fields import Field, is_field, is_labelled
+from eigenlens.model.record import ModelRecord
+from eigenlens.statistics.diagnostics.outliers import ALPHA, Outliers, measure
+from eigenlens.statistics.missing.imputation import Imputer
+from eigenlens.tables.fields import is_field, is_labelled
 from eigenlens.tables.matrices import open_matrix
 from eigenlens.tables.opening import is_read, open_source
 from eigenlens.tables.single_row import as_rows, or_one_row
+
+if TYPE_CHECKING:
+    from eigenlens.io.archive import Archive
 
 __all__ = ["PCAModel", "Recommendation"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PCAModel(PrincipalComponents):
+class PCAModel(ModelRecord):
     """Principal components, and the centre and scale that go with them. It holds no rows.
 
     With `preprocess`, all figures are those of the rows after its steps.
@@ -54,25 +57,11 @@ class PCAModel(PrincipalComponents):
         notes: What was skipped or set aside in reading them.
     """
 
-    preprocess: tuple[str, ...] = ()
-    recommendation: Recommendation | None = None
-    gaps: Gaps | None = None
-    limits: Limits | None = None
-    field: Field | None = None
-    n_imputed_when_read: int = 0
-    paths: tuple[Path, ...] = ()
-    notes: tuple[str, ...] = ()
-
     @classmethod
     def of(cls, fitted: PrincipalComponents, **rest: Any) -> Self:
         """The public model of a decomposition."""
         own = {name: getattr(fitted, name) for name in fitted.__dataclass_fields__}
         return cls(**own | rest)
-
-    @property
-    def n_missing(self) -> int:
-        """How many cells were missing, those of empty rows and columns too."""
-        return self.n_imputed_when_read + (int(self.gaps.by_column.sum()) if self.gaps else 0)
 
     @property
     def n_present(self) -> int:
@@ -291,3 +280,10 @@ class PCAModel(PrincipalComponents):
             f"PCAModel({self.n_rows} x {len(self.mean)}, k={len(self.singular_values)}{options}, "
             f"variance_ratios={ratios}, {self.accuracy})"
         )
+
+
+def read(archive: "Archive") -> PCAModel:
+    from eigenlens.model import saved
+
+    archive.version(saved.VERSION)
+    return saved.model_from(archive, PCAModel)

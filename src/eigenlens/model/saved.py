@@ -9,9 +9,10 @@ import numpy as np
 
 from eigenlens.core.solvers.accuracy import Accuracy
 from eigenlens.decomposition.preprocessing import STEPS
+from eigenlens.decomposition.principal import Recommendation
 from eigenlens.decomposition.scaling import NAMED, ScaleRule
 from eigenlens.io.archive import Archive, write_archive
-from eigenlens.model.result import PCAModel, Recommendation
+from eigenlens.model.record import ModelRecord
 from eigenlens.statistics.diagnostics.outliers import Limits
 from eigenlens.statistics.missing.bounds import FAR, REACH, Bounds
 from eigenlens.statistics.missing.factor_model import Factors
@@ -40,7 +41,7 @@ _FILLING_ENTRIES = ("mean", "spread", "loadings", "noise")
 _ACCURACY_ENTRIES = {"solver": "U", "passes": "i", "error": "f"}
 
 
-def model_entries(model: PCAModel) -> dict[str, Any]:
+def model_entries(model: ModelRecord) -> dict[str, Any]:
     entries: dict[str, Any] = {name: getattr(model, name) for name in _ENTRIES}
     entries |= {name: getattr(model.accuracy, name) for name in _ACCURACY_ENTRIES}
     entries |= {
@@ -128,7 +129,7 @@ def _json(archive: Archive, name: str) -> Any:
     return json.loads(archive.entry(name, "U")) if name in archive else None
 
 
-def model_from(archive: Archive) -> PCAModel:
+def model_from[Model: ModelRecord](archive: Archive, kind: type[Model]) -> Model:
     sizes = {"k": archive.shape("singular_values"), "d": archive.shape("mean")}
     fields = {
         name: archive.entry(name, kinds, sum((sizes[axis] for axis in axes), ()))
@@ -154,7 +155,7 @@ def model_from(archive: Archive) -> PCAModel:
     if "n_trusted" in archive:
         parts, usable = 1 + (fields["mean"].dtype.kind == "c"), sum(fields["singular_values"] > 0)
         fields["limits"] = Limits.from_archive(archive, parts * width[0], int(usable))
-    return PCAModel(
+    return kind(
         **fields,
         whiten=_WHITENINGS[archive.entry("whiten", "U")],
         columns=decoded_labels(names.tolist(), _json(archive, "column_labels")) or None,
@@ -162,17 +163,12 @@ def model_from(archive: Archive) -> PCAModel:
     )
 
 
-def version_of(model: PCAModel) -> int:
+def version_of(model: ModelRecord) -> int:
     """The oldest format that holds the model, so that older readers open all that they can."""
     if model.scale_rule or model.preprocess or (model.gaps and not model.gaps.is_legacy):
         return 2
     return model.limits.version if model.limits else 1
 
 
-def write_model(model: PCAModel, path: str | os.PathLike[str]) -> None:
+def write_model(model: ModelRecord, path: str | os.PathLike[str]) -> None:
     write_archive(path, FORMAT, version_of(model), model_entries(model), spare=model.paths)
-
-
-def read(archive: Archive) -> PCAModel:
-    archive.version(VERSION)
-    return model_from(archive)

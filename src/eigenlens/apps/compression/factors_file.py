@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.apps.compression.factors import Factors
 from eigenlens.apps.compression.pictures import PictureForm
-from eigenlens.apps.compression.result import Compressed
 from eigenlens.apps.compression.table_form import TableForm
 from eigenlens.core.solvers.accuracy import Accuracy
 from eigenlens.io.archive import Archive, write_archive
@@ -30,7 +30,7 @@ def _unpacked(archive: Archive, name: str) -> bytes:
     return archive.entry(name, "u", (math.prod(archive.shape(name)),)).tobytes()
 
 
-def _entries(factors: Compressed) -> dict[str, Any]:
+def _entries(factors: Factors) -> dict[str, Any]:
     names = ("U", "s", "Vh", "energy", "error", "original_bytes")
     entries, form = {name: getattr(factors, name) for name in names}, factors.form
     entries |= zip(_ACCURACY_ENTRIES, vars(factors.accuracy).values(), strict=True)
@@ -66,13 +66,13 @@ class _Tally(io.RawIOBase):
         return self.position
 
 
-def size(factors: Compressed) -> int:
+def size(factors: Factors) -> int:
     tally: Any = _Tally()
     np.savez(tally, format=FORMAT, version=VERSION, **_entries(factors))
     return tally.position
 
 
-def write(factors: Compressed, path: str | os.PathLike[str]) -> None:
+def write(factors: Factors, path: str | os.PathLike[str]) -> None:
     write_archive(path, FORMAT, VERSION, _entries(factors), spare=factors.paths)
 
 
@@ -107,7 +107,7 @@ def _picture_form(archive: Archive, height: int, cells: int) -> PictureForm:
     return PictureForm(channels, np.dtype(name), alpha, profile)
 
 
-def read(archive: Archive) -> Compressed:
+def read[Kind: Factors](archive: Archive, kind: type[Kind]) -> Kind:
     archive.version(VERSION)
     (rows, count), (_, width) = archive.shape("U"), archive.shape("Vh")
     if not 0 < count <= min(rows, width):
@@ -130,4 +130,4 @@ def read(archive: Archive) -> Compressed:
         psnr = -20 * math.log10(noise) if noise else math.inf
     U, Vh = (each.astype(np.promote_types(each.dtype, "f4"), copy=False) for each in (U, Vh))
     paths = (Path(archive.title).absolute(),)
-    return Compressed(U, s, Vh, energy, accuracy, error, size, form, psnr, paths=paths)
+    return kind(U, s, Vh, energy, accuracy, error, size, form, psnr, paths=paths)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.apps.compression.fitting import opened, source_of
+from eigenlens.apps.compression.factors import Factors
+from eigenlens.apps.compression.originals import opened, source_of
 from eigenlens.apps.compression.pictures import PictureForm
-from eigenlens.apps.compression.result import Compressed
 from eigenlens.core.sources.base import Source
 from eigenlens.errors import InputError
 from eigenlens.io.batches import row_slices
@@ -34,7 +34,7 @@ def _ladder(k: int, count: int) -> list[int]:
     return np.unique(np.maximum(steps, np.arange(1, count + 1)).clip(max=k)).tolist()
 
 
-def plot(factors: Compressed, original: Any) -> Plot:
+def plot(factors: Factors, original: Any) -> Plot:
     height, width, *depth = factors.shape
     form, channels = factors.form, depth[0] if depth else 1
     longest = max(height, width)

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from eigenlens.apps.compression import truncation
+from eigenlens.apps.compression import factors_file, truncation
+from eigenlens.apps.compression.factors import Factors
 from eigenlens.apps.compression.pictures import PictureForm
 from eigenlens.apps.compression.table_form import TableForm
 from eigenlens.core.solvers.truncation import Truncation
-from eigenlens.decomposition.singular import SVD
 from eigenlens.errors import InputError
+from eigenlens.io.archive import Archive
 from eigenlens.io.images import with_alpha, write_image
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Compressed(SVD):
+class Compressed(Factors):
     """An SVD cut to its first `k` terms, which knows what that costs and saves.
 
     Attributes:
@@ -31,35 +31,9 @@ class Compressed(SVD):
         notes: What was skipped or set aside in reading them.
     """
 
-    error: float
-    original_bytes: int
-    form: TableForm | PictureForm
-    psnr: float | None = None
-    paths: tuple[Path, ...] = field(default=(), kw_only=True)
-    notes: tuple[str, ...] = field(default=(), kw_only=True)
-
-    @property
-    def k(self) -> int:
-        return len(self.s)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """Rows and columns; or height, width and channels, not counting alpha."""
-        rows, width = len(self.U), self.Vh.shape[1]
-        if isinstance(self.form, PictureForm):
-            return rows, width // self.form.channels, self.form.channels
-        return rows, width
-
-    @property
-    def errors(self) -> np.ndarray:
-        """The error at each rank from 1 to `k`."""
-        return truncation.errors_by_rank(self, self.error)
-
     @cached_property
     def nbytes(self) -> int:
         """The size of the file that `save` writes."""
-        from eigenlens.apps.compression import factors_file
-
         return factors_file.size(self)
 
     @property
@@ -125,8 +99,6 @@ class Compressed(SVD):
         Raises:
             InputError: The file cannot be written, or is one that was read.
         """
-        from eigenlens.apps.compression import factors_file
-
         factors_file.write(self, path)
 
     def plot(self, original: Any = None) -> Any:
@@ -149,3 +121,7 @@ class Compressed(SVD):
             f"Compressed({' x '.join(map(str, self.shape))}, k={self.k}, error={self.error:.3g}"
             f"{quality}, {self.nbytes:,} bytes for {self.original_bytes:,})"
         )
+
+
+def read(archive: Archive) -> Compressed:
+    return factors_file.read(archive, Compressed)

@@ -68,7 +68,7 @@ def _second_version(archive: Archive, model: PCAModel) -> tuple[list[ControlLimi
 
 def read(archive: Archive) -> tuple[Scorer, Reference, int]:
     """The arguments of a `Monitor`."""
-    is_first, model = archive.version(VERSION) == 1, model_from(archive)
+    is_first, model = archive.version(VERSION) == 1, model_from(archive, PCAModel)
     n, alpha = archive.entry("n_normal", "i"), archive.entry("alpha", "f")
     each, index = _first_version(archive, model, n) if is_first else _second_version(archive, model)
     is_valid = all(min(value, n, run) > 0 and 0 < rate < 1 for value, rate, _, n, run, _ in each)

@@ -3,12 +3,11 @@
 import gzip
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-Matrix: TypeAlias = np.ndarray | sparse.csr_matrix | sparse.csc_matrix
+type Matrix = np.ndarray | sparse.csr_matrix | sparse.csc_matrix
 
 IRIS_CSV = Path(__file__).resolve().parents[1] / "examples" / "iris.csv"
 PLANTED_COMPONENTS = 300

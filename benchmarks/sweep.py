@@ -4,7 +4,6 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import exp, log
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from benchmarks.job import Task
 from benchmarks.race import Race, Rules
 from benchmarks.results import Comparison
 from benchmarks.tables import duration, one_line, overall
-
-T = TypeVar("T")
 
 RULES = Rules(budget_seconds=0.08, grace_seconds=2, fresh_processes=False, time_losers=False)
 # These only repeat another contender, or sample the rows.
@@ -155,7 +152,7 @@ def _sparse_cell(rng: random.Random, row_range: Sequence[int], column_range: Seq
     )
 
 
-def _pick(rng: random.Random, weights: dict[T, int]) -> T:
+def _pick[T](rng: random.Random, weights: dict[T, int]) -> T:
     return rng.choices(list(weights), list(weights.values()))[0]
 
 

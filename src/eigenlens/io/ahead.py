@@ -2,13 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
-def read_ahead(batches: Iterator[Item]) -> Iterator[Item]:
+def read_ahead[Item](batches: Iterator[Item]) -> Iterator[Item]:
     """Read each batch while the caller works on the one before."""
     from concurrent.futures import ThreadPoolExecutor
 
@@ -20,7 +16,9 @@ def read_ahead(batches: Iterator[Item]) -> Iterator[Item]:
             yield batch
 
 
-def in_pairs(parse: Callable[[Item], Result], blocks: Iterator[Item]) -> Iterator[Result]:
+def in_pairs[Item, Result](
+    parse: Callable[[Item], Result], blocks: Iterator[Item]
+) -> Iterator[Result]:
     """Parse two blocks at a time, since polars leaves cores idle at each one's start and end."""
     from concurrent.futures import ThreadPoolExecutor
 

@@ -3,14 +3,12 @@
 import math
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from eigenlens.core.machine.devices import is_foreign, namespace
 from eigenlens.tables.matrices import as_table
-
-Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def as_rows(data: Any) -> Any:
@@ -22,7 +20,7 @@ def as_rows(data: Any) -> Any:
     return data.to_frame().T if hasattr(data, "iloc") else data[None, :]
 
 
-def or_one_row(method: Method) -> Method:
+def or_one_row[Method: Callable[..., Any]](method: Method) -> Method:
     """Let a method from rows to rows take one row alone, or a stack, and give the like back.
 
     A stack has its rows along the last axis, as activations of shape (batch, tokens, d) have. The

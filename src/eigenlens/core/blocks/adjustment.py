@@ -1,7 +1,7 @@
 """Shifting and scaling a block's cells without losing digits."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,6 @@ from eigenlens.core.blocks.subtraction import difference, exceeds_float64  # noq
 from eigenlens.core.machine.devices import beside
 
 _WORKING_DTYPES = ((np.dtype("f8"), np.dtype("f4")), (np.dtype("c16"), np.dtype("c8")))
-
-
-Kind = TypeVar("Kind", bound=Block)
 
 
 class Adjustment(NamedTuple):
@@ -37,7 +34,7 @@ class Adjustment(NamedTuple):
         )
 
 
-def pieces(
+def pieces[Kind: Block](
     block: Kind, adjustment: Adjustment, rows: int
 ) -> Iterator[tuple[slice, Kind, Adjustment]]:
     """Cut a block into pieces of at most `rows` rows."""

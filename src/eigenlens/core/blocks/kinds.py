@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -195,7 +195,7 @@ class SparseRows(PackedRows):
 
 
 # A block is on a device only where that has float64: sources copy any other to the host once.
-Block: TypeAlias = np.ndarray | PackedRows | DeviceArray
+type Block = np.ndarray | PackedRows | DeviceArray
 
 _HOST_KINDS = (np.ndarray, PackedRows)
 

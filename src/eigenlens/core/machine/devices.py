@@ -9,7 +9,7 @@ import sys
 import warnings
 from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class DeviceArray(Protocol):
     def __getattr__(self, name: str, /) -> Any: ...
 
 
-Array: TypeAlias = np.ndarray | DeviceArray
+type Array = np.ndarray | DeviceArray
 
 
 def is_foreign(data: object) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.core.machine.threads import Result, run_in_order
+from eigenlens.core.machine.threads import run_in_order
 
 _CELLS, _LEAST_ROWS = 1 << 18, 64
 
@@ -16,7 +16,7 @@ def cached_rows(row_cells: int) -> int:
     return max(_CELLS // max(row_cells, 1), _LEAST_ROWS)
 
 
-def in_pieces(function: Callable[[slice], Result], array: np.ndarray) -> list[Result]:
+def in_pieces[Result](function: Callable[[slice], Result], array: np.ndarray) -> list[Result]:
     """What `function` gives for each slice of the array's rows."""
     step = cached_rows(math.prod(array.shape[1:]))
     return list(run_in_order(function, [slice(at, at + step) for at in range(0, len(array), step)]))

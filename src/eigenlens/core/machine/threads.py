@@ -9,13 +9,10 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class _ThisThread(threading.local):
@@ -63,7 +60,7 @@ def _pool(workers: int) -> "ThreadPoolExecutor":
     return ThreadPoolExecutor(workers, "eigenlens", _start_worker)
 
 
-def _as_share(function: Callable[[Item], Result], item: Item) -> Result:
+def _as_share[Item, Result](function: Callable[[Item], Result], item: Item) -> Result:
     _this_thread.has_share = True
     try:
         return function(item)
@@ -71,7 +68,9 @@ def _as_share(function: Callable[[Item], Result], item: Item) -> Result:
         _this_thread.has_share = False
 
 
-def run_in_order(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def run_in_order[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result]:
     """`map` on the workers, with few results waiting."""
     workers = cores() if len(items) > 1 else 1
     if workers == 1:

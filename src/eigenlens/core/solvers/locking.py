@@ -8,7 +8,7 @@ orthogonal to them. What is good enough is for the caller's `Judge` to say.
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -89,10 +89,7 @@ class _Judged(Protocol):
     def excess(self) -> float: ...
 
 
-Judged = TypeVar("Judged", bound=_Judged)
-
-
-def checks(
+def checks[Judged: _Judged](
     lanczos: Lanczos, wanted: int, schedule: Schedule, judge: Callable[[RitzPairs], Judged]
 ) -> Iterator[tuple[RitzPairs, Judged]]:
     """Iterate with thick restarts, showing the Ritz pairs now and then, while the budget lasts."""

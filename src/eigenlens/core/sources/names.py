@@ -1,11 +1,9 @@
 """Match a source's columns to those that are expected."""
 
-from typing import TypeVar, cast
+from typing import cast
 
 from eigenlens.core.sources.base import Source
 from eigenlens.errors import InputError, listed
-
-AnySource = TypeVar("AnySource", bound=Source)
 
 
 def _only_numbered(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
@@ -17,7 +15,7 @@ def _only_numbered(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
     )
 
 
-def matched(
+def matched[AnySource: Source](
     source: AnySource,
     columns: tuple[str, ...] | None,
     width: int,

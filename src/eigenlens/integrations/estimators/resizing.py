@@ -1,15 +1,11 @@
 """Give a model the number of components that scikit-learn's users expect."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from eigenlens.core.solvers import signs
 from eigenlens.core.solvers.accuracy import Tolerance
 from eigenlens.core.sources.in_memory import require_room
 from eigenlens.decomposition.components import PrincipalComponents
-
-Found = TypeVar("Found", bound=PrincipalComponents)
 
 _SEED = 0xE16E  # Not a seed that the data might have been drawn with.
 
@@ -19,7 +15,7 @@ def floor(model: PrincipalComponents) -> float:
     return Tolerance.make(False, model.n_rows, len(model.mean), None).floor
 
 
-def completed(model: Found, count: int) -> Found:
+def completed[Found: PrincipalComponents](model: Found, count: int) -> Found:
     """A model that spans its data, filled up to `count` with directions of no variance.
 
     Those depend on the span alone, so that weights and repeated rows give the same ones.

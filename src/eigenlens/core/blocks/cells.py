@@ -50,13 +50,11 @@ class BadCellError(InputError):
         return BadCellError(self.row, columns[self.column], *self.args[2:])
 
 
-def require_finite(
-    block: Block, first_row: int, allow_nan: bool = False, gaps: bool = False
-) -> None:
+def require_finite(block: Block, first_row: int, allow_nan: bool = False) -> None:
     """Raise for the first cell that is not a finite number."""
 
     def is_bad(values: np.ndarray) -> np.ndarray:
-        return np.isinf(values) if allow_nan or gaps else ~np.isfinite(values)
+        return np.isinf(values) if allow_nan else ~np.isfinite(values)
 
     if isinstance(block, SparseRows):
         matrix = block.to_scipy().tocoo()

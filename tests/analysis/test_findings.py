@@ -168,4 +168,5 @@ def test_items_in_blocks_by_topic_are_no_spectrum(random):
     X = np.repeat(random.normal(size=(200, 3)) * [3, 2, 1], 12, 1) + random.normal(size=(200, 36))
     names = [f"{topic}{item}" for topic in ("mood", "sleep", "pain") for item in range(12)]
     assert "region" not in said(pd.DataFrame(X, columns=names))
+    assert "region" not in said(pd.DataFrame(X, columns=[f"Q{item + 1}" for item in range(36)]))
     assert "region" in said(X)

@@ -3,10 +3,12 @@
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 from planted_modes import drifting, low_rank, scattered
 
 import eigenlens as el
+from eigenlens.cli import main
 
 xr = pytest.importorskip("xarray")
 pytestmark = pytest.mark.filterwarnings("ignore:numpy.ndarray size changed")
@@ -92,6 +94,8 @@ def test_new_data_is_matched_by_coordinate(sst):
     xr.testing.assert_allclose(md.transform(cloudy), md.time_profiles, atol=0.03)
     with pytest.raises(el.InputError, match=r"lack: .lat=-29 lon=0"):
         md.transform(sst.assign_coords(lat=LAT + 1))
+    with pytest.raises(el.InputError, match="lacks places that the modes have"):
+        md.transform(sst.isel(lat=slice(2, None)))
 
 
 def test_varimax_parts_two_regions_and_keeps_the_sum(sst):
@@ -169,6 +173,14 @@ def test_a_file_that_was_cut_short_is_refused(stored, kept):
     stored.write_bytes(stored.read_bytes()[: int(kept * stored.stat().st_size)])
     with pytest.raises(el.InputError, match="damaged"):
         el.modes(stored, key="ice")
+
+
+@pytest.mark.parametrize("options", [[], ["--whiten"], ["--rotate", "varimax"]])
+def test_scores_are_written_with_their_times(sst, options, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sst.to_netcdf("sst.nc")
+    main(["pca", "sst.nc", "-k", "2", "--scores", "scores.parquet", *options])
+    np.testing.assert_array_equal(pl.read_parquet("scores.parquet")["time"], sst.time)
 
 
 def test_the_error_names_the_extra(monkeypatch):

@@ -54,6 +54,13 @@ def test_the_column_may_come_alone_or_be_named(table):
         assert_allclose(np.asarray(model.transform(data)), model.transform(VECTORS), atol=1e-12)
 
 
+def test_columns_chooses_among_lists(tmp_path):
+    table = pl.DataFrame({"text": [[1.0, 2.0, 4.0]] * 3, "image": [[3.0, 5.0]] * 3})
+    table.write_parquet(tmp_path / "both.parquet")
+    for given in (table, tmp_path / "both.parquet"):
+        assert el.read(given, columns="image").columns == ("image[0]", "image[1]")
+
+
 def test_lists_of_unequal_length_are_refused():
     with pytest.raises(el.InputError, match=r"row 2.*5 numbers, not 6"):
         el.pca(pd.DataFrame({"embedding": [VECTORS[0], VECTORS[1, :5], VECTORS[2]]}))

@@ -50,9 +50,7 @@ class TypedTable(ABC):
         self.title, self.schema, self.rows = title, schema, range(n_rows)
         self._markers = options.na
         self.notes: list[str] = []
-        self.vectors = find_vectors(
-            title, schema, lambda n: self.head([n]).to_series(), options.key
-        )
+        self.vectors = find_vectors(title, schema, lambda n: self.head([n]).to_series(), options)
         self._places = self.vectors.places if self.vectors else {}
         stored = (name for name in schema if not self.vectors or name != self.vectors.column)
         self.names: tuple[str, ...] | None = (*stored, *self._places)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError, Parameter, listed, quoted
+from eigenlens.io.options import ReadOptions
 
 _KEY = Parameter("key", of_read=True)
 
@@ -37,9 +38,12 @@ class Vectors(NamedTuple):
 
 
 def find_vectors(
-    title: str, schema: Mapping[str, pl.DataType], head: Callable[[str], pl.Series], key: str | None
+    title: str,
+    schema: Mapping[str, pl.DataType],
+    head: Callable[[str], pl.Series],
+    options: ReadOptions,
 ) -> Vectors | None:
-    """The column that `key` names, or else the one whose lists outnumber the plain numbers."""
+    """The column that the user names, or else the one whose lists outnumber the plain numbers."""
     widths, floats = {}, []
     for name, kind in schema.items():
         if isinstance(kind, pl.Array | pl.List) and kind.inner.is_numeric():
@@ -49,7 +53,7 @@ def find_vectors(
             if lengths and lengths[0] and (kind.inner.is_float() or len(set(lengths)) == 1):
                 widths[name] = lengths[0]
                 floats += [name] * kind.inner.is_float()
-    if key is None:
+    if (key := options.key or next(filter(widths.get, options.columns), None)) is None:
         plain = max(1, sum(kind.is_numeric() for kind in schema.values()))
         found = [name for name in floats or widths if widths[name] > plain]
         if len(found) > 1:

@@ -9,6 +9,7 @@ import numpy as np
 
 _FEWEST_POINTS = 25  # Among fewer, neighbours can be alike by chance or by topic.
 _NUMBER = re.compile(r"(\D*?)([0-9]+(?:[.,][0-9]+)?)(\D*(?:-1)?)")
+_ITEM = re.compile(r"(q|question|item|frage)[\W_]?\d", re.IGNORECASE)  # Of a questionnaire.
 # The lag-one autocorrelation of a spectrum's loadings is above this. It is about 0 for columns in
 # no particular order.
 _SMOOTH = 0.8
@@ -24,7 +25,7 @@ class Axis(NamedTuple):
 
 def find_axis(values: np.ndarray, names: Sequence[str] | None) -> Axis | None:
     """The columns' positions, if their loadings or spreads make a smooth curve."""
-    if len(values) < _FEWEST_POINTS or not values.any():
+    if len(values) < _FEWEST_POINTS or not values.any() or (names and _ITEM.match(names[-1])):
         return None
     centred = values / np.abs(values).max()
     centred -= centred.mean()

@@ -36,8 +36,9 @@ def in_file_terms(error: BadCellError, dataset: Dataset | None) -> InputError:
     )
     if error.problem is not None:
         return InputError(f"{dataset.title}, {cell}: the value ", error.problem)
+    is_fixed = dataset.is_matched or dataset.is_array
     problem = "infinite; correct it" if error.infinite else "missing; fill it in"
     return InputError(
         f"{dataset.title}, {cell}: the value is {problem} or remove the {row}",
-        or_exclude(dataset.columns[place]) if dataset.columns and not dataset.is_matched else "",
+        "" if is_fixed else or_exclude((dataset.columns or ())[place]),
     )

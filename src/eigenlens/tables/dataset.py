@@ -134,6 +134,8 @@ class Dataset:
     @property
     def label_names(self) -> list[str]:
         """The id, then the other set-aside columns, less the empty and the merely not chosen."""
+        if isinstance(self.shards[0], MatrixShard):
+            return list(self.shards[0].labels)
         first = [] if self.id_column is None else [self.id_column]
         useless = (roles.EMPTY, roles.NOT_CHOSEN, roles.NESTED, ANNOTATION)
         return first + [

@@ -71,6 +71,9 @@ class FieldShard(MatrixShard):
         self._matrix, self.field = self.along(None)
         self.n_rows, self.width = self._matrix.shape
         self.has_header, self.notes = self.field.coords is not None, []
+        if (times := (self.field.coords or {}).get(self.field.time)) is not None:
+            is_plain = times.values.dtype.kind != "O"  # Other calendars have dates of their own.
+            self.labels = {self.field.time: times.values if is_plain else times.values.astype(str)}
 
     def along(self, time: str | None, like: Field | None = None) -> tuple[Any, Field]:
         """What `flattened` gives."""
@@ -91,9 +94,14 @@ class FieldShard(MatrixShard):
         return np.asarray(self._matrix)
 
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
-        rows = len(self._matrix)
+        import polars as pl
+
+        rows, frame = len(self._matrix), pl.DataFrame({name: self.labels[name] for name in labels})
         for cut in row_slices(rows, self._matrix.nbytes / rows, BATCH_BYTES):
-            yield Batch(np.asarray(self._matrix[cut]), None), cut.stop / rows
+            yield (
+                Batch(np.asarray(self._matrix[cut]), frame[cut] if labels else None),
+                cut.stop / rows,
+            )
 
 
 def _read_netcdf(path: Path, title: str, key: str | None) -> Any:

@@ -104,15 +104,13 @@ def read(
             raise InputError(Parameter("na"), " does not apply to this format; leave it out")
         dataset = replace(_of_shard(opener(key, codes), options), trusts_numbers=not allowed)
     elif isinstance(path_or_table, str | os.PathLike):
-        if transpose:  # The reader takes those that name samples.
-            wanted, unwanted = (
-                (*each, *split_lists(each, ())) for each in (chosen or (), excluded)
-            )
-            options = replace(options, columns=wanted, exclude=unwanted)
+        # The reader takes those that name samples, or a column of lists.
+        wanted, unwanted = ((*each, *split_lists(each, ())) for each in (chosen or (), excluded))
+        options = replace(options, columns=wanted, exclude=unwanted)
         title, shards, spool = open_shards(path_or_table, options)
         dataset = Dataset(title, shards, Selection(FoundRoles(shards)), options, spool)
     else:
-        dataset = _in_memory(path_or_table, options, codes)
+        dataset = _in_memory(path_or_table, options, codes, chosen or ())
     if (lists := getattr(dataset.shards[0], "vectors", None)) and chosen:
         chosen = tuple(
             p for name in chosen for p in (lists.places if name == lists.column else [name])
@@ -138,13 +136,16 @@ def _of_shard(shard: Shard, options: ReadOptions, table: Any = None) -> Dataset:
     return Dataset(shard.title, [shard], Selection(FoundRoles([shard])), options, table=table)
 
 
-def _in_memory(data: Any, options: ReadOptions, codes: Sequence[float]) -> Dataset:
+def _in_memory(
+    data: Any, options: ReadOptions, codes: Sequence[float], chosen: Sequence[str]
+) -> Dataset:
     if (table := as_table(data)) is None:
         _refuse(options, ("transpose", "na"), "applies to files; leave it out for data in memory")
         return _of_shard(MatrixShard(data, options.transpose, codes), options)
     from eigenlens.tables.in_memory import MemoryTable
 
     _refuse(options, ("na", "key"), "applies to files; leave it out for a table in memory")
+    options = replace(options, columns=tuple(chosen))
     return _of_shard(MemoryTable(table, options), options, table)
 
 

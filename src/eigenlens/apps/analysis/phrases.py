@@ -42,6 +42,8 @@ def subject(study: Study, named: bool = False) -> str:
     names = f" ({both_ends(study.variables)})" if named and model.columns else ""
     if study.matrix != "data":
         rows = f" from {counted(study.settings.n, 'row')}" if study.settings.n else ""
-        return f"the {study.matrix} matrix of {counted(width, 'variable')}{names}{rows}"
+        is_scaled = study.matrix == "covariance" and model.scaling != "none"
+        scaled = f", {SCALINGS[model.scaling]}" * is_scaled
+        return f"the {study.matrix} matrix of {counted(width, 'variable')}{names}{rows}{scaled}"
     rows = counted(int(np.count_nonzero(study.weights)), "trusted row" if model.limits else "row")
     return f"{counted(width, 'measurement')}{names} on {rows}"

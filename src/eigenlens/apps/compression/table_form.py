@@ -33,7 +33,9 @@ class TableForm(NamedTuple):
 
     @classmethod
     def of(cls, dataset: Dataset) -> TableForm:
-        kept = [name for name in dataset.label_names if dataset.set_aside[name] != roles.EXCLUDED]
+        kept = [
+            name for name in dataset.label_names if dataset.set_aside.get(name) != roles.EXCLUDED
+        ]
         columns = dataset.columns if dataset.has_header else None
         return cls(columns, label_frame(dataset, kept), refiller(dataset))
 

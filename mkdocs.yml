@@ -47,6 +47,7 @@ plugins:
             docstring_section_style: list
             extensions: [docs/tools/docstrings.py]
             filters: ["!^_"]
+            inherited_members: true
             members_order: source
             separate_signature: true
             show_bases: false
@@ -106,6 +107,7 @@ nav:
           - methods/modes-input.md
           - methods/sources.md
       - Internals:
+          - methods/threads.md
           - methods/platforms.md
           - methods/reports.md
           - architecture.md

@@ -12,8 +12,7 @@ import pytest
 
 from eigenlens.errors import InputError
 from eigenlens.files.dataset import open_dataset
-from eigenlens.io import batches
-from eigenlens.io.grid import numbers
+from eigenlens.io import batches, numbers
 from eigenlens.io.text import blocks, quick, reader
 
 NAMES = ("Murder", "Assault", "UrbanPop", "Rape")

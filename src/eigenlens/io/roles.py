@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from eigenlens.io.grid import numbers
+from eigenlens.io import numbers
 
 ID = "id"
 INDEX = "unnamed index"

@@ -16,7 +16,7 @@ from eigenlens.errors import InputError, Parameter, quoted
 from eigenlens.io import batches, roles
 from eigenlens.io.batches import Batch, row_ranges
 from eigenlens.io.column_names import or_exclude, placeholder
-from eigenlens.io.grid.numbers import MISSING
+from eigenlens.io.numbers import MISSING
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.roles import Role
 from eigenlens.io.vectors import find_vectors

@@ -8,9 +8,9 @@ from eigenlens.errors import InputError, Parameter, quoted
 from eigenlens.io.grid import summary_rows
 from eigenlens.io.grid.cells import Spelling
 from eigenlens.io.grid.layout import Layout, starts_table
-from eigenlens.io.grid.numbers import is_number, is_word, parse
 from eigenlens.io.grid.places import Places
 from eigenlens.io.grid.rows import Cell, Record
+from eigenlens.io.numbers import is_number, is_word, parse
 
 # The values of some columns, by position, in the table's rows before those at hand.
 Earlier = Callable[[list[int]], np.ndarray]

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eigenlens.errors import InputError, Message, Parameter, quoted
+from eigenlens.io import numbers
 from eigenlens.io.column_names import or_exclude, placeholder
-from eigenlens.io.grid import numbers
 from eigenlens.io.grid.places import Places
 from eigenlens.io.grid.rows import Record, spelled
 

@@ -7,9 +7,9 @@ from itertools import accumulate, pairwise
 from eigenlens.errors import InputError, quoted
 from eigenlens.io import formulas, roles
 from eigenlens.io.column_names import column_name, placeholder, unused_name
-from eigenlens.io.grid.numbers import is_meant_as_number, is_missing, is_number, is_word, parse
 from eigenlens.io.grid.places import Places
 from eigenlens.io.grid.rows import Pattern
+from eigenlens.io.numbers import is_meant_as_number, is_missing, is_number, is_word, parse
 
 Row = list[str]
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from eigenlens.errors import InputError, Message, Parameter, quoted
 from eigenlens.io.column_names import placeholder
 from eigenlens.io.grid import header
-from eigenlens.io.grid.numbers import is_number, is_word
 from eigenlens.io.grid.places import Places
 from eigenlens.io.grid.rows import PROBED_COLUMNS, Pattern, Record
+from eigenlens.io.numbers import is_number, is_word
 from eigenlens.io.options import ReadOptions
 
 MAX_COLUMNS = 500_000

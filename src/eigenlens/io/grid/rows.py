@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from eigenlens.io.grid.numbers import is_meant_as_number, is_missing, is_number, is_word
+from eigenlens.io.numbers import is_meant_as_number, is_missing, is_number, is_word
 from eigenlens.io.roles import is_date
 
 Cell = str | float  # Workbooks and Parquet files store numbers as such.

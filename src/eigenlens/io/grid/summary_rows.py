@@ -7,8 +7,8 @@ from decimal import Decimal
 import numpy as np
 
 from eigenlens.errors import quoted
-from eigenlens.io.grid.numbers import UNCALCULATED, is_number, is_word
 from eigenlens.io.grid.rows import PROBED_COLUMNS
+from eigenlens.io.numbers import UNCALCULATED, is_number, is_word
 
 # What each label promises of a column. A grand total over subtotals is half of the sum.
 _STATISTICS: dict[str, Callable[[np.ndarray], list[float]]] = {

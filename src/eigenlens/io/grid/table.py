@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eigenlens.io import batches, roles
+from eigenlens.io import batches, numbers, roles
 from eigenlens.io.batches import Batch
-from eigenlens.io.grid import numbers, summary_rows
+from eigenlens.io.grid import summary_rows
 from eigenlens.io.grid.body import Body
 from eigenlens.io.grid.cells import Cells, Spelling
 from eigenlens.io.grid.layout import Layout, find_layout

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from eigenlens.errors import InputError, Parameter, listed
-from eigenlens.io import roles
-from eigenlens.io.grid import header, numbers
+from eigenlens.io import numbers, roles
+from eigenlens.io.grid import header
 from eigenlens.io.grid.body import Body
 from eigenlens.io.grid.cells import Spelling
 from eigenlens.io.grid.layout import Layout, find_layout, no_header_note, numbers_note

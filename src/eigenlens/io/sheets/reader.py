@@ -14,8 +14,8 @@ import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError, Message, Parameter, listed, quoted
+from eigenlens.io import numbers
 from eigenlens.io.damage import reading
-from eigenlens.io.grid import numbers
 from eigenlens.io.grid.places import Places
 from eigenlens.io.grid.rows import Record
 from eigenlens.io.grid.table import CellTable, find_table

@@ -15,7 +15,7 @@ import polars as pl
 
 from eigenlens.core.machine import memory
 from eigenlens.errors import InputError
-from eigenlens.io.grid.numbers import UNCALCULATED
+from eigenlens.io.numbers import UNCALCULATED
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_SHEET_CELLS = 20_000_000

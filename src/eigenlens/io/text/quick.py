@@ -10,8 +10,8 @@ import numpy as np
 
 from eigenlens.io.batches import Batch
 from eigenlens.io.grid.cells import Spelling
-from eigenlens.io.grid.numbers import USUAL_MARKERS
 from eigenlens.io.grid.table import WIDEST_FRAME
+from eigenlens.io.numbers import USUAL_MARKERS
 
 if TYPE_CHECKING:
     import polars as pl

@@ -13,10 +13,10 @@ import numpy as np
 
 from eigenlens import progress
 from eigenlens.errors import InputError
-from eigenlens.io import batches, roles
+from eigenlens.io import batches, numbers, roles
 from eigenlens.io.ahead import in_pairs
 from eigenlens.io.batches import Batch, stacked
-from eigenlens.io.grid import numbers, transposed
+from eigenlens.io.grid import transposed
 from eigenlens.io.grid.body import Body
 from eigenlens.io.grid.cells import Cells
 from eigenlens.io.grid.layout import find_layout

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from eigenlens.errors import InputError
-from eigenlens.io.grid.numbers import is_number, is_word
 from eigenlens.io.grid.rows import PROBED_COLUMNS, Record
+from eigenlens.io.numbers import is_number, is_word
 
 # Commas and spaces also occur inside numbers, so on a tie they lose.
 _SEPARATORS = "\t;|, "

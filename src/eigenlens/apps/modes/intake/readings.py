@@ -10,7 +10,7 @@ from eigenlens.apps.modes.intake.column_parts import END_WORDS, ColumnParts
 from eigenlens.core.machine.pieces import in_pieces, joined
 from eigenlens.errors import InputError, Parameter, listed, quoted
 from eigenlens.io import roles
-from eigenlens.io.grid.numbers import MISSING
+from eigenlens.io.numbers import MISSING
 from eigenlens.tables.coded import Coded, combine, read_coded
 from eigenlens.tables.dataset import Dataset
 from eigenlens.wording import counted

@@ -9,7 +9,7 @@ from eigenlens.apps.modes.intake import dates
 from eigenlens.apps.modes.intake.clocks import Clock
 from eigenlens.apps.modes.intake.dates import DAY, HOUR, MINUTE, SECOND, Written
 from eigenlens.errors import InputError, Message, Parameter, listed, quoted
-from eigenlens.io.grid import numbers
+from eigenlens.io import numbers
 from eigenlens.io.roles import words_of
 
 # The parts of a time that may each have a column, largest first.

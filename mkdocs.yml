@@ -11,6 +11,7 @@ theme:
   features:
     - content.code.copy
     - navigation.footer
+    - navigation.sections
     - navigation.tabs
     - search.highlight
   palette:
@@ -31,7 +32,6 @@ markdown_extensions:
 
 plugins:
   - search
-  - offline # Search works from a folder, without a server.
   - macros:
       module_name: docs/tools/command_reference
       render_by_default: false

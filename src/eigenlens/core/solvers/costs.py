@@ -58,6 +58,8 @@ def product_time(job: Job, vectors: int, single: bool) -> float:
     storage = job.storage
     if not storage.sparse:
         work = _arithmetic(job, 2 * storage.cells * max(vectors, 4) / (1 + single))
+        if storage.cell_bytes < 4:  # Widening them takes longer than reading them.
+            work += storage.cells * job.rates.pack / job.cores
         return read_time(job) + work * (1 if storage.compiled else _WITHOUT_KERNELS)
     work = (storage.cells + 4 * job.long) * max(vectors / (16 if single else 8), 0.7)
     slowdown = 1 / job.cores if storage.compiled and not job.complex else 3 + 9 * job.complex

@@ -95,8 +95,7 @@ def gram_routes(job: Job) -> list[tuple[float, GramRoute]]:
     leading = matrix_schedule(job, short, wanted)[0]
     times = {Cross.EXACT: costs.gram_time(job, Cross.EXACT) + leading}
     if storage.compiled and not storage.whole_bytes:
-        few = 2 * wanted <= short or long >= 100 * short
-        if job.single and few:
+        if job.single and 2 * wanted <= short:  # The smaller half is seldom above its rounding.
             times[Cross.SINGLE] = costs.gram_time(job, Cross.SINGLE) + leading
         # Rounding moves a value by about 1e-3·√(1/rows) of a column's norm, and in a spectrum that
         # falls as 1/i the last wanted value is √short/wanted of that.

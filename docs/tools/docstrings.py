@@ -6,6 +6,8 @@ from typing import Any
 
 import griffe
 
+from eigenlens.apps.analysis.tables import TABLES
+
 _EXAMPLE = re.compile(r"^>>> .*(?:\n.+)*", re.MULTILINE)
 
 
@@ -15,6 +17,19 @@ class FenceExamples(griffe.Extension):
     def on_instance(self, *, obj: griffe.Object, **_: Any) -> None:
         if obj.docstring:
             obj.docstring.value = _EXAMPLE.sub("```pycon\n\\g<0>\n```", obj.docstring.value)
+
+
+class DescribeTables(griffe.Extension):
+    """The tables of an analysis get their docstrings when it is imported."""
+
+    def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
+        if cls.name == "Analysis":
+            for name in TABLES.keys() & cls.members.keys():
+                table = cls.members[name]
+                table.docstring = table.docstring or griffe.Docstring(
+                    TABLES[name].meaning, parent=table
+                )
+                table.value, table.labels = None, {"property"}
 
 
 class _Refuse(logging.Handler):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from benchmarks import cli, contenders, datasets, storage, sweep, truth
+from benchmarks import cli, contenders, datasets, storage, sweep, tables, truth
 from benchmarks.job import Job
 from benchmarks.machine import Floor, Machine
 from benchmarks.race import Race, Rules
@@ -50,6 +50,14 @@ def test_truth_of_a_matrix_kept_sparse_agrees_with_lapack(monkeypatch):
     matrix = datasets.word_counts(80, 40, 5)
     values = truth.true_singular_values(matrix, 4, centre=True)
     np.testing.assert_allclose(values, lapack_values(matrix, 4, centre=True), rtol=1e-12)
+
+
+def test_the_overall_figure_is_a_geometric_mean():
+    lead, lag = (replace(OURS, seconds=seconds) for seconds in (3 / 8, 6))
+    comparisons = [Comparison("a job", "", [ours, *PEERS]) for ours in (lead, lag)]
+    assert tables.overall(comparisons) == (
+        "Through the function: 2.00x over 2 jobs, from 0.50x to 8.00x; behind in 1"
+    )
 
 
 def test_error_is_that_of_the_worst_variance():

@@ -1,8 +1,6 @@
 """Robust PCA beside ROBPCA in R's rrcov. The error is the angle to the clean rows' subspace."""
 
 import json
-import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -12,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 import eigenlens as el
-from benchmarks.datasets import Unavailable
 from benchmarks.duels import Contest, Duel, SelfTimed
+from benchmarks.programs import numbers_from_r, output_of, require_r
 
 # R times itself, and a quick fit is repeated, so that neither start-up nor loading counts.
 IN_R = """
@@ -53,19 +51,6 @@ def _contaminated(rows: int, width: int, k: int) -> tuple[np.ndarray, Callable]:
     return x, degrees
 
 
-def _output(*arguments: object) -> str:
-    return subprocess.run([*map(str, arguments)], check=True, capture_output=True, text=True).stdout
-
-
-def _r(script: str, *arguments: object) -> np.ndarray:
-    return np.array(_output("Rscript", "-e", script, *arguments).split(), float)
-
-
-def _require_r() -> None:
-    if not (shutil.which("Rscript") and _r('cat(+requireNamespace("rrcov", quietly = TRUE))')):
-        raise Unavailable("R with the package rrcov is not installed")
-
-
 def _function(x: np.ndarray, k: int) -> np.ndarray:
     model = el.pca(x, k, robust=True)
     model.outliers(x)  # R's result has every row's distances too.
@@ -77,13 +62,13 @@ def _estimator(x: np.ndarray, k: int) -> np.ndarray:
 
 
 def _in_memory(rows: int, width: int, k: int, ours: Callable = _function) -> Contest:
-    _require_r()
+    require_r("rrcov")
     x, degrees = _contaminated(rows, width, k)
     folder = tempfile.TemporaryDirectory()
     x.tofile(Path(folder.name, "x"))
 
     def peer() -> SelfTimed:
-        seconds, *loadings = _r(IN_R, Path(folder.name, "x"), rows, width, k)
+        seconds, *loadings = numbers_from_r(IN_R, Path(folder.name, "x"), rows, width, k)
         return SelfTimed(loadings, seconds)
 
     return Contest(partial(ours, x, k), peer, degrees)
@@ -98,16 +83,16 @@ def _beside_ordinary(rows: int, width: int, k: int) -> Contest:
 
 
 def _command(rows: int, width: int, k: int) -> Contest:
-    _require_r()
+    require_r("rrcov")
     x, degrees = _contaminated(rows, width, k)
     folder, names = tempfile.TemporaryDirectory(), ",".join(f"v{j}" for j in range(width))
     np.savetxt(Path(folder.name, "x.csv"), x, "%.6f", ",", header=names, comments="")
 
     def ours() -> list[list[float]]:
         line = ["pca", Path(folder.name, "x.csv"), "-k", k, "--robust", "--json"]
-        return json.loads(_output(sys.executable, "-m", "eigenlens", *line))["components"]
+        return json.loads(output_of(sys.executable, "-m", "eigenlens", *line))["components"]
 
-    return Contest(ours, lambda: _r(SCRIPT, Path(folder.name, "x.csv"), k), degrees)
+    return Contest(ours, lambda: numbers_from_r(SCRIPT, Path(folder.name, "x.csv"), k), degrees)
 
 
 _R, _R_SCRIPT = "rrcov::PcaHubert", "R script with rrcov"

@@ -1,6 +1,6 @@
 """How far the eigenpairs of a computed Gram matrix can be from those of the true one.
 
-docs/methods/accuracy.md derives these bounds.
+docs/accuracy.md derives these bounds.
 """
 
 import numpy as np

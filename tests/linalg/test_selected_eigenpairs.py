@@ -295,3 +295,11 @@ def test_what_cannot_fit_is_refused(monkeypatch):
         el.eig(links + links.T, 2, near=0.5)
     with pytest.raises(el.TooLargeError, match="basis"):
         el.eig(links + links.T, 500)
+
+
+def test_results_are_indexed_as_those_of_numpy_are():
+    A = np.diag([3.0, 2.0, 1.0])
+    for result in (el.eig(A), el.eig(A, 2), el.split_outliers(A)):
+        first, second = result
+        assert result[0] is first
+        assert result[1] is second

@@ -183,6 +183,10 @@ def test_scores_are_written_with_their_times(sst, options, tmp_path, monkeypatch
     np.testing.assert_array_equal(pl.read_parquet("scores.parquet")["time"], sst.time)
 
 
+def test_an_analysis_names_its_rows_by_their_times(sst):
+    assert "1970-02-01" in str(el.analyze(sst, 2).scores)
+
+
 def test_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "xarray", None)
     with pytest.raises(el.InputError, match=r"eigenlens\[xarray\]"):

@@ -1,7 +1,7 @@
 """The lines of the summary for people. They stay few, however large the result."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -97,11 +97,6 @@ def accuracy_line(accuracy: Accuracy) -> str:
     """Who solved it, at what cost and how well."""
     passes = f"{accuracy.passes:,} pass{'' if accuracy.passes == 1 else 'es'}"
     return f"Solver: {accuracy.solver}, {passes} over the data, relative error {accuracy.error:.1e}"
-
-
-def written_lines(paths: Mapping[str, object]) -> list[str]:
-    """For each output that was asked for."""
-    return [f"Wrote the {what} to {path}" for what, path in paths.items() if path is not None]
 
 
 def _bar(share: float) -> str:

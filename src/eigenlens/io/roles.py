@@ -51,6 +51,7 @@ _FACTOR_WORDS |= {"site", "region", "plate", "block", "replicate", "rep", "varie
 _FACTOR_WORDS |= {"diagnosis", "target", "status"}
 _NUISANCE_WORDS = {"batch", "plate", "block", "replicate", "rep", "批次"}
 _TURN_WORDS = {"trial", "step", "frame", "order", "seq", "rank", "run", "rep", "visit", "i", "n"}
+_TURN_WORDS |= {"cycle", "epoch", "iteration", "timestep"}
 _TALLY_WORDS = {"n", "no", "num", "number", "count", "total", "per", "of"}
 MOST_GROUPS = 30
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "日期"}

@@ -54,6 +54,9 @@ class Eigenpairs:
     def __iter__(self) -> Iterator[np.ndarray]:
         return iter((self.values, self.vectors))
 
+    def __getitem__(self, index: int) -> Any:
+        return (self.values, self.vectors)[index]
+
     @property
     def independent(self) -> Any:
         """How many independent eigenvectors there are in all."""

@@ -37,6 +37,9 @@ class SelectedEigenpairs:
     def __iter__(self) -> Iterator[Any]:
         return iter((self.values, self.vectors))
 
+    def __getitem__(self, index: int) -> Any:
+        return (self.values, self.vectors)[index]
+
     def __repr__(self) -> str:
         order, count = self.vectors.shape
         values = np.array2string(to_host(self.values), precision=4, threshold=6, edgeitems=3)

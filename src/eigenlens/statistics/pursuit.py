@@ -50,6 +50,9 @@ class Split:
     def __iter__(self) -> Iterator[Any]:
         return iter((self.low_rank, self.sparse))
 
+    def __getitem__(self, index: int) -> Any:
+        return (self.low_rank, self.sparse)[index]
+
     def __repr__(self) -> str:
         rows, width = self.low_rank.shape
         return (

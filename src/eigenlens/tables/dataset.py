@@ -72,7 +72,8 @@ class Dataset:
     @property
     def id_column(self) -> str | None:
         """The column that names the rows, if one does."""
-        return self.selection.id_column
+        first = self.shards[0]
+        return first.id_column if isinstance(first, MatrixShard) else self.selection.id_column
 
     @property
     def found(self) -> dict[str, Role]:
@@ -134,8 +135,6 @@ class Dataset:
     @property
     def label_names(self) -> list[str]:
         """The id, then the other set-aside columns, less the empty and the merely not chosen."""
-        if isinstance(self.shards[0], MatrixShard):
-            return list(self.shards[0].labels)
         first = [] if self.id_column is None else [self.id_column]
         useless = (roles.EMPTY, roles.NOT_CHOSEN, roles.NESTED, ANNOTATION)
         return first + [

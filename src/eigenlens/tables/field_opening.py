@@ -71,9 +71,10 @@ class FieldShard(MatrixShard):
         self._matrix, self.field = self.along(None)
         self.n_rows, self.width = self._matrix.shape
         self.has_header, self.notes = self.field.coords is not None, []
-        if (times := (self.field.coords or {}).get(self.field.time)) is not None:
-            is_plain = times.values.dtype.kind != "O"  # Other calendars have dates of their own.
-            self.labels = {self.field.time: times.values if is_plain else times.values.astype(str)}
+        if self.field.coords and self.field.time in self.field.coords:
+            self.id_column, times = self.field.time, self.field.coords[self.field.time].values
+            # Other calendars have dates of their own type.
+            self._times = times.astype(str) if times.dtype.kind == "O" else times
 
     def along(self, time: str | None, like: Field | None = None) -> tuple[Any, Field]:
         """What `flattened` gives."""
@@ -96,7 +97,7 @@ class FieldShard(MatrixShard):
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
         import polars as pl
 
-        rows, frame = len(self._matrix), pl.DataFrame({name: self.labels[name] for name in labels})
+        rows, frame = len(self._matrix), pl.DataFrame(dict.fromkeys(labels, self._times))
         for cut in row_slices(rows, self._matrix.nbytes / rows, BATCH_BYTES):
             yield (
                 Batch(np.asarray(self._matrix[cut]), frame[cut] if labels else None),

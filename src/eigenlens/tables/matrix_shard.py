@@ -1,6 +1,6 @@
 """An array, a stream or a Dask collection as a shard, so that `read` takes whatever `pca` does."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ class MatrixShard:
     names: tuple[str, ...] | None = None
     title, kind = "the data", "memory"
     samples: tuple[str, ...] = ()
-    labels: Mapping[str, np.ndarray] = {}  # Of the rows, such as a field's times.
+    id_column: str | None = None  # What labels the rows, as a field's times do.
 
     def __init__(self, data: Any, transpose: bool, codes: Sequence[float]) -> None:
         source = open_matrix(data, codes)

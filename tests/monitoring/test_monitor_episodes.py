@@ -54,15 +54,17 @@ def test_separate_faults_are_separate_episodes_with_their_own_suspects():
     assert set(check.episodes[1].suspects) == {"column_5", "column_9"}
 
 
-def test_the_average_is_the_same_in_any_pieces():
-    rows = planted(700, 3)
-    kept = np.flatnonzero(rows[:, 0] < 2)
-    stretch = mewma.Stretch.of(rows[:0], kept[:0], np.array)
+@pytest.mark.parametrize("compiled", [False, True])
+def test_the_average_is_the_same_in_any_pieces(compiled):
+    rows, chart = planted(700, 7), mewma.Chart(np.linspace(1, 2, 7), 2, 1.0)
+    stretch = chart.stretch(rows[:0], np.arange(0), compiled)
     for piece in np.split(rows, [5, 5, 40, 400, 650]):
-        own = mewma.Stretch.of(piece, np.flatnonzero(piece[:, 0] < 2), np.array)
-        stretch = stretch.followed_by(own, np.array)
-    expected = lfilter([0.1], [1, -0.9], rows[kept], axis=0)
-    np.testing.assert_allclose(stretch.finished(np.array), expected, atol=1e-5)
+        own = chart.stretch(piece, np.flatnonzero(piece[:, 0] < 2), compiled)
+        stretch = chart.joined(stretch, own)
+    squares = lfilter([0.1], [1, -0.9], rows[rows[:, 0] < 2] * chart.factors, axis=0) ** 2
+    values, suspects = chart.finished(stretch).T
+    np.testing.assert_allclose(values, squares.max(axis=1), atol=1e-4)
+    np.testing.assert_array_equal(suspects, squares[:, 2:].argmax(axis=1) * (values > 1))
 
 
 @pytest.fixture(scope="module")

@@ -67,7 +67,8 @@ class Scorer:
         self._limits = np.array([limit.value for limit in limits.alone])
         # That of the index, which without a distance of its own is in the units of T².
         self._index_limit = self._limits.item(2 if limits.memory else 0)
-        self._warning = limits.warning if limits.memory else np.inf
+        factors, k = limits.memory_factors, len(self._space.basis)
+        self._chart = None if factors is None else mewma.Chart(factors, k, limits.warning)
         self._constant = np.flatnonzero(self.fitted.column_std == 0)
         self._factor = None if self.fitted.scale is None else 1 / self.fitted.scale
         # Only beside a huge mean does the part of it that float64 drops matter.
@@ -75,10 +76,10 @@ class Scorer:
 
     def read(self, source: Source) -> tuple[Readings, np.ndarray | None]:
         """And the MEWMA with its suspect, for the rows that are not past a limit on their own."""
-        work = RowPass(partial(self._read, source.epsilon), "checking", self.fitted.mean)
-        work = work._replace(least_rows=cached_rows(2 * source.width))
+        read = partial(self._read, source.epsilon, self._chart is not None and source.compiled)
+        work = RowPass(read, "checking", self.fitted.mean, None, cached_rows(2 * source.width))
         parts, stretch = source.reduce_rows(work, self._merged)
-        memory = None if stretch is None else stretch.finished(self._judged)
+        memory = self._chart.finished(stretch) if self._chart and stretch else None
         if len(parts) == 1:
             return parts[0], memory
         *rows, blame, missing = zip(*parts, strict=True)
@@ -99,37 +100,31 @@ class Scorer:
         parts, q = self.shares(rows, epsilon)
         return np.multiply(parts, q[:, None], out=parts)
 
-    def _read(self, epsilon: Epsilon, rows: np.ndarray, _first: int) -> _Part:
-        piece, (blame, missing) = self._measured(rows, epsilon), np.zeros((2, rows.shape[1]))
+    def _read(self, epsilon: Epsilon, compiled: bool, rows: np.ndarray, _first: int) -> _Part:
+        piece = self._measured(rows, epsilon)
+        blame = missing = np.zeros(rows.shape[1])
         past, suspects = piece.values > self._limits, _NO_SUSPECTS
         alone = past[:, 0] | past[:, 1] | past[:, -1]
-        if alone.any():
+        if len(kept := (~alone).nonzero()[0]) < len(rows):
             falls, white = self._falls(piece, alone), piece.white(alone)
-            suspects = self.index.suspects(white, falls.argmax(axis=1), self._index_limit)
+            first = falls.argmax(axis=1)
+            suspects = self.index.suspects(white, first, self._index_limit)
             # A row that keeps to the usual patterns has no suspect, unless one cell explains it.
-            is_spread = 2 * falls.max(axis=1) <= np.vecdot(white, white)
+            is_spread = 2 * falls[np.arange(len(first)), first] <= np.vecdot(white, white)
             suspects[is_spread & past[alone, 0] & ~past[alone, 1]] = -1
             blame = shares(falls).sum(axis=0)
         incomplete = np.zeros(len(rows), bool)
         if piece.missing is not None:
             missing, incomplete = piece.missing.sum(axis=0), piece.missing.any(axis=1)
-        stretch = None
-        if (factors := self.limits.memory_factors) is not None:
-            tracked = np.multiply(piece.tracked, factors, out=np.empty(piece.tracked.shape, "f4"))
-            stretch = mewma.Stretch.of(tracked, (~alone).nonzero()[0], self._judged)
+        stretch = self._chart.stretch(piece.tracked, kept, compiled) if self._chart else None
         return [Readings(piece.values, alone, incomplete, suspects, blame, missing)], stretch
 
     def _merged(self, first: _Part, second: _Part) -> _Part:
         (parts, earlier), (more, later) = first, second
         parts += more
-        return parts, earlier and later and earlier.followed_by(later, self._judged)
-
-    def _judged(self, averages: np.ndarray) -> np.ndarray:
-        found = np.zeros((len(averages), 2))
-        found[:, 0] = mewma.statistics(averages)
-        if (past := found[:, 0] > self._warning).any():
-            found[past, 1] = np.abs(averages[past, len(self._space.basis) :]).argmax(axis=1)
-        return found
+        return parts, self._chart.joined(
+            earlier, later
+        ) if self._chart and earlier and later else None
 
     def _measured(self, cells: np.ndarray, epsilon: Epsilon) -> _Piece:
         """`cells` are rows less the mean, and are overwritten."""

@@ -3,10 +3,11 @@
 Pieces of rows are averaged apart, in any order, and joined afterwards.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+
+from eigenlens.core import kernels
 
 _WEIGHT = 0.1  # Of the newest row: Lowry's choice for a shift of about one standard deviation.
 _KEPT = 1 - _WEIGHT
@@ -20,14 +21,13 @@ _LAGS = np.subtract.outer(np.arange(_BLOCK), np.arange(_BLOCK))
 _FILTER = np.tril(_WEIGHT * _KEPT**_LAGS).astype(np.float32)
 
 
-def averaged(rows: np.ndarray, kept: np.ndarray | None = None) -> np.ndarray:
-    """The average at each row, or each with these numbers, from a start at 0."""
-    kept = np.arange(len(rows)) if kept is None else kept
-    count, width = len(kept), rows.shape[1]
+def averaged(rows: np.ndarray) -> np.ndarray:
+    """The average at each row, from a start at 0."""
+    count, width = rows.shape
     if count <= _BLOCK:
-        return _FILTER[:count, :count] @ rows[kept]
+        return _FILTER[:count, :count] @ rows
     # Whole blocks of rows make it a matrix product. Each starts from the end of the one before.
-    blocks = rows.take(np.append(kept, kept[: -count % _BLOCK]), axis=0).reshape(-1, _BLOCK, width)
+    blocks = np.concatenate([rows, rows[: -count % _BLOCK]]).reshape(-1, _BLOCK, width)
     ends, step = _FILTER[-1] @ blocks, 1
     while step * _BLOCK < min(count, 2 * _REACH):
         ends[step:] += _KEPT ** (step * _BLOCK) * ends[:-step]
@@ -52,31 +52,64 @@ def statistics(averages: np.ndarray) -> np.ndarray:
     return np.abs(averages.T, order="C").max(axis=0) ** 2
 
 
-Judge = Callable[[np.ndarray], np.ndarray]
-
-
 class Stretch(NamedTuple):
     """The averages of consecutive rows, as far as they are known without the rows before them."""
 
     head: np.ndarray  # The first ones, which earlier rows will change.
-    judged: list[np.ndarray]  # What `judge` has made of the others.
+    judged: list[np.ndarray]  # The statistic and the suspect of the others.
     last: np.ndarray
     rows: int
 
-    @classmethod
-    def of(cls, rows: np.ndarray, kept: np.ndarray, judge: Judge) -> "Stretch":
-        averages = averaged(rows, kept)
-        judged = [judge(averages[_REACH:])] if len(kept) > _REACH else []
-        return cls(averages[:_REACH].copy(), judged, averages[-1:].copy(), len(kept))
 
-    def followed_by(self, other: "Stretch", judge: Judge) -> "Stretch":
-        if not (self.rows and other.rows):
-            return self if self.rows else other
-        head = np.vstack([self.head, other.head + _DECAY[: len(other.head), None] * self.last])
-        judged = [*self.judged, judge(head[_REACH:]), *other.judged]
-        last = other.last + _KEPT**other.rows * self.last
-        return Stretch(head[:_REACH], judged, last, self.rows + other.rows)
+class Chart(NamedTuple):
+    """For rows of `k` scores and then columns, whose averages `factors` give unit variance.
 
-    def finished(self, judge: Judge) -> np.ndarray:
-        """What `judge` makes of all the averages, if no rows come before."""
-        return np.concatenate([judge(self.head), *self.judged]) if self.judged else judge(self.head)
+    Where the statistic is past `warning`, its suspect is the column with the largest average.
+    """
+
+    factors: np.ndarray
+    k: int
+    warning: float
+
+    def stretch(self, rows: np.ndarray, kept: np.ndarray, compiled: bool = False) -> Stretch:
+        """Of the rows with these numbers."""
+        first = rows.take(kept[:_REACH] if compiled else kept, axis=0)
+        averages = averaged(np.multiply(first, self.factors, out=first).astype(np.float32))
+        if len(kept) <= _REACH:
+            return Stretch(averages, [], averages[-1:], len(kept))
+        if compiled:
+            return Stretch(averages, *self._continued(averages[-1], rows, kept[_REACH:]), len(kept))
+        judged = [self._judged(averages[_REACH:])]
+        return Stretch(averages[:_REACH].copy(), judged, averages[-1:].copy(), len(kept))
+
+    def joined(self, first: Stretch, second: Stretch) -> Stretch:
+        if not (first.rows and second.rows):
+            return first if first.rows else second
+        head = np.vstack([first.head, second.head + _DECAY[: len(second.head), None] * first.last])
+        judged = [*first.judged, self._judged(head[_REACH:]), *second.judged]
+        last = second.last + _KEPT**second.rows * first.last
+        return Stretch(head[:_REACH], judged, last, first.rows + second.rows)
+
+    def finished(self, stretch: Stretch) -> np.ndarray:
+        """The statistic and the suspect of each row, if no rows come before."""
+        head = self._judged(stretch.head)
+        return np.concatenate([head, *stretch.judged]) if stretch.judged else head
+
+    def _judged(self, averages: np.ndarray) -> np.ndarray:
+        found = np.zeros((len(averages), 2))
+        found[:, 0] = values = statistics(averages)
+        if len(past := (values > self.warning).nonzero()[0]):
+            found[past, 1] = np.abs(averages[past, self.k :]).argmax(axis=1)
+        return found
+
+    def _continued(
+        self, last: np.ndarray, rows: np.ndarray, kept: np.ndarray
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        from eigenlens.core.kernels.ewma import largest_averages
+
+        width, found = len(last), np.empty((len(kept), 2))
+        work = np.zeros((3, width + kernels.register_bytes() // 8))
+        work[:2, :width] = _WEIGHT * self.factors, last
+        named = self.k, float(self.warning)
+        largest_averages(np.ascontiguousarray(rows), kept, _KEPT, named, work.ravel(), found)
+        return [found], work[1:2, :width].astype(np.float32)

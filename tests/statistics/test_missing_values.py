@@ -419,3 +419,13 @@ def test_concentrations_are_not_filled_below_zero(tmp_path):
     np.testing.assert_allclose(model.mean, filled.mean(axis=0), atol=1e-12)
     # Far outside what it has seen, the model is believed.
     assert model.impute([[np.nan, *[-30] * 5]])[0, 0] < -10
+
+
+def test_a_very_wide_table_is_imputed_whatever_the_order_of_its_columns():
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=(16, 2)) @ rng.normal(size=(2, 9000))
+    hidden = rng.random(signal.shape) < 0.1
+    cells = np.where(hidden, np.nan, signal + 0.2 * rng.normal(size=signal.shape))
+    filled, mirrored = (el.pca(each, 2).impute(each) for each in (cells, cells[:, ::-1]))
+    assert np.std((filled - signal)[hidden]) < 0.13
+    np.testing.assert_allclose(mirrored[:, ::-1], filled, atol=1e-6)

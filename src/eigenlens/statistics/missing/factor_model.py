@@ -63,9 +63,9 @@ class Factors:
     def rank(self) -> int:
         return len(self.loadings)
 
-    def expected(self, rows: np.ndarray) -> np.ndarray:
-        """The model's value of every cell, from the cells of its row that are not NaN."""
-        gaps = np.isnan(rows)
+    def expected(self, rows: np.ndarray, gaps: np.ndarray | None = None) -> np.ndarray:
+        """The model's value of every cell, from the cells of its row that are not NaN or `gaps`."""
+        gaps = np.isnan(rows) if gaps is None else gaps
         return self._expected(rows, gaps, np.flatnonzero(gaps))
 
     def _expected(self, rows: np.ndarray, gaps: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from eigenlens.statistics.missing import packed_cholesky as symmetric
 from eigenlens.statistics.missing.cells import Cells, standardised
 from eigenlens.statistics.missing.factor_model import EXACT_NOISE, LEAST_NOISE, Factors
 from eigenlens.statistics.missing.variational import State, converge
+from eigenlens.statistics.selection.edge import Variances, noise_edge
 
 _MOST_RANK = 64  # A sweep costs the square of the rank for each cell.
 _MOST_TABLE_CELLS = 1 << 25  # Each column holds a matrix of the rank's size.
@@ -18,6 +19,7 @@ _MOST_SWEEPS, _ROUGH_SWEEPS = 500, 25
 _QUICKEST_PACE = 0.02
 # A sample of about this size starts the fit and chooses the rank.
 _SAMPLE_CELLS, _LEAST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS = 1 << 18, 600, 4000
+_COLUMNS_A_ROW = 100  # So many show any factor that adds a tenth to a component of noise.
 _MOST_ADDED = 16  # Factors in one round.
 # Of the largest eigenvalue. A pattern of missing values gives each factor echoes up to this size.
 _ECHO = 0.5
@@ -51,7 +53,8 @@ def fit_factors(
         return Factors(mean, spread, np.zeros((0, len(mean))), noise)
     if rank is not None or in_time or (state := _of_complete_rows(cells, most)) is None:
         sample = cells.take(_sampled_rows(cells))
-        state = _finished(cells, sample, _grown(sample, 1 if rank is None else most, most, in_time))
+        state = _started(sample, 1 if rank is None else most, most, in_time)
+        state = _finished(cells, sample, state)
     # Loadings that are uncertain predict less.
     rank = len(state.loadings)
     covariance = state.covariances[rank + 1 :] @ (cells.seen.mean(axis=0) / state.noise)
@@ -88,6 +91,23 @@ def _sampled_rows(cells: Cells) -> slice | np.ndarray:
     return np.sort(np.random.default_rng(0).choice(height, count, replace=False))
 
 
+def _started(cells: Cells, least: int, most: int, in_time: bool) -> State:
+    """A sample of a very wide table's columns settles the scores, and the others start from 0."""
+    height, width = cells.values.shape
+    count = max(_COLUMNS_A_ROW * height, _MOST_SAMPLE_ROWS)
+    if width <= 2 * count:
+        return _grown(cells, least, most, in_time)
+    # Their values choose them, so that their order plays no part.
+    keys = np.random.default_rng(0).standard_normal(height) @ cells.values
+    chosen = keys.argsort()[(2 * np.arange(count) + 1) * width // (2 * count)]
+    values, seen = (each.take(chosen, axis=1) for each in cells[:2])
+    found = _grown(Cells(values, seen, cells.weights, cells.units[chosen]), least, most, in_time)
+    noise = np.full(width, np.median(found.noise))
+    state = State.of(np.zeros(width), np.zeros((len(found.loadings), width)), noise)
+    state.offsets[chosen], state.loadings[:, chosen], state.noise[chosen] = found[:3]
+    return state._replace(prior=found.prior)
+
+
 def _grown(cells: Cells, least: int, most: int, in_time: bool) -> State:
     """A rough fit, to which factors are added as long as its residuals show any."""
     width, residuals = len(cells.units), cells.values
@@ -95,8 +115,9 @@ def _grown(cells: Cells, least: int, most: int, in_time: bool) -> State:
     while (rank := len(state.loadings)) < most and state.noise.max() > EXACT_NOISE:
         if rank:
             model = Factors(state.offsets, np.ones(width), state.loadings, state.noise)
-            expected = model.expected(np.where(cells.seen, cells.values, np.nan))
-            residuals = (cells.values - expected) * cells.seen
+            residuals = model.expected(cells.values, ~cells.seen)
+            np.subtract(cells.values, residuals, out=residuals)
+            residuals *= cells.seen
         more = _further_loadings(residuals, cells.weights, rank, least - rank, in_time)
         if not len(more) and width <= _FEW_COLUMNS:
             more = _further_loadings(residuals, cells.weights, rank, most - rank)
@@ -128,12 +149,14 @@ def _further_loadings(
     Rows and columns are first scaled to equal variance, so that the edge holds for uneven noise
     and uneven missing values: biwhitening (Landa, Zhang and Kluger 2022).
     """
-    (height, width), squares = residuals.shape, residuals * residuals + 1e-30
+    (height, width), squares = residuals.shape, residuals * residuals
+    squares += 1e-30
     by_row = weights
     for _ in range(3):
         by_column = 1 / (by_row @ squares)
         by_row = 1 / (squares @ by_column)
-    white = residuals * np.sqrt(by_column) * np.sqrt(by_row)[:, None]
+    white = np.multiply(residuals, np.sqrt(by_column), out=squares)
+    white *= np.sqrt(by_row)[:, None]
     # Subspace iteration. Its random start mixes rows, so the order of the columns plays no part.
     count = min(max(least, _MOST_ADDED) + 4, height, width)
     sketch = np.random.default_rng(0).standard_normal((count, height)) @ white
@@ -142,15 +165,26 @@ def _further_loadings(
         sketch = basis.T @ white
     values, turn = np.linalg.eigh(sketch @ sketch.T)
     rows, columns = max(height - 1 - rank, 1), width - rank
-    if in_time and count < columns:  # Rows of AR(1) noise count for fewer (Bartlett 1935).
-        left = white - basis @ sketch
-        left /= np.linalg.norm(left, axis=1, keepdims=True) + 1e-30
-        echo = np.clip(np.mean(np.vecdot(left[1:], left[:-1]) ** 2) - 1 / (columns - count), 0, 0.9)
-        rows = max(rows * (1 - echo) / (1 + echo), 1)
     edge = height * (rows**-0.5 + columns**-0.5) ** 2
+    if in_time and count < columns:
+        white -= basis @ sketch
+        if correlation := _autocorrelation(white, columns - count):
+            # The variances of AR(1) noise at each frequency are those of its independent rows.
+            cosines = np.cos(np.linspace(0, np.pi, rows))
+            spectrum = 1 / (1 + correlation**2 - 2 * correlation * cosines)
+            spread = Variances(spectrum / spectrum.sum()), Variances.equal(columns)
+            # The components that were taken out hold the slowest noise, so the estimate is low.
+            edge = height / columns * noise_edge(*spread) * (1 + correlation / 2)
     count = max(min(np.count_nonzero(values > max(edge, _ECHO * values[-1])), _MOST_ADDED), least)
     scores = (basis @ turn[:, ::-1][:, :count]).T / np.sqrt(by_row)
     return scores * weights @ residuals / np.sqrt(scores**2 @ weights * weights.sum())[:, None]
+
+
+def _autocorrelation(rows: np.ndarray, freedom: int) -> float:
+    """The size of the correlation of each row with the next, less what chance adds to it."""
+    sizes = np.vecdot(rows, rows) + 1e-60
+    squares = np.vecdot(rows[1:], rows[:-1]) ** 2 / (sizes[1:] * sizes[:-1])
+    return float(np.clip(squares.mean() - 1 / freedom, 0, 0.9)) ** 0.5
 
 
 def _finished(cells: Cells, sample: Cells, state: State) -> State:
@@ -158,9 +192,7 @@ def _finished(cells: Cells, sample: Cells, state: State) -> State:
     # Chance alone moves the cells by rank / rows of their noise, so few rows need less precision.
     tolerance = min(max(_TOLERANCE, 0.1 * len(state.loadings) / len(cells.values)), _NEGLIGIBLE)
     if len(sample.values) < len(cells.values):
-        state, pace = converge(sample, state, _NEGLIGIBLE, _MOST_SWEEPS // 10)
-        if pace == 1:  # One sweep alone shows no pace.
-            state, pace = converge(sample, state, 0, 2)
+        state, pace = converge(sample, state, _NEGLIGIBLE, _MOST_SWEEPS // 10, least_sweeps=2)
         # At that pace, all later sweeps together would move the cells by this share of the last.
         left = (pace := np.clip(pace, _QUICKEST_PACE, 0.5)) / (1 - pace**0.5) ** 2
         tolerance = max(tolerance, _NEGLIGIBLE / left)

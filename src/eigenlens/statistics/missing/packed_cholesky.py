@@ -7,6 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from eigenlens.core.machine.pieces import cached_rows
+
 
 @lru_cache(maxsize=16)
 def triangle(size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -32,6 +34,18 @@ def unpacked(packed: np.ndarray, size: int) -> np.ndarray:
     matrix, (columns, rows) = np.empty((*packed.shape[1:], size, size)), triangle(size)
     matrix[..., columns, rows] = matrix[..., rows, columns] = packed.T
     return matrix
+
+
+def turned(packed: np.ndarray, turn: np.ndarray) -> np.ndarray:
+    """turn · matrix · turnᵀ for each, in place."""
+    size = len(turn)
+    places = unpacked(np.arange(len(packed)), size).astype(int)
+    for at in range(0, packed.shape[1], step := cached_rows(2 * size * size)):
+        piece = packed[:, at : at + step]
+        half = (turn @ piece[places].reshape(size, -1)).reshape(size, size, -1)
+        for j, start in enumerate(diagonal(size)):
+            np.matmul(turn[j:], half[j], out=piece[start : start + size - j])
+    return packed
 
 
 class Cholesky:

@@ -35,18 +35,21 @@ class State(NamedTuple):
         )
 
 
-def converge(cells: Cells, state: State, tolerance: float, most_sweeps: int) -> tuple[State, float]:
+def converge(
+    cells: Cells, state: State, tolerance: float, most_sweeps: int, least_sweeps: int = 1
+) -> tuple[State, float]:
     """Sweep until the fitted cells' mean squared change is under `tolerance` of their noise.
 
     With the state comes the pace: the last change as a share of the one before, at most 1.
     """
     squares = np.einsum("i,ij,ij->j", cells.weights, cells.values, cells.values)
     change = before = 0.0
-    for _ in range(most_sweeps):
+    for count in range(1, most_sweeps + 1):
         progress.report("imputing", None)
         before, (state, change) = change, _sweep(cells, squares, state)
         # Without noise, the error that is left is all the iteration's own.
-        if change < tolerance * (1e-2 if state.noise.min() < 2 * LEAST_NOISE else 1):
+        is_exact = state.noise.min() < 2 * LEAST_NOISE
+        if count >= least_sweeps and change < tolerance * (1e-2 if is_exact else 1):
             break
     return state, change / before if change < before else 1.0
 
@@ -121,6 +124,5 @@ def _rebased(
     sizes, axes = np.linalg.eigh(root.T @ second @ root / width)
     turn = np.zeros((rank + 1, rank + 1))
     turn[0], turn[1:, 1:] = moments[0], (root @ axes)[:, ::-1].T
-    whole, solution = turn @ symmetric.unpacked(covariances, rank + 1) @ turn.T, turn @ solution
-    covariances = whole.T[symmetric.triangle(rank + 1)]
+    solution, covariances = turn @ solution, symmetric.turned(covariances, turn)
     return State(solution[0], solution[1:], noise, np.maximum(sizes[::-1], 0), covariances)

@@ -2,14 +2,19 @@
 PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 VENV ?= .venv
 BIN = $(VENV)/bin
+PYTEST = $(BIN)/pytest -q -n auto --maxprocesses 8
 
-.PHONY: demo test lint docs benchmark
+.PHONY: demo test test-slow lint docs benchmark
 
 demo: $(VENV)/installed
 	$(BIN)/eigenlens pca examples/usarrests.csv --scale
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -q
+	$(PYTEST) --dist worksteal -m "not slow"
+
+# The browsers, scikit-learn's own tests, and the kernels compiled again for a generic processor.
+test-slow: $(VENV)/installed-dev
+	$(PYTEST) --dist loadfile -m slow
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

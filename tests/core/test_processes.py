@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import scipy.linalg  # noqa: F401  (It loads a second BLAS, which the thread limit must reach.)
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -30,6 +31,13 @@ ONE_KERNEL = (
     "from eigenlens.tables.opening import open_source\n"
     "assert open_source(sp.eye_array(60_000).tocsr()).rows == 60_000\n"
 )
+
+
+@pytest.fixture(autouse=True)
+def own_threads():
+    """In place of the suite's stand-in, BLAS really has several threads here."""
+    with threadpool_limits(2):
+        yield
 
 
 def run_python(*arguments, **environment):
@@ -124,6 +132,7 @@ def test_any_number_of_cores_gives_the_same_answer(cores, monkeypatch):
 
 
 def test_a_blas_limit_limits_the_workers():
+    assert threads.cores() > 1
     with threadpool_limits(1):
         assert threads.cores() == 1
 
@@ -177,6 +186,7 @@ def test_an_install_with_nowhere_to_cache_works(tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("NUMBA_CPU_NAME" in os.environ, reason="this is the run that it starts")
 def test_kernels_on_a_generic_processor():
     tests = Path(__file__).with_name("test_kernels.py")

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 PACKAGE = "sklearn.decomposition.tests"
 
 
@@ -29,7 +31,6 @@ def test_installed_tests_pass_with_the_class_swapped(module, least, tmp_path):
         "PYTHONPATH": os.pathsep.join(paths),
         "SCIPY_ARRAY_API": "1",  # Or the cases with device arrays are skipped.
         "SKLEARN_RUN_FLOAT32_TESTS": "1",
-        "OPENBLAS_NUM_THREADS": "1",  # Threads only slow these small cases on a busy machine.
     }
     options = ["-q", "--tb=short", "-p", "swap_estimators", "-p", "no:cacheprovider"]
     run = subprocess.run(

@@ -12,7 +12,10 @@ from report_samples import IS_IDLE, ODD_NAMES, PLACE_OF, survey
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 DRIVER = shutil.which("geckodriver")
-pytestmark = pytest.mark.skipif(not (FIREFOX and DRIVER), reason="needs Firefox and geckodriver")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not (FIREFOX and DRIVER), reason="needs Firefox and geckodriver"),
+]
 
 # Run before the page's own scripts. Its policy turns any request into a violation.
 LISTEN = """() => {

@@ -12,7 +12,7 @@ import pytest
 
 import eigenlens
 from eigenlens import progress
-from eigenlens.cli import main, mapping, terminal
+from eigenlens.cli import main, mapping, pca_jobs, terminal
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes and signals")
 
@@ -54,19 +54,26 @@ def test_a_closed_pipe_ends_quietly(command):
 
 @posix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_in_mid_write_leaves_no_file(command, monkeypatch, capsys, number):
-    pieces, before = mapping._pieces, sorted(os.listdir())
+@pytest.mark.parametrize(
+    ("module", "name", "options"),
+    [(pca_jobs, "labelled_spans", []), (mapping, "_pieces", ["--whiten"])],
+    ids=["scores from the fit", "scores from another pass"],
+)
+def test_a_signal_in_mid_write_leaves_no_file(
+    command, monkeypatch, capsys, number, module, name, options
+):
+    pieces, before = getattr(module, name), sorted(os.listdir())
 
     def signalled(*arguments):
         yield from pieces(*arguments)
         assert sorted(os.listdir()) != before
         signal.raise_signal(number)
 
-    monkeypatch.setattr(mapping, "_pieces", signalled)
+    monkeypatch.setattr(module, name, signalled)
     # A test run in the background inherits an ignored SIGINT.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        assert main(["pca", "iris.csv", "--scores", "out.parquet"]) == 128 + number
+        assert main(["pca", "iris.csv", "--scores", "out.parquet", *options]) == 128 + number
     finally:
         signal.signal(signal.SIGINT, inherited)
     assert sorted(os.listdir()) == before

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from eigenlens.cli import cluster
-from eigenlens.io import shard
+from eigenlens.io import batches
 from eigenlens.io.text import reader
 
 distributed = pytest.importorskip("distributed")
@@ -28,7 +28,7 @@ def local():
     "line", ["x.csv --exclude c --weights w", "x.parquet --columns c,a", "x.npy", "iris.csv"]
 )
 def test_the_workers_give_the_local_answer(command, local, monkeypatch, line):
-    monkeypatch.setattr(shard, "PART_BYTES", 2**16)
+    monkeypatch.setattr(batches, "PART_BYTES", 2**16)
     monkeypatch.setattr(reader, "_SMALL_BYTES", 2**14)
     values = np.random.default_rng(0).random((4000, 4)) * [1, 2, 3, 4]
     table = pl.DataFrame(values, schema=["a", "b", "c", "w"]).with_columns(site=pl.lit("x"))
@@ -52,8 +52,8 @@ def test_a_full_analysis_runs_on_the_workers(command, local):
 
 
 def test_a_stray_cell_that_a_worker_finds_is_named(command, local, monkeypatch):
-    monkeypatch.setattr(shard, "PART_BYTES", 2**17)
-    monkeypatch.setattr(shard, "BATCH_BYTES", 2**17)
+    monkeypatch.setattr(batches, "PART_BYTES", 2**17)
+    monkeypatch.setattr(batches, "BATCH_BYTES", 2**17)
     Path("x.csv").write_text("a,b\n" + "1.25,2.75\n3.5,1.125\n" * 30_000 + "1,<0.5\n")
     refusal = command.refusal(f"pca x.csv --scheduler {local.scheduler_address}")
     assert "line 60002, column 'b': '<0.5'" in refusal

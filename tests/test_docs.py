@@ -45,11 +45,16 @@ def run_python(code, names):
     exec(code, names)
 
 
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES + RELEASED if EXAMPLE.search(page.read_text("utf-8"))],
-    ids=place,
-)
+def with_own_examples(pages):
+    """The first page of any that have the same examples."""
+    first = {}
+    for page in pages:
+        if examples := tuple(EXAMPLE.findall(page.read_text("utf-8"))):
+            first.setdefault(examples, page)
+    return list(first.values())
+
+
+@pytest.mark.parametrize("page", with_own_examples(PAGES + RELEASED), ids=place)
 def test_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

@@ -14,9 +14,9 @@ from eigenlens.errors import InputError
 from eigenlens.io import roles
 from eigenlens.tables.dataset import Dataset
 from eigenlens.tables.labels import read_ids
-from eigenlens.tables.matching import match, open_matched
+from eigenlens.tables.matching import match
+from eigenlens.tables.matrices import open_matrix
 from eigenlens.tables.reading import read
-from eigenlens.tables.single_row import as_rows
 
 CLOCK = "clock"
 _TIME_NAME = re.compile(r"time|zeit|epoch|时间|^(t|ts|(sec(ond)?|min(ute)?|hour|day)s?)\b")
@@ -29,11 +29,11 @@ _MOST_COPIED_CELLS = 1 << 20  # A millisecond's work.
 class Rows:
     """A dataset's measurements, copied where that is cheap, since the caller may refill them."""
 
-    def __init__(self, data: Dataset | Source) -> None:
+    def __init__(self, data: Dataset | Source, is_copy: bool = False) -> None:
         self._data, source = data, data if isinstance(data, Source) else data.source
         if source.dtype.kind == "c":
             raise InputError("a monitor needs real numbers; give each part its own column")
-        if isinstance(source, MemorySource) and source.stored <= _MOST_COPIED_CELLS:
+        if not is_copy and isinstance(source, MemorySource) and source.stored <= _MOST_COPIED_CELLS:
             source = source.copied() or source
         self.source = source
 
@@ -41,7 +41,8 @@ class Rows:
     def matching(cls, data: object, columns: tuple[str, ...] | None, width: int) -> Self:
         """With a monitor's columns. A plain array skips the reader, which one row would notice."""
         if type(data) is np.ndarray and data.ndim <= 2 and data.shape[-1:] == (width,):
-            return cls(open_matched(as_rows(data), columns, width))
+            rows = data.copy() if (is_copy := data.size <= _MOST_COPIED_CELLS) else data
+            return cls(open_matrix(rows if rows.ndim == 2 else rows[None]), is_copy)
         return cls(match(data, columns, width, "the monitor"))
 
     @cached_property

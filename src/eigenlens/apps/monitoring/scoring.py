@@ -10,6 +10,7 @@ from eigenlens.apps.monitoring.limits import MOST_EXCESS, ControlLimits
 from eigenlens.core.machine.devices import to_host
 from eigenlens.core.machine.pieces import cached_rows
 from eigenlens.core.sources.base import Source
+from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.core.sources.row_pass import RowPass
 from eigenlens.statistics.diagnostics import mewma
 from eigenlens.statistics.diagnostics.contributions import (
@@ -29,6 +30,7 @@ _IMPUTATION_ERROR = 1e-7  # Of a column's spread. It would pass for a fault in d
 _GROSS = 2 * MOST_EXCESS  # Times the limit: what a move of a constant column counts for.
 _LEAST_RESIDUAL = 1e-4  # Of the scores' variance. Q as a difference then keeps 12 digits.
 _MOST_INFLATION = 1e6  # Of a variance by collinearity. D² as one product then keeps 8 digits.
+_FEW_CELLS = 1 << 14
 _NO_SUSPECTS = np.empty((0, MOST_SUSPECTS), int)
 
 Epsilon = float | np.ndarray
@@ -69,6 +71,8 @@ class Scorer:
         self._index_limit = self._limits.item(2 if limits.memory else 0)
         factors, k = limits.memory_factors, len(self._space.basis)
         self._chart = None if factors is None else mewma.Chart(factors, k, limits.warning)
+        variances = self._space.deviations**2  # Q is what they leave of a row's squared length.
+        self._from_squares = np.array([np.ones(k), -variances, np.zeros(k)])
         self._constant = np.flatnonzero(self.fitted.column_std == 0)
         self._factor = None if self.fitted.scale is None else 1 / self.fitted.scale
         # Only beside a huge mean does the part of it that float64 drops matter.
@@ -76,14 +80,27 @@ class Scorer:
 
     def read(self, source: Source) -> tuple[Readings, np.ndarray | None]:
         """And the MEWMA with its suspect, for the rows that are not past a limit on their own."""
-        read = partial(self._read, source.epsilon, self._chart is not None and source.compiled)
-        work = RowPass(read, "checking", self.fitted.mean, None, cached_rows(2 * source.width))
-        parts, stretch = source.reduce_rows(work, self._merged)
+        parts, stretch = self._read_few(source) or self._read_all(source)
         memory = self._chart.finished(stretch) if self._chart and stretch else None
         if len(parts) == 1:
             return parts[0], memory
         *rows, blame, missing = zip(*parts, strict=True)
         return Readings._make([*map(np.concatenate, rows), sum(blame), sum(missing)]), memory
+
+    def _read_all(self, source: Source) -> _Part:
+        read = partial(self._read, source.epsilon, self._chart is not None and source.compiled)
+        work = RowPass(read, "checking", self.fitted.mean, None, cached_rows(2 * source.width))
+        return source.reduce_rows(work, self._merged)
+
+    @np.errstate(all="ignore")
+    def _read_few(self, source: Source) -> _Part | None:
+        """Finite floats, without the set-up of a pass, which is a third of the time for one row."""
+        rows = source.block if type(source) is MemorySource else None
+        if type(rows) is not np.ndarray or rows.size > _FEW_CELLS or rows.dtype.char not in "fd":
+            return None
+        cells = np.subtract(rows, self.fitted.mean, dtype=float)
+        is_finite = np.count_nonzero(np.isfinite(cells)) == cells.size
+        return self._read(source.epsilon, False, cells, 0) if is_finite else None
 
     def contributions(self, source: Source) -> np.ndarray:
         """Of every row."""
@@ -101,7 +118,7 @@ class Scorer:
         return np.multiply(parts, q[:, None], out=parts)
 
     def _read(self, epsilon: Epsilon, compiled: bool, rows: np.ndarray, _first: int) -> _Part:
-        piece = self._measured(rows, epsilon)
+        piece = self._measured(rows, epsilon, compiled)
         blame = missing = np.zeros(rows.shape[1])
         past, suspects = piece.values > self._limits, _NO_SUSPECTS
         alone = past[:, 0] | past[:, 1] | past[:, -1]
@@ -126,17 +143,17 @@ class Scorer:
             earlier, later
         ) if self._chart and earlier and later else None
 
-    def _measured(self, cells: np.ndarray, epsilon: Epsilon) -> _Piece:
+    def _measured(self, cells: np.ndarray, epsilon: Epsilon, compiled: bool = False) -> _Piece:
         """`cells` are rows less the mean, and are overwritten."""
         missing = moved = None
         if self._is_offset:
             cells -= self.fitted.mean_remainder
         if self._factor is not None:
             cells *= self._factor
-        if not (sizes := np.einsum("ij,ij->i", cells, cells)).sum() < _LARGEST**2:
+        if not np.add.reduce(sizes := np.vecdot(cells, cells)) < _LARGEST**2:
             missing = self._impute(np.clip(cells, -_LARGEST, _LARGEST, out=cells))
         elif self._joint is not None:
-            return self._at_once(cells, sizes, self._joint)
+            return self._at_once(cells, sizes, times(cells, self._joint, compiled))
         if len(constant := self._constant):
             rounding = USUAL_REACH * (epsilon + 1e-16) * np.abs(self.fitted.mean)
             moved = np.abs(cells[:, constant]) > (rounding * self._space.factor)[constant]
@@ -169,14 +186,13 @@ class Scorer:
             return None
         return np.hstack([space.basis.T / space.deviations, index.precision])
 
-    def _at_once(self, cells: np.ndarray, sizes: np.ndarray, joint: np.ndarray) -> _Piece:
-        """Complete rows by one product, in half the time. `sizes` are their squared lengths."""
-        index = self.index
+    def _at_once(self, cells: np.ndarray, sizes: np.ndarray, tracked: np.ndarray) -> _Piece:
+        """Complete rows, from their squared lengths and their one product with `_joint`."""
+        index, k = self.index, len(self._space.basis)
         assert isinstance(index, MahalanobisIndex)
-        k, tracked = len(self._space.basis), times(cells, joint)
-        squares = np.square(tracked[:, :k].T, order="C")
-        q = sizes - self._space.deviations**2 @ squares
-        values = np.array([squares.sum(axis=0), q, np.einsum("ij,ij->i", cells, tracked[:, k:])])
+        values = self._from_squares @ np.square(tracked[:, :k].T, order="C")
+        values[1] += sizes
+        values[2] = np.vecdot(cells, tracked[:, k:])
         return _Piece(values.T, lambda rows: times(cells[rows], index.matrix), tracked, None, None)
 
     def _impute(self, cells: np.ndarray) -> np.ndarray | None:

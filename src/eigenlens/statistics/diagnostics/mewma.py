@@ -49,7 +49,7 @@ def statistics(averages: np.ndarray) -> np.ndarray:
     Lowry's sum of squares would drown a shift of one column in the noise of all the others, so
     these are simultaneous charts of regression-adjusted variables, as in Hawkins (1993).
     """
-    return np.abs(averages.T, order="C").max(axis=0) ** 2
+    return np.maximum.reduce(np.square(averages.T, order="C"))
 
 
 class Stretch(NamedTuple):

@@ -1,4 +1,4 @@
-"""The large iterative workloads beside R's RSpectra and irlba, which are faster than SciPy there."""
+"""The large iterative workloads beside R's RSpectra and irlba, which beat SciPy on them."""
 
 import tempfile
 from functools import partial

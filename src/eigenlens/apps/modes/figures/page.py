@@ -83,7 +83,7 @@ def _places(subject: ModesSubject) -> PageTable:
     weights = fit.place_profiles[:, : max(_MOST_CELLS // len(means), 2)]
     columns = [
         Column("place", subject.places.names),
-        Column("mean", means),
+        Column("mean", means, ".5g"),
         Column("missing (%)", 100 * fit.grid.missing_shares(), ".1f"),
         *map(Column, numbered("mode ", weights.shape[1]), weights.T),
     ]

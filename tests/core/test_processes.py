@@ -15,7 +15,7 @@ import pytest
 import scipy.linalg  # noqa: F401  (It loads a second BLAS, which the thread limit must reach.)
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import OpenBLASController, threadpool_info, threadpool_limits
 from truth import noise
 
 import eigenlens as el
@@ -37,6 +37,7 @@ ONE_KERNEL = (
 def own_threads():
     """In place of the suite's stand-in, BLAS really has several threads here."""
     with threadpool_limits(2):
+        OpenBLASController.clear_controlling_thread()  # Or no other thread could set a limit.
         yield
 
 

@@ -10,6 +10,7 @@ import pytest
 import eigenlens as el
 from eigenlens.core.sources.in_memory import MemorySource
 from eigenlens.model.fitting import fit_pca
+from eigenlens.statistics.robust import judge_rows
 from eigenlens.statistics.robust.group import left_out_group
 
 
@@ -87,3 +88,12 @@ def test_rows_left_out_are_a_group_only_if_they_lie_together():
 def test_the_boston_districts_that_are_left_out_are_named_as_a_group():
     findings = el.analyze(classic("boston.csv"), 2, scale=True, robust=True).findings
     assert any("form a group" in line and "rad" in line for line in map(str, findings))
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e-6, 0])
+def test_a_missing_value_in_a_narrow_column_makes_no_outlier(unit):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2)) @ rng.normal(size=(2, 6)) + 1e-4 * rng.normal(size=(300, 6))
+    X = np.c_[X, unit * rng.normal(size=300) / 10]
+    X[:20, -1] = np.nan
+    assert judge_rows(MemorySource(X), 2, False).trusted[:20].sum() >= 19

@@ -55,7 +55,7 @@ class Rule(NamedTuple):
         cells = self.imputed(observed)
         distances = self.subspace.distances(cells - self.subspace.centre)
         if cells is not observed:  # The limits are for rows with noise in every cell.
-            lost = np.isnan(observed) @ (self.factors.noise * self.subspace.outside)
+            lost = np.isnan(observed) @ (self.factors.noise_deviations**2 * self.subspace.outside)
             distances[1] = np.hypot(distances[1], np.sqrt(lost))
         distances = _studentised(distances, False, self.n_fitted) / self.limits[:, None]
         return np.fmin([*distances, self.directions.outlyingness(cells)], np.inf)

@@ -100,7 +100,7 @@ def told_apart(heading: Row, levels: Sequence[Row], below: Sequence[Row]) -> Row
         return [*heading[:-1], unused_name(heading[-1], heading)]  # Labels in both margins.
     # As pandas writes a MultiIndex. A merged cell of an upper level reaches to the next name.
     named = [row for row in levels if any(row[1:])]
-    upper = [list(accumulate(row[1:], lambda left, cell: cell or left)) for row in named[:-1]]
+    upper = [accumulate(row[1:], _or_left) for row in named[:-1]]
     columns = zip(*upper, *(row[1:] for row in named[-1:]), strict=True)
     corner = next((row[0] for row in reversed(levels) if row[0]), "")
     names = [corner, *(column_name(tuple(filter(None, parts))) for parts in columns)]
@@ -128,6 +128,10 @@ def is_ordered(cells: Row, columns: Iterable[int]) -> bool:
     """Whether the numbers in those columns only rise or only fall."""
     values = _values(cells[j] for j in columns)
     return len(values) > 1 and sorted(set(values)) in (values, values[::-1])
+
+
+def _or_left(left: str, cell: str) -> str:
+    return cell or left
 
 
 def _values(cells: Iterable[str]) -> list[float]:

@@ -93,3 +93,16 @@ def test_an_offset_in_one_eastman_sensor_is_dated_and_named(eastman, column):
     first = el.monitor(eastman["train"], scale=True).check(rows).episodes[0]
     assert 450 <= first.start <= 540
     assert first.suspects[0] == f"column_{column + 1}"
+
+
+def test_the_kernels_judge_many_rows_as_numpy_does(monkeypatch):
+    X = planted(30_500, 20)
+    X[20_000:20_300, 4] += 0.7
+    monitor = el.monitor(X[:500], 3)
+    compiled = monitor.check(X[500:])
+    monkeypatch.setattr("eigenlens.core.kernels.usable", lambda: False)
+    plain = monitor.check(X[500:])
+    for ours, theirs in zip(compiled.statistics, plain.statistics, strict=True):
+        np.testing.assert_allclose(ours.values, theirs.values, rtol=1e-4)
+    assert compiled.episodes
+    assert [each[:5] for each in compiled.episodes] == [each[:5] for each in plain.episodes]

@@ -87,10 +87,12 @@ class Framing(NamedTuple):
         import narwhals.stable.v2 as nw
 
         has_own_index = not own_ids and dataset.choice.id is None
+        library = nw.from_native(dataset.table, eager_only=True).implementation
         return cls(
-            nw.from_native(dataset.table, eager_only=True).implementation,
+            library,
             getattr(dataset.table, "index", None) if has_own_index else None,
-            own_ids or dataset.id_column is not None,
+            # An index needs no ids, and finding them takes a look at every column.
+            own_ids or library.is_pandas_like() or dataset.id_column is not None,
         )
 
     @property

@@ -145,7 +145,8 @@ class _Search:
 
     def _for_normal_rows(
         self, fitted: PrincipalComponents, distances: np.ndarray
-    ) -> tuple[np.ndarray, Directions]:
+    ) -> tuple[np.ndarray, Directions, np.ndarray]:
+        """The distances' limits, the directions, and the rows' outlyingness along those."""
         cells, rank = self.cells, min(self.rank, len(fitted.components))
         # In a small table a search finds a few rows apart by chance, and the block test decides.
         fewest = len(cells) // 5 if len(cells) <= SMALL_TABLE else max(len(cells) // 200, 1)
@@ -153,10 +154,11 @@ class _Search:
         self.lumps = self.lumps.joined(lumps)
         outlyingness = self.lumps.outlyingness(cells)
         furthest = cut(outlyingness)
-        usual = (outlyingness <= furthest) & (self.clusters.outlyingness(cells) <= 1)
+        outlyingness = np.maximum(outlyingness / furthest, self.clusters.outlyingness(cells))
+        usual = outlyingness <= 1
         next_scores = fitted.components[rank : rank + 1] @ cells.T
         limits = _limits(distances[:, usual], rank, next_scores[:, usual])
-        return limits, self.clusters.joined(self.lumps.scaled(furthest))
+        return limits, self.clusters.joined(self.lumps.scaled(furthest)), outlyingness
 
     def _for_skewed_rows(
         self, normal: Directions, distances: np.ndarray
@@ -179,10 +181,11 @@ class _Search:
             distances = space.distances(self.cells - fitted.mean)
             distances = _studentised(distances, before, fitted.n_rows)
             if normal is None:
-                limits, directions = self._for_normal_rows(fitted, distances)
+                limits, directions, outlyingness = self._for_normal_rows(fitted, distances)
             else:
                 limits, directions = self._for_skewed_rows(normal, distances)
-            measures = [*distances / limits[:, None], directions.outlyingness(self.cells)]
+                outlyingness = directions.outlyingness(self.cells)
+            measures = [*distances / limits[:, None], outlyingness]
             widening = least_widening(severity := np.max(measures, axis=0), rank)
             self.trusted = severity <= widening
             is_imputed = round_ >= _IMPUTING_ROUNDS * self.has_missing

@@ -1,6 +1,7 @@
 """Steps that change each row by itself before it is decomposed, and their inverses."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -90,7 +91,8 @@ def checked_steps(preprocess: Any) -> Steps:
     return tuple(step.lower() for step in steps)
 
 
-class Preprocessor(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Preprocessor:
     """The steps, for the blocks of one source."""
 
     steps: Steps

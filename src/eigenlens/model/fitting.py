@@ -209,7 +209,7 @@ def fit_source(
 
 def _begins_incomplete(rows: Source) -> bool:
     cells = rows.block if isinstance(rows, MemorySource) else None
-    return isinstance(cells, np.ndarray) and np.count_nonzero(np.isnan(cells[:1])) > 0
+    return isinstance(cells, np.ndarray) and bool(np.count_nonzero(np.isnan(cells[:1])))
 
 
 def fit_pca(

@@ -1,6 +1,7 @@
 """Real dense cells as the kernels read them."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
@@ -42,8 +43,10 @@ def readable(
     for span, piece, own in pieces(block, adjustment, piece_rows(block, 512)):
         cells = None
         if piece.dtype in _READ_IN_PLACE:
-            packed = isinstance(piece, PackedRows)
-            cells = piece.copy() if packed else None if exceeds_float64(piece) else np.array(piece)
+            if isinstance(piece, PackedRows):
+                cells = cast("np.ndarray | None", piece.copy())  # Sparse rows never come here.
+            elif not exceeds_float64(piece):
+                cells = np.array(piece)
         if cells is None:
             cells = np.array(adjusted(piece, Adjustment(own.shift, None, own.row_shift), _DOUBLE))
             own = own._replace(shift=None, row_shift=None)

@@ -33,7 +33,7 @@ class _Shape(NamedTuple):
     """All that the work arrays depend on."""
 
     width: int
-    count: int
+    vectors: int
     dtype: np.dtype
     turned: bool
     in_place: bool
@@ -41,7 +41,7 @@ class _Shape(NamedTuple):
 
     def steps(self) -> tuple[int, int]:
         """The runs and cells of a block: it should stay in the cache, and pay for its sums."""
-        width, count, size = self.width, self.count, self.dtype.itemsize
+        width, count, size = self.width, self.vectors, self.dtype.itemsize
         if self.turned and count <= _FEW:  # A few long runs stream best.
             return 2 * max(count, DOT_ROWS), 2 * TILE_REGISTERS * 1024 // size
         if self.turned:
@@ -91,7 +91,7 @@ def _workspace(shape: _Shape) -> _Workspace:
     """Setting one up takes a fifth of a Lanczos step on a matrix that lies in the cache."""
     if (found := _last.workspace) is None or found.shape != shape:
         found = _Workspace(shape)
-        _last.workspace = found if shape.width * shape.count <= _MOST_KEPT_CELLS else None
+        _last.workspace = found if shape.width * shape.vectors <= _MOST_KEPT_CELLS else None
     return found
 
 

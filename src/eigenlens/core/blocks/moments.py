@@ -112,8 +112,10 @@ def summarise(
     worst = max(_WORST_CANCELLATION, (rows + 1) * few)
     if not sampled:
         shift = np.zeros(width, dtype)
+    elif few and isinstance(block, np.ndarray):
+        shift = block[0].astype(dtype)
     else:
-        shift = block[0].astype(dtype) if few else _sample_mean(block, dtype, cross)
+        shift = _sample_mean(block, dtype, cross)
     for attempts_left in (2, 1, 0):
         own, exponents = Adjustment(shift if center else None, *adjustment[1:]), None
         raw = arithmetic.sums(block, own, cross, compiled, total_rows)

@@ -43,7 +43,7 @@ class Sums(NamedTuple):
         )
 
 
-def add(total: np.ndarray | None, term: np.ndarray | None) -> np.ndarray | None:
+def add[Term: (np.ndarray, np.ndarray | None)](total: Term, term: Term) -> Term:
     """Sum of results that may be absent. It reuses the memory of `total`."""
     if total is None or term is None:
         return term if total is None else total

@@ -91,8 +91,8 @@ def solve(
     if rank and deflation.leaves_rounding(pairs.values[0] ** 2, pairs.values[rank] ** 2, tolerance):
         if name != "gram":
             return None
-        leading = _embedded(spectrum.take(slice(rank)), used, rank).vectors
-        if found := deflation.completed(operator, leading, count, tolerance, name):
+        vectors = _embedded(spectrum.take(slice(rank)), used, rank).vectors
+        if found := deflation.completed(operator, vectors, count, tolerance, name):
             return found
     if failing.any() and gram.single and 4 * count > size:
         return None  # A Gram matrix in float64 costs less than a check.

@@ -62,6 +62,9 @@ class MatrixFreeOperator:
     def gram(self, cross: Cross) -> Gram:
         raise NotImplementedError("it has no rows")
 
+    def deflated_gram(self, vectors: np.ndarray) -> np.ndarray:
+        raise NotImplementedError("it has no rows")
+
     def dense(self) -> np.ndarray:
         """At the price of a product for each column."""
         return self._times(np.eye(self.short, dtype=self.dtype))

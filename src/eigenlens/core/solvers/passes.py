@@ -27,7 +27,7 @@ def normal(
     vectors, _, compiled = factors
     kept = empty_beside((block.shape[0], vectors.shape[1]), vectors.dtype, block) if inner else None
     product = arithmetic.products(block, adjustment, *factors, scores=kept, back=back)
-    if not inner:
+    if kept is None:
         return product, None
     return product, arithmetic.sums(kept, Adjustment(), Cross.EXACT, compiled, 0).gram
 

@@ -38,7 +38,7 @@ class Exported:
         with np.errstate(over="ignore", under="ignore"):
             values = self._values(estimator)
             values = estimator._exported(values) if isinstance(values, np.ndarray) else values
-        vars(estimator)[self._name] = values
+        setattr(estimator, self._name, values)
         return values
 
 
@@ -80,7 +80,7 @@ class Projector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if self.__sklearn_is_fitted__():
             for name in list(vars(self)):
                 if isinstance(getattr(type(self), name, None), Exported):
-                    del vars(self)[name]
+                    delattr(self, name)
 
     def _exported(self, values: np.ndarray) -> Any:
         """A copy that is as precise as the training data, and in its kind of array."""

@@ -3,8 +3,9 @@
 import math
 import numbers
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,8 @@ def as_k(wanted: Wanted, most: int) -> Any:
     return None if wanted >= most else wanted or 1
 
 
-class Request(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Request:
     """What to find in a scatter."""
 
     wanted: Wanted

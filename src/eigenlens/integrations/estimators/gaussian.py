@@ -1,6 +1,7 @@
 """Probabilistic PCA: a normal distribution with the kept variances, and one more for the rest."""
 
 import math
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,7 +20,8 @@ _DOUBLE = np.dtype(np.float64)
 _LEAST_NOISE = LEAST_NOISE**0.5
 
 
-class _Form(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Form:
     """x -> constant + Σ inside·score² + outside·(the squared norm of the residual)."""
 
     components: np.ndarray

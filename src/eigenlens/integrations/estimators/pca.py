@@ -1,7 +1,7 @@
 """A replacement for scikit-learn's PCA and IncrementalPCA."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
@@ -50,6 +50,12 @@ class PCA(Projector):
     # scikit-learn's PCA takes no weights, so a pipeline may route them past it without asking.
     __metadata_request__fit = {"sample_weight": False}  # noqa: RUF012
     __metadata_request__partial_fit = {"sample_weight": False}  # noqa: RUF012
+
+    # What `partial_fit` goes on from: the batches so far, or else what `fit` found.
+    _batches: Batches | None
+    _found: PrincipalComponents | None
+    _lost: float
+    _steps: tuple[str, ...]
 
     # After `partial_fit`, the first of these that is read sets off the decomposition.
     model_ = Exported(lambda self: self._completed())
@@ -161,6 +167,7 @@ class PCA(Projector):
             sample_weight = frequency_weights(sample_weight, rows).counts
         seen, lost = (self._batches, self._lost) if started else (Batches(), 0.0)
         if seen is None:
+            assert self._found is not None
             summary, lost = resumed(self._found, self._dtype)
             seen = Batches((summary,))
         seen = seen.with_rows(preprocessed(source, settings.steps), sample_weight)
@@ -222,7 +229,8 @@ class PCA(Projector):
         """`found` has all the components that there are to go on from."""
         is_all = len(found.singular_values) <= solved.kept
         self._found, self._batches, self._lost = solved.model if is_all else found, None, 0.0
-        self._solved, self._kept, self._steps = solved, solved.kept, solved.model.preprocess
+        self._solved, self._kept = solved, solved.kept
+        self._steps = cast(PCAModel, solved.model).preprocess
         if solved.kept <= len(solved.model.is_null):  # Adding components would copy them all.
             self.model_ = self._completed()
         self._count(found.divisor + 1)
@@ -236,6 +244,7 @@ class PCA(Projector):
 
     def _solve(self) -> Gaussian:
         wanted, (scale, whiten, _, steps) = self._request
+        assert self._batches is not None
         try:
             scatter, gaps = self._batches.completed()
             choice = fitting.Request(wanted, scale, takes_few_rows=True)(scatter)
@@ -244,8 +253,8 @@ class PCA(Projector):
         gaussian = fitting.kept(choice, scatter)
         model = PCAModel.of(gaussian.model, whiten=whiten, preprocess=steps, gaps=gaps)
         if self._lost:  # By Weyl's inequality.
-            error = (self._lost / max(model.singular_values[-1], self._lost)) ** 2
-            model = replace(model, accuracy=replace(model.accuracy, error=error))
+            bound = (self._lost / max(model.singular_values[-1], self._lost)) ** 2
+            model = replace(model, accuracy=replace(model.accuracy, error=bound))
         return gaussian._replace(model=model)
 
     def _gaussian(self) -> Gaussian:

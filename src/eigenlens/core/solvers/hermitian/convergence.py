@@ -11,7 +11,7 @@ from eigenlens.core.solvers.lanczos import RitzPairs
 
 
 class Convergence(NamedTuple):
-    count: int  # How many of the pairs this run should give.
+    pairs: int  # How many of the pairs this run should give.
     beyond: float  # An upper estimate of the merit of any value that it leaves out.
     excess: float  # The worst residual over its limit, so at most 1 when the run is done.
     crowded: bool  # Whether it stops short at a value with as many copies as the block has vectors.

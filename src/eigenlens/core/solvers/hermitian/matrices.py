@@ -117,10 +117,14 @@ class Symmetric(Stored):
     @staticmethod
     def suits(source: MemorySource) -> bool:
         cells = source.block
-        plain = (
-            isinstance(cells, np.ndarray) and cells.dtype in ("f4", "f8") and cells.flags.aligned
+        if not isinstance(cells, np.ndarray) or cells.dtype not in ("f4", "f8"):
+            return False
+        return (
+            cells.flags.aligned
+            and cells.flags.forc
+            and source.compiled
+            and bool(dense_kernels(cells))
         )
-        return plain and cells.flags.forc and source.compiled and bool(dense_kernels(cells))
 
     def _product(self, columns: np.ndarray) -> np.ndarray:
         if self.passes == 1:

@@ -77,7 +77,7 @@ class _Search:
         for pairs, state in checks(lanczos, wanted, schedule, judged):
             self.budget = whole - lanczos.steps * cost
             if state.excess <= 1:
-                return lanczos.vectors(pairs.coordinates[:, : state.count]), pairs, state
+                return lanczos.vectors(pairs.coordinates[:, : state.pairs]), pairs, state
             # At its latest rate, the run may end before another would get as far.
             rate = (state.excess / last_excess) ** (1 / (lanczos.steps - last_steps)) or 1
             slow = not state.excess * min(rate, 1) ** last_steps < 1

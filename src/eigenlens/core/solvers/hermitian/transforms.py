@@ -165,7 +165,7 @@ class ShiftInvert(Transform):
     def resolved(self, thetas: np.ndarray, noise: float) -> int:
         """A value very near the shift hides the others behind its rounding, until it is locked."""
         sizes = np.abs(thetas)
-        return max(np.count_nonzero(sizes >= min(1e9 * noise, sizes[0] / 100)), 1)
+        return max(int(np.count_nonzero(sizes >= min(1e9 * noise, sizes[0] / 100))), 1)
 
     def purified(self, vectors: np.ndarray) -> np.ndarray:
         return self.product(vectors)

@@ -46,6 +46,9 @@ class PCAModel(ModelRecord):
         mean: The columns' means. `mean + mean_remainder` is exact beyond float64's digits.
         column_std: The columns' standard deviations, before any scaling.
         columns: The columns' names, if the data had any.
+        n_rows: How many rows there were, empty ones included.
+        whiten: False, True or "zca", as it was asked for.
+        accuracy: The solver, its passes and a bound on the values' relative error.
         divisor: What turns a sum of squares into a variance: n - 1 without weights.
         preprocess: The steps that every row goes through first.
         recommendation: What `k="auto"` found, if it was asked for.

@@ -130,7 +130,7 @@ def _weighted(
     space: Subspace, unseen: _HeldOut, spread: np.ndarray, least: np.ndarray
 ) -> tuple[Index, np.ndarray, np.ndarray]:
     """The same where that is out of reach: T², plus each residual over its column's variance."""
-    residuals = unseen.residuals.copy()
+    residuals = unseen.residuals * (spread > 0)
     share = np.vdot(residuals, residuals) / len(residuals) / (spread @ spread)
     # One imagined row of the usual residual keeps a column that rarely varies from dominating.
     least = least + _LEAST_VARIANCE * spread**2

@@ -156,7 +156,8 @@ class Scorer:
             return self._at_once(cells, sizes, times(cells, self._joint, compiled))
         if len(constant := self._constant):
             rounding = USUAL_REACH * (epsilon + 1e-16) * np.abs(self.fitted.mean)
-            moved = np.abs(cells[:, constant]) > (rounding * self._space.factor)[constant]
+            # A column that underflows, as a peak's far tail does, counts as constant and stays so.
+            moved = np.abs(cells[:, constant]) > (rounding * self._space.factor)[constant] + 1e-130
             cells[:, constant] = 0
         scores, residuals = self._space.split(cells)
         if missing is not None:

@@ -52,6 +52,7 @@ def standardised(
     if (extreme := ~((squares > 1e-200) & (squares < 1e200))).any():
         cells = values[:, extreme]
         unit[extreme] = np.abs(cells).max(axis=0)
+        unit[unit < 1e-285] = 0  # Its noise would have no reciprocal, so it counts as constant.
         squares[extreme] = own @ (cells / np.where(unit > 0, unit, 1)[extreme]) ** 2
     varies, squares = unit > 0, squares / counts
     variances = squares - (centre / np.where(varies, unit, 1)) ** 2

@@ -73,6 +73,7 @@ def draw_sample(source: Source, counted: np.ndarray, rank: int, scale: bool | np
     else:
         columns -= centre[:, None]
     spreads, tied = observed_spreads(columns, counts)
+    spreads[spreads < 1e-300] = 0  # It has no reciprocal.
     varies, parts = spreads > 0, len(centre) // len(shift)
     divisors = np.repeat(scale, parts) if np.ndim(scale) else np.ones(len(spreads))
     units = spreads if scale is True else divisors * (spreads / divisors).max()

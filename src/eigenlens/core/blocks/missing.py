@@ -51,8 +51,8 @@ def count_missing(block: Block, first_row: int, clear: int = 0) -> tuple[np.ndar
             if not np.isfinite(array).all():
                 if np.isinf(array).any():
                     require_finite(block, first_row, allow_nan=True)
-                incomplete |= (missing := np.isnan(array))
-                by_column[column] = np.count_nonzero(missing)
+                incomplete |= (lacking := np.isnan(array))
+                by_column[column] = np.count_nonzero(lacking)
         return by_column, np.flatnonzero(incomplete)
     step = cached_rows(width)
     for start in range(max(clear - first_row, 0), height, step):
@@ -88,7 +88,7 @@ def filled_block(block: Block, first_row: int, fill: Callable[[np.ndarray], np.n
     if isinstance(host, SparseRows):
         matrix = host.to_scipy()
         data, (places,) = matrix.data.copy(), np.nonzero(np.isnan(matrix.data))
-        owners = np.searchsorted(matrix.indptr, places, "right") - 1
+        owners = np.asarray(np.searchsorted(matrix.indptr, places, "right") - 1)
         for numbers, _, values in pieces:
             own = slice(*np.searchsorted(owners, [numbers[0], numbers[-1] + 1]))
             at = np.searchsorted(numbers, owners[own]), matrix.indices[places[own]]
@@ -98,8 +98,8 @@ def filled_block(block: Block, first_row: int, fill: Callable[[np.ndarray], np.n
     for numbers, cells, values in pieces:
         missing = np.isnan(cells)
         for column in np.flatnonzero(missing.any(axis=0)):
-            own = missing[:, column]
-            arrays[column][numbers[own]] = values[own, column]
+            lacking = missing[:, column]
+            arrays[column][numbers[lacking]] = values[lacking, column]
     return replace(host, arrays=arrays)
 
 

@@ -77,7 +77,7 @@ def without(
     counts = np.ones(rows) if weights is None or weights.counts is None else weights.counts.copy()
     counts[empty] = 0
     weights = weigh(counts, None)
-    return weights, float(np.sum(weights.counts) / (counts.sum() or 1))
+    return weights, float(np.asarray(weights.counts).sum() / (counts.sum() or 1))
 
 
 def scatter_of(

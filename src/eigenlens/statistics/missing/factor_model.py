@@ -118,7 +118,7 @@ class Factors:
         roots = np.linalg.inv(np.linalg.cholesky(precisions + (1 + rounding) * np.eye(self.rank)))
         roots = roots @ self.loadings
         # Even without noise, a row may have too few values to determine the others.
-        is_uncertain = missing & (np.vecdot(roots, roots, axis=1) + self.noise > EXACT_NOISE)
+        is_uncertain = missing & (np.vecdot(roots.mT, roots.mT) + self.noise > EXACT_NOISE)
         return roots * (self.spread * is_uncertain)[:, None, :]
 
     def log_volumes(self, missing: np.ndarray) -> np.ndarray:

@@ -98,7 +98,7 @@ class Imputer:
         # What is left of the shift is one more factor, larger than any column's own spread.
         loadings = np.vstack([factors.loadings, 3 * factors.spread.max() / spread])
         wider = Factors(factors.mean, factors.spread, loadings, factors.noise + EXACT_NOISE)
-        return self.blanked(wider.filled(rows - shifts[:, None]) + shifts[:, None])
+        return np.asarray(self.blanked(wider.filled(rows - shifts[:, None]) + shifts[:, None]))
 
     def blanked(self, rows: Array) -> Array:
         """The rows with NaN in the empty columns; in place, if they are NumPy's."""

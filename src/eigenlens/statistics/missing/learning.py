@@ -78,7 +78,7 @@ def _of_complete_rows(cells: Cells, most: int) -> State | None:
     strengths = values[-most:] - values[:-most].mean()
     loadings = (vectors[:, -most:] * np.sqrt(np.maximum(strengths, 0))).T[::-1]
     loadings = loadings[: max(np.count_nonzero(strengths > LEAST_NOISE), 1)]
-    noise = covariance.diagonal() - np.vecdot(loadings, loadings, axis=0)
+    noise = covariance.diagonal() - np.vecdot(loadings.T, loadings.T)
     return State.of(offsets, loadings, np.maximum(noise, LEAST_NOISE))
 
 
@@ -135,7 +135,7 @@ def _pruned(cells: Cells, state: State, least: int) -> State:
         loadings * (cells.seen.mean(axis=0) / state.noise) @ loadings.T
     )
     edge = (1 + (width / height) ** 0.5) ** 2 - 1
-    count = max(np.count_nonzero(strengths > _SHRUNK * edge), least)
+    count = max(int(np.count_nonzero(strengths > _SHRUNK * edge)), least)
     if count >= len(loadings):
         return state
     return State.of(state.offsets, turn.T[::-1][:count] @ loadings, state.noise)

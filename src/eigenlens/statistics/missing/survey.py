@@ -88,8 +88,9 @@ def _survey(
     weights = weights[rows := rows[order]] * np.where(
         order < len(complete), share / complete_share, 1
     )
-    is_whole = len(rows) == height and isinstance(block, np.ndarray)
-    sample = block if is_whole else dense_rows(block, rows)
+    sample = (
+        block if len(rows) == height and isinstance(block, np.ndarray) else dense_rows(block, rows)
+    )
     return Survey(height, by_column, lost, empty, incomplete, [sample], [weights])
 
 

@@ -89,7 +89,8 @@ class Scorer:
 
     def _read_all(self, source: Source) -> _Part:
         read = partial(self._read, source.epsilon, self._chart is not None and source.compiled)
-        work = RowPass(read, "checking", self.fitted.mean, None, cached_rows(2 * source.width))
+        # A piece takes some hundred calls, which hold the GIL. They cost more than cache misses.
+        work = RowPass(read, "checking", self.fitted.mean, None, 2 * cached_rows(source.width))
         return source.reduce_rows(work, self._merged)
 
     @np.errstate(all="ignore")

@@ -91,3 +91,9 @@ def test_empty_columns_are_not_values_missing_at_random():
     assert not any(word in " ".join(a.findings) + a.methods for word in ("at random", "imputed"))
     plain = el.analyze(X, 2, scale=True, bootstrap=20)
     assert_allclose(a.variance_intervals, plain.variance_intervals)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_snv_is_the_same_in_any_unit(unit):
+    found, plain = (el.pca(each, 2, preprocess="snv").variances for each in (X * unit, X))
+    np.testing.assert_allclose(found, plain, rtol=1e-10)

@@ -43,7 +43,9 @@ def _hellinger(rows: np.ndarray) -> tuple[np.ndarray, Rows]:
 def _snv(rows: np.ndarray) -> tuple[np.ndarray, Rows]:
     centred = rows - (centre := _mean(rows))
     counts = (rows == rows).sum(axis=1, keepdims=True)
-    spread = np.sqrt(_mean(centred**2) * counts / np.maximum(counts - 1, 1))
+    # In units of a row's reach, squares neither overflow nor vanish.
+    reach = np.fmax.reduce(np.abs(centred), axis=1, keepdims=True, initial=1e-300)
+    spread = reach * np.sqrt(_mean((centred / reach) ** 2) * counts / np.maximum(counts - 1, 1))
     is_flat = np.fmin.reduce(rows, axis=1) == np.fmax.reduce(rows, axis=1)
     spread[is_flat] = np.inf
     return centred / spread, lambda values: values * np.nan_to_num(spread, posinf=0) + centre

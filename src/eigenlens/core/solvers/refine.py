@@ -38,7 +38,8 @@ def _corrected(
     coupling = dense.adjoint_product(others, ritz.defects, compiled)
     gaps = squares - (values * values)[:, None]
     # Neighbours that were added as a buffer may touch those left out; they stay as they are.
-    clear = np.abs(gaps) > 2 * noise[:, None]
+    # So do null vectors, whose coupling is rounding noise and may dwarf their gaps.
+    clear = np.abs(gaps) > 2 * np.maximum(noise[:, None], np.abs(coupling))
     steps = np.divide(coupling, gaps, np.zeros_like(coupling), where=clear)
     unresolved = np.linalg.norm(np.where(clear, 0, coupling), axis=0)
     second_order = dense.adjoint_product(coupling, steps, compiled)

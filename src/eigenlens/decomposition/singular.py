@@ -35,6 +35,7 @@ class SVD:
 
     `energy` is each squared value's share of the squared Frobenius norm of A, or None for a
     `LinearOperator`, whose norm cannot be known. For a stack, each array starts with its axes.
+    `accuracy` names the solver and bounds its error.
     """
 
     U: Any

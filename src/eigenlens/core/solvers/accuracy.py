@@ -14,6 +14,7 @@ from eigenlens.core.blocks.results import EPSILON
 class Accuracy:
     """How a result was computed and how good it is.
 
+    `solver` names the method, and `passes` counts the readings of the data.
     `error` is the worst relative error of the returned singular values that lie above float64's
     own limit. It is measured or bounded, and errs on the high side.
     """

@@ -138,6 +138,7 @@ def check_case(seed, solver):
     suppress_health_check=list(HealthCheck),
 )
 @example(4118794, "gram")  # A stream's batch that is graded down to float32's rounding.
+@example(4622, "default")  # Its float32 Gram matrix overflows.
 @given(st.integers(0, 2**32), st.sampled_from(SOLVERS))
 def test_promise_holds(seed, solver):
     check_case(seed, solver)

@@ -154,6 +154,7 @@ class DataOperator:
     def full_rank(self) -> int:
         return self.short - (self.transposed and self.center)
 
+    @np.errstate(invalid="ignore")  # Where float32 products overflow, `rounding` says so.
     def gram(self, cross: Cross) -> Gram:
         null = None
         if self._flips_late:

@@ -55,6 +55,12 @@ def test_pairs_are_as_good_as_lapacks(name):
             assert np.abs(gram(vectors) - np.eye(len(values))).max() < 6e-14
 
 
+def test_vectors_of_rounding_noise_are_orthogonal():
+    for seed in range(100):
+        vectors = leading_pairs(gram(noise(seed, 300, 40) + 1e7), 40, True)[1]
+        assert np.abs(gram(vectors) - np.eye(40)).max() < 6e-14
+
+
 @pytest.mark.parametrize("name", ["indefinite", "falling", "graded", "tiny"])
 def test_ordinary_spectra_need_no_lapack(name):
     assert kernel.leading_eigenpairs(MATRICES[name](200), 200) is not None

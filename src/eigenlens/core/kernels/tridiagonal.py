@@ -103,13 +103,16 @@ def _twist(bands: Any, value: Any, excess: Any, work: Any) -> None:
 def _residual(bands: Any, value: Any, work: Any) -> Any:
     """Its norm, and by how much the value exceeds the Rayleigh quotient."""
     n, squares = bands.shape[1], value * 0.0
-    excess = squares
+    excess = terms = squares
     for i in range(n):
-        entry = get(work, i) * (value * -1.0 + bands[0, i]) + get(work, max(i - 1, 0)) * bands[1, i]
+        own = get(work, i) * (value * -1.0 + bands[0, i])
+        before = get(work, max(i - 1, 0)) * bands[1, i]
+        entry, terms = own + before, terms + own * own + before * before
         if i + 1 < n:
             entry = entry + get(work, i + 1) * bands[1, i + 1]
         squares, excess = squares + entry * entry, excess - entry * get(work, i)
-    return root(squares) + size(value) * (_EPSILON / 2), excess
+    # Large terms can cancel to exactly zero, and so hide a residual the size of their rounding.
+    return root(squares) + larger(size(value), root(terms)) * (_EPSILON / 2), excess
 
 
 @task_of

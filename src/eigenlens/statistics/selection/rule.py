@@ -38,6 +38,13 @@ def judge(evidence: Evidence) -> Recommendation:
     free = _independent_columns(factor)
     found = _judge_all(evidence, factor[:, free], shares[free])
     left_out = "one column that is" if width - rank == 1 else f"{width - rank} columns that are"
+    if found.k == 0:  # A dominant pattern and a total of unequal columns look alike.
+        return Recommendation(
+            0,
+            f"Without {left_out} determined by the others, no component stands out from noise. "
+            f"The first holds {evidence.fitted.variance_ratios[0]:.0%} of the variance, but this "
+            "rule cannot tell a pattern from what that dependence causes.",
+        )
     return Recommendation(
         found.k, f"{found.reason} This leaves aside {left_out} determined by the others."
     )

@@ -93,7 +93,7 @@ class Worker:
             self._connection.send((method, arguments))
             answered = self._connection.poll(limit)
             reply = self._connection.recv() if answered else TimeoutError()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             answered, reply = False, ContenderFailed("its process died")
         if not answered:
             self.stop()

@@ -32,7 +32,7 @@ class Message(str):
 
     parts: tuple[str | Parameter, ...]
 
-    def __new__(cls, *parts: str | Parameter) -> "Message":
+    def __new__(cls, *parts: str | Parameter) -> Message:
         message = super().__new__(cls, "".join(map(str, parts)))
         message.parts = tuple(each for part in parts for each in getattr(part, "parts", [part]))
         return message

@@ -1,7 +1,5 @@
 """Handing a dataset to a Dask cluster, whose workers read the files themselves."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager

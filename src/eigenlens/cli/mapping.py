@@ -1,7 +1,5 @@
 """Passing a file through a model, batch by batch, into another file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path

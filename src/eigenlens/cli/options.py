@@ -1,7 +1,5 @@
 """The options that several verbs share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Annotated, Any

@@ -57,7 +57,7 @@ class Flags(NamedTuple):
     ids: dict[int, str]  # Of the flagged rows, where the file has any.
 
     @classmethod
-    def of(cls, found: Outliers, dataset: Dataset) -> "Flags":
+    def of(cls, found: Outliers, dataset: Dataset) -> Flags:
         return cls(found, read_ids(dataset, found.rows))
 
     def sentence(self) -> str:

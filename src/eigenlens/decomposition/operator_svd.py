@@ -1,5 +1,7 @@
 """The truncated SVD of a SciPy LinearOperator."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,7 +27,7 @@ NO_ENERGY = "the energy of an operator is not available, as it needs every cell"
 
 
 def operator_svd(
-    given: "LinearOperator", k: int | float | None, tol: float | None
+    given: LinearOperator, k: int | float | None, tol: float | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Accuracy]:
     """U, s, Vh and their accuracy."""
     if len(given.shape) != 2 or 0 in given.shape:

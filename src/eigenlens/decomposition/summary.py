@@ -46,7 +46,7 @@ class Summary:
     epsilon: float | np.ndarray
     columns: tuple[str, ...] | None
 
-    def __add__(self, other: "Summary") -> "Summary":
+    def __add__(self, other: Summary) -> Summary:
         rows, weight = self.rows + other.rows, self.weight + other.weight
         if not (self.weight and other.weight):
             return replace(self if self.weight else other, rows=rows, columns=self.columns)
@@ -66,7 +66,7 @@ class Summary:
             self.columns,
         )
 
-    def weighing(self, weight: float) -> "Summary":
+    def weighing(self, weight: float) -> Summary:
         """The same rows, with weights that add up to this."""
         ratio = weight / (self.weight or 1)
         return replace(self, factor=self.factor * math.sqrt(ratio), weight=weight)

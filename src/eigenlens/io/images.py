@@ -1,7 +1,5 @@
 """Reading and writing grey and colour images, by Pillow."""
 
-from __future__ import annotations
-
 import io
 import os
 import warnings

@@ -99,7 +99,7 @@ def parse_plain(cells: list[str], mark: str) -> np.ndarray | None:
         return None
     plain = text.replace(",", ".").split("\0") if mark == "," and "," in text else cells
     try:
-        values = np.fromiter(map(float, map(_AS_NAN.get, plain, plain)), float)
+        values = np.fromiter(map(float, map(_AS_NAN.get, plain, plain, strict=True)), float)
     except ValueError:
         return None
     return values if len(values) == len(cells) else None

@@ -36,5 +36,5 @@ class Shard(Protocol):
     def read(self, columns: Sequence[str], labels: Sequence[str]) -> Iterator[tuple[Batch, float]]:
         """Yield batches of bounded size, each with the share of the shard read so far."""
 
-    def split(self) -> Sequence["Shard"]:
+    def split(self) -> Sequence[Shard]:
         """Cut into ranges of about PART_BYTES that can be read apart, as far as the format lets."""

@@ -1,7 +1,5 @@
 """Tables whose columns have types: what Parquet files and tables in memory share."""
 
-from __future__ import annotations
-
 import copy
 import json
 from abc import ABC, abstractmethod
@@ -186,7 +184,7 @@ def stored_index(metadata: str | bytes | None) -> list[str]:
     """The columns that hold the index, by the "pandas" entry of Parquet's or Arrow's metadata."""
     try:
         return [name for name in json.loads(metadata or "")["index_columns"] if type(name) is str]
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return []
 
 

@@ -42,14 +42,14 @@ class ScaledSVD(NamedTuple):
     @classmethod
     def of(
         cls, cells: np.ndarray, rule: RankRule, vectors: bool, rows: np.ndarray | None = None
-    ) -> "ScaledSVD":
+    ) -> ScaledSVD:
         if rows is not None:
             cells = cells / rows[:, :, None]
         columns = rule.units(cells)
         factors = _decomposed(cells / columns[:, None], rule, vectors)
         return cls(np.ones(cells.shape[:2]) if rows is None else rows, *factors, columns)
 
-    def take(self, chosen: np.ndarray) -> "ScaledSVD":
+    def take(self, chosen: np.ndarray) -> ScaledSVD:
         return self if chosen.all() else ScaledSVD(*(field[chosen] for field in self))
 
 

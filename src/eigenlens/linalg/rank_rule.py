@@ -21,7 +21,7 @@ class RankRule(NamedTuple):
     tolerance: Tolerance
 
     @staticmethod
-    def make(matrices: Matrices, rtol: Any = None) -> "RankRule":
+    def make(matrices: Matrices, rtol: Any = None) -> RankRule:
         default = _default(*sorted(matrices.given.shape[1:]), matrices.epsilon)
         if rtol is None:
             return default

@@ -89,7 +89,7 @@ class Settings(NamedTuple):
     @classmethod
     def checked(
         cls, source: Source, scale: Any, whiten: Any, robust: Any, preprocess: Any
-    ) -> "Settings":
+    ) -> Settings:
         return cls(
             checked_scale(scale, source.width, source.columns),
             options.checked_whiten(whiten),

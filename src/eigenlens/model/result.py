@@ -1,5 +1,7 @@
 """A fitted PCA model."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -285,7 +287,7 @@ class PCAModel(ModelRecord):
         )
 
 
-def read(archive: "Archive") -> PCAModel:
+def read(archive: Archive) -> PCAModel:
     from eigenlens.model import saved
 
     archive.version(saved.VERSION)

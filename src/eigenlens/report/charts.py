@@ -153,7 +153,7 @@ class OfGroup(NamedTuple):
 
     grouping: Grouping
     key: int
-    marks: Sequence["Mark"]
+    marks: Sequence[Mark]
 
 
 Mark = Points | Line | Area | Bars | Rule | Spans | Arrows | Labels | Heat | OfGroup

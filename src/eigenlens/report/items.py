@@ -21,7 +21,7 @@ class Names:
     at: Callable[[Sequence[int]], list[str]]
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> "Names":
+    def of(cls, texts: Sequence[str]) -> Names:
         return cls(len(texts), lambda positions: [texts[each] for each in positions])
 
 
@@ -67,7 +67,7 @@ class Flag(NamedTuple):
     mask: np.ndarray
 
     @classmethod
-    def if_any(cls, name: str, mask: np.ndarray | None) -> "Flag | None":
+    def if_any(cls, name: str, mask: np.ndarray | None) -> Flag | None:
         return cls(name, mask) if mask is not None and mask.any() else None
 
 

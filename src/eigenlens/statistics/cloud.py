@@ -1,5 +1,7 @@
 """The rows as a cloud of points in all their columns, centred and scaled as a fit has them."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 # Each function below gets rows that are still too large by `rest`, which would fill sparse ones.
 
 
-def _squared_lengths(cells: "np.ndarray | csr_array", _: int, rest: np.ndarray) -> np.ndarray:
+def _squared_lengths(cells: np.ndarray | csr_array, _: int, rest: np.ndarray) -> np.ndarray:
     if isinstance(cells, np.ndarray):
         cells -= rest
         return np.einsum("ij,ij->i", cells, cells)
@@ -26,7 +28,7 @@ def _squared_lengths(cells: "np.ndarray | csr_array", _: int, rest: np.ndarray) 
 
 
 def _mixtures(
-    cells: "np.ndarray | csr_array", first: int, rest: np.ndarray, shares: "csc_array"
+    cells: np.ndarray | csr_array, first: int, rest: np.ndarray, shares: csc_array
 ) -> np.ndarray:
     own = shares[:, first : first + cells.shape[0]]
     mixed = own @ cells if isinstance(cells, np.ndarray) else (own @ cells).toarray()
@@ -34,7 +36,7 @@ def _mixtures(
 
 
 def _products(
-    cells: "np.ndarray | csr_array", first: int, rest: np.ndarray, roots: np.ndarray
+    cells: np.ndarray | csr_array, first: int, rest: np.ndarray, roots: np.ndarray
 ) -> np.ndarray:
     own = roots[first : first + cells.shape[0]]
     if isinstance(cells, np.ndarray):
@@ -60,7 +62,7 @@ class Cloud:
         """Of each row from the centre."""
         return np.concatenate(self._source.scan(self._pass(_squared_lengths, "distances")))
 
-    def mixtures(self, shares: "csc_array") -> np.ndarray:
+    def mixtures(self, shares: csc_array) -> np.ndarray:
         """`shares`, which has a column for each row, times the rows."""
         function, count = partial(_mixtures, shares=shares), shares.shape[0]
         return self._source.reduce_rows(self._pass(function, "group means", count), np.add)

@@ -1,5 +1,7 @@
 """Relating components to columns that took no part in finding them."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -36,7 +38,7 @@ class Categories(NamedTuple):
     codes: np.ndarray
 
     @classmethod
-    def of(cls, name: str, labels: Sequence[str]) -> "Categories":
+    def of(cls, name: str, labels: Sequence[str]) -> Categories:
         levels = tuple(sorted(set(labels) - {""}, key=_natural_order))
         places = {level: place for place, level in enumerate(levels)} | {"": -1}
         return cls(name, levels, np.fromiter(map(places.get, labels), np.intp, len(labels)))
@@ -50,7 +52,7 @@ class Means(NamedTuple):
     """Each category's weight and mean scores, which are its row of sparse `shares` times them."""
 
     sizes: np.ndarray
-    shares: "csc_array"
+    shares: csc_array
     means: np.ndarray
     eta2: np.ndarray  # The share of each component's variance that lies between categories.
 

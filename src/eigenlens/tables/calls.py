@@ -39,12 +39,12 @@ class Calls(PackedRows):
         count, width = len(self.samples), len(self.variants)
         return (width, count) if self.by_variant else (count, width)
 
-    def __getitem__(self, rows: slice) -> "Calls":
+    def __getitem__(self, rows: slice) -> Calls:
         if self.by_variant:
             return replace(self, variants=self.variants[rows])
         return replace(self, samples=self.samples[rows])
 
-    def transposed(self) -> "Calls":
+    def transposed(self) -> Calls:
         return replace(self, by_variant=not self.by_variant)
 
     def toarray(self) -> np.ndarray:

@@ -24,7 +24,7 @@ class Coded(NamedTuple):
     levels: pl.DataFrame
     codes: np.ndarray
 
-    def where(self, kept: np.ndarray) -> "Coded":
+    def where(self, kept: np.ndarray) -> Coded:
         used = encode(pl.Series(self.codes[kept]))
         return Coded(self.levels[used.levels.to_series()], used.codes)
 

@@ -30,7 +30,7 @@ class Extremes:
     sample: np.ndarray
 
     @classmethod
-    def of(cls, values: Any) -> "Extremes | None":
+    def of(cls, values: Any) -> Extremes | None:
         """Of a block or a reader's values. Sparse and complex ones are not looked at."""
         if hasattr(values, "lazy") or isinstance(values, Columns):
             return cls._of_columns(values)
@@ -42,7 +42,7 @@ class Extremes:
         return cls._of_array(cells, _classes(cells.shape[1]))
 
     @classmethod
-    def _of_columns(cls, table: Any) -> "Extremes | None":
+    def _of_columns(cls, table: Any) -> Extremes | None:
         (rows, width), is_ours = table.shape, isinstance(table, Columns)
         if rows < _WIDE or not width:  # Quicker than several calls for each column.
             return cls.of(table.toarray() if is_ours else table.to_numpy())
@@ -54,14 +54,14 @@ class Extremes:
         return cls(*map(np.hstack, fields))
 
     @classmethod
-    def _of_array(cls, cells: np.ndarray, classes: int) -> "Extremes":
+    def _of_array(cls, cells: np.ndarray, classes: int) -> Extremes:
         if len(cells) <= (2 + _SAMPLE_ROWS_A_CLASS) * classes:
             return cls(cells, cells, cells[:0])
         low, high = (_dealt(pick, cells, classes) for pick in (np.fmin, np.fmax))
         return cls(low, high, _thinned(cells, _SAMPLE_ROWS_A_CLASS * classes))
 
     @staticmethod
-    def merge(first: "Extremes | None", second: "Extremes | None") -> "Extremes | None":
+    def merge(first: Extremes | None, second: Extremes | None) -> Extremes | None:
         if first is None or second is None:
             return first or second
         classes = _classes(first.low.shape[1])

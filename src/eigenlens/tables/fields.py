@@ -54,7 +54,7 @@ class Field:
     def _along(self, *dims: str) -> dict[str, Coordinate]:
         return {name: c for name, c in (self.coords or {}).items() if set(c.dims) <= set(dims)}
 
-    def without_times(self) -> "Field":
+    def without_times(self) -> Field:
         return self if self.coords is None else replace(self, coords=self._along(*self.sizes))
 
     def axis(self, kind: str) -> str | None:
@@ -116,7 +116,7 @@ class Field:
         """A value for each column, as a map."""
         return self._labelled(values.reshape(*self.sizes.values()), tuple(self.sizes), {})
 
-    def unflattened(self, matrix: Any, times: "Field | None" = None) -> Any:
+    def unflattened(self, matrix: Any, times: Field | None = None) -> Any:
         """Times x columns, like the array itself. The rows may be those of another field."""
         rows, dims = times or self, (self.time, *self.sizes)
         cube = matrix.reshape(-1, *self.sizes.values())
@@ -147,7 +147,7 @@ class Field:
         return start | {"name": self.name, "coords": None if self.coords is None else coords}
 
     @classmethod
-    def from_description(cls, said: Any, width: int) -> "Field":
+    def from_description(cls, said: Any, width: int) -> Field:
         """The reverse, for a matrix of this width. Raises ValueError if they do not fit."""
         try:
             sizes = {str(dim): int(size) for dim, size in said["sizes"]}

@@ -52,7 +52,7 @@ class PlinkShard(AnnotatedShard):
             places = zip(ids, chromosome, position, strict=True)
             ids = [f"{number}:{at}" if id == "." else id for id, number, at in places]
         self._stored = ids, counted_allele, other
-        names = made_unique(list(map("{}_{}(/{})".format, *self._stored)))
+        names = made_unique(list(map("{}_{}(/{})".format, *self._stored, strict=True)))
         others = _not_autosomes(set(chromosome))
         unused = (
             [n for n, c in zip(names, chromosome, strict=True) if c in others] if others else []
@@ -91,7 +91,7 @@ class PlinkShard(AnnotatedShard):
             counts[places == _ABSENT] = MISSING
             yield np.minimum(counts.view(np.uint8), np.full(self._count, MISSING, np.uint8))
 
-    def aligned(self, wanted: Sequence[str] | None, means: np.ndarray | None) -> "PlinkShard":
+    def aligned(self, wanted: Sequence[str] | None, means: np.ndarray | None) -> PlinkShard:
         """With a model's variants as its variables, counting its alleles and imputing its means."""
         other = copy.copy(self)
         if wanted is None or not _NAME.fullmatch(wanted[0]):  # They can go only by position.

@@ -36,7 +36,9 @@ class MemoryTable(TypedTable):
         self._id: str | None = None
         if not hasattr(table, "iloc"):
             if isinstance(table, pl.DataFrame):
-                self._columns = dict(zip(names, map(pl.Series.alias, table, names), strict=True))
+                self._columns = dict(
+                    zip(names, map(pl.Series.alias, table, names, strict=True), strict=True)
+                )
             else:
                 self._columns = pl.DataFrame(table.rename_columns(names)).to_dict()
             schema = {name: column.dtype for name, column in self._columns.items()}
@@ -68,7 +70,7 @@ class MemoryTable(TypedTable):
             if len(part) < len(plain) and len({self.schema[name] for name in plain}) == 1:
                 values = part.to_numpy()  # Far quicker than a call for each column.
                 arrays = np.array(values.T, values.dtype.newbyteorder("="), order="C")
-                found = dict(zip(plain, map(pl.Series, plain, arrays), strict=True))
+                found = dict(zip(plain, map(pl.Series, plain, arrays, strict=True), strict=True))
             else:
                 found = {n: converted(n, c) for n, (_, c) in zip(plain, part.items(), strict=True)}
         return pl.DataFrame(

@@ -52,7 +52,7 @@ class MatrixShard:
             done += values.shape[0]
             yield Batch(values, None), done / self.n_rows if self.n_rows else 0
 
-    def split(self) -> list["MatrixShard"]:
+    def split(self) -> list[MatrixShard]:
         return [self]
 
 

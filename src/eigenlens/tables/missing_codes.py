@@ -186,7 +186,12 @@ def _suspects(extremes: Extremes) -> Iterator[_Suspect]:
             counts = extremes.count(values[columns], first + columns, sign)
             levels = 1 + (np.diff(np.sort(rest[:, columns], axis=0), axis=0) > 0).sum(axis=0)
             fields = (values[columns], first + columns, counts, distance[columns], levels)
-            yield from map(_Suspect, *(each.tolist() for each in fields), is_only_negative[columns])
+            yield from map(
+                _Suspect,
+                *(each.tolist() for each in fields),
+                is_only_negative[columns],
+                strict=True,
+            )
 
 
 def _is_ceiling(extremes: Extremes, value: float) -> bool:

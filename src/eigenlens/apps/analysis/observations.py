@@ -30,7 +30,7 @@ class Screening(NamedTuple):
     left_out: np.ndarray
 
     @classmethod
-    def of(cls, fit: Fit, weights: np.ndarray | None) -> "Screening | None":
+    def of(cls, fit: Fit, weights: np.ndarray | None) -> Screening | None:
         """Of a fit with these weights, if it was robust."""
         if fit.verdict is None:
             return None

@@ -42,7 +42,7 @@ class Settings(NamedTuple):
         """The arguments of `fit_pca`."""
         return {name: getattr(self, name) for name in ("k", "scale", "preprocess", "robust", "tol")}
 
-    def checked(self) -> "Settings":
+    def checked(self) -> Settings:
         """The same, with `bootstrap` as a count or None."""
         matrix = self.matrix or "data"
         if not (isinstance(matrix, str) and matrix in _MATRICES):

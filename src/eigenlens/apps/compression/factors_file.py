@@ -86,7 +86,7 @@ def _table_form(archive: Archive, rows: int, width: int) -> TableForm:
 
     try:
         labels = pl.read_parquet(_unpacked(archive, "labels"))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+    except pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError:
         raise ValueError("its labels cannot be read") from None
     if labels.height != rows:
         raise ValueError("its labels do not match its rows")

@@ -23,7 +23,7 @@ class PictureForm(NamedTuple):
     profile: bytes = b""
 
     @classmethod
-    def of(cls, picture: Picture) -> "PictureForm":
+    def of(cls, picture: Picture) -> PictureForm:
         return cls(picture.pixels.shape[2], picture.pixels.dtype, *picture[1:])
 
     @property

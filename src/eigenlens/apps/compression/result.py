@@ -1,7 +1,5 @@
 """The factors of a compressed matrix, table or image."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property

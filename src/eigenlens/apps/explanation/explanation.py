@@ -1,5 +1,7 @@
 """What `explain` returns."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -31,7 +33,7 @@ class Explanation(MapFacts):
         paths: The files that were read.
     """
 
-    def plot(self, *, steps: bool = True) -> "Figure":
+    def plot(self, *, steps: bool = True) -> Figure:
         """A matplotlib figure of each step, or of the outcome alone.
 
         A matrix that is complex or larger than 3 x 3 gets its singular values and eigenvalues.

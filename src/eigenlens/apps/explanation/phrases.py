@@ -111,4 +111,4 @@ def matrix_lines(matrix: np.ndarray) -> list[str]:
         return []
     cells = [[number(value) for value in row] for row in matrix.tolist()]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return [f"[ {'  '.join(map(str.rjust, row, widths))} ]" for row in cells]
+    return [f"[ {'  '.join(map(str.rjust, row, widths, strict=True))} ]" for row in cells]

@@ -1,7 +1,5 @@
 """Staging an explanation's steps for the figure and for the animation."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from itertools import pairwise

@@ -86,7 +86,7 @@ class ModeFit:
         total = self.layers(slice(truncation.needed(np.sqrt(self.energy), 1.0)))
         return total if self.mean is None else total + self.mean
 
-    def varimax(self) -> "ModeFit":
+    def varimax(self) -> ModeFit:
         """The same sum, of modes that each lie on few places."""
         if not self.strengths.all():
             raise InputError(

@@ -65,7 +65,7 @@ class Places:
     def name(self) -> str:
         return " / ".join(self.parts)
 
-    def only(self, kept: np.ndarray) -> "Places":
+    def only(self, kept: np.ndarray) -> Places:
         return replace(
             self,
             labels=tuple(compress(self.labels, kept.tolist())),
@@ -115,7 +115,7 @@ class Grid:
             return self.field.has_labels
         return self.all_places.labels != tuple(map(str, range(len(self.all_places.labels))))
 
-    def without_empty_places(self, is_empty: np.ndarray) -> "Grid":
+    def without_empty_places(self, is_empty: np.ndarray) -> Grid:
         if not is_empty.any():
             return self
         if is_empty.all():

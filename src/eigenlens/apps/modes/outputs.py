@@ -162,7 +162,7 @@ def write_filled(path: Destination, grid: Grid, filled: np.ndarray) -> None:
                 pl.Series(np.asarray(filled[part]).ravel()),
                 pl.Series(np.isnan(np.asarray(grid.values[part])).ravel()),
             ]
-            piece = pl.DataFrame(list(map(pl.Series.alias, columns, names)))
+            piece = pl.DataFrame(list(map(pl.Series.alias, columns, names, strict=False)))
             yield piece if grid.closed is None else piece.filter(~grid.closed[part].ravel())
 
     return write_frames(path, pieces(), spare=grid.paths)

@@ -1,5 +1,7 @@
 """What `modes` returns."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -142,7 +144,7 @@ class Modes:
         """
         return outputs.cells(self.grid, self.fit.reconstruct(k))
 
-    def varimax(self) -> "Modes":
+    def varimax(self) -> Modes:
         """Rotate the modes so that each lies on few places (Kaiser, 1958; Richman, 1986).
 
         Returns:
@@ -167,7 +169,7 @@ class Modes:
         grid = self._read(table, like=self.grid.field)
         return outputs.by_time(grid, projected(self.fit, grid))
 
-    def plot(self, name: str = "layers", modes: int | Sequence[int] | None = None) -> "Figure":
+    def plot(self, name: str = "layers", modes: int | Sequence[int] | None = None) -> Figure:
         """A matplotlib figure.
 
         Args:

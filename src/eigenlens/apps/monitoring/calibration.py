@@ -89,7 +89,7 @@ def _subspaces(cells: np.ndarray, folds: Folds, k: int, scale: bool) -> list[Sub
         values, vectors = np.linalg.eigh(covariances * factors[:, None] * factors[..., None])
         if min(variances.min(), (values[:, -k] / (values[:, -1] + 1e-300)).min()) > _GRAM_RANGE:
             bases, deviations = vectors.mT[:, : -k - 1 : -1], np.sqrt(values[:, : -k - 1 : -1])
-            return list(map(Subspace, means, factors, bases, deviations))
+            return list(map(Subspace, means, factors, bases, deviations, strict=False))
     others = (np.concatenate([cells[: fold.start], cells[fold.stop :]]) for fold in folds)
     fits = (Scatter(MemorySource(rows)).components(min(k, len(rows) - 1), scale) for rows in others)
     return [replace(Subspace.of(Imputer(fitted)), centre=fitted.mean) for fitted in fits]

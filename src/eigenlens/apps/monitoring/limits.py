@@ -172,7 +172,9 @@ class ControlLimits(NamedTuple):
         times = autoregressive_times(rows)
         along, across = float(times[:k].mean()), float(times[k:].mean())
         runs = along, across, across + (along - across) * k / (len(times) - k)
-        alone = tuple(map(ControlLimit.of, values, rates, [0, floor, 0], [pareto] * 3, runs))
+        alone = tuple(
+            map(ControlLimit.of, values, rates, [0, floor, 0], [pareto] * 3, runs, strict=True)
+        )
         passing = rows[([limit.value for limit in alone] >= values.T).all(axis=1)]
         # The error of the fitted mean is a lasting shift of new rows, but cancels among the folds.
         excess, rate = 1 if fitted else 1 + mewma.GAIN**2 / n, alpha * _MEMORY_SHARE

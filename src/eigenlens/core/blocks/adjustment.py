@@ -24,7 +24,7 @@ class Adjustment(NamedTuple):
     row_factor: np.ndarray | None = None
     first_row: int = 0
 
-    def for_rows(self, start: int, stop: int) -> "Adjustment":
+    def for_rows(self, start: int, stop: int) -> Adjustment:
         return Adjustment(
             self.shift,
             self.factor,

@@ -44,7 +44,7 @@ class BadCellError(InputError):
         usual = "is infinite; correct" if self.infinite else "is missing (NaN); fill"
         return Message(place, self.problem or f"{usual} it or remove its row")
 
-    def named(self, columns: Sequence[str] | None) -> "BadCellError":
+    def named(self, columns: Sequence[str] | None) -> BadCellError:
         if columns is None or isinstance(self.column, str):
             return self
         return BadCellError(self.row, columns[self.column], *self.args[2:])

@@ -1,5 +1,7 @@
 """The kinds of block. A new one subclasses `PackedRows`, and needs no change anywhere else."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
@@ -65,18 +67,18 @@ class PackedRows:
         """The dense cells less `shift`, rounded once."""
         return difference(self.toarray(), shift, dtype)
 
-    def gather(self, rows: np.ndarray) -> "np.ndarray | PackedRows":
+    def gather(self, rows: np.ndarray) -> np.ndarray | PackedRows:
         """The rows with these numbers, with every digit that they have here."""
         return self.toarray()[rows]
 
-    def select(self, columns: Sequence[int]) -> "np.ndarray | PackedRows":
+    def select(self, columns: Sequence[int]) -> np.ndarray | PackedRows:
         return self.toarray()[:, columns]
 
-    def copy(self) -> "np.ndarray | PackedRows | None":
+    def copy(self) -> np.ndarray | PackedRows | None:
         """The cells in memory of their own, fit to be stacked; None if that would round them."""
         return np.array(self.toarray())
 
-    def transposed(self) -> "PackedRows":
+    def transposed(self) -> PackedRows:
         """Only for a kind that is `transposable`."""
         raise NotImplementedError
 
@@ -94,7 +96,7 @@ class Columns(PackedRows):
     def shape(self) -> tuple[int, int]:
         return len(self.arrays[0]), len(self.arrays)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Columns":
+    def __getitem__(self, rows: slice | np.ndarray) -> Columns:
         return Columns([array[rows] for array in self.arrays], self.dtype)
 
     def toarray(self) -> np.ndarray:
@@ -119,10 +121,10 @@ class Columns(PackedRows):
                 values[:, index] = difference(column, own, dtype)
         return values
 
-    def gather(self, rows: np.ndarray) -> "Columns":
+    def gather(self, rows: np.ndarray) -> Columns:
         return self[rows]
 
-    def select(self, columns: Sequence[int]) -> "Columns":
+    def select(self, columns: Sequence[int]) -> Columns:
         return Columns([self.arrays[index] for index in columns], self.dtype)
 
     def copy(self) -> np.ndarray | None:
@@ -142,7 +144,7 @@ class SparseRows(PackedRows):
     cell_cost = 4
 
     @classmethod
-    def of(cls, csr: "csr_array") -> "SparseRows":
+    def of(cls, csr: csr_array) -> SparseRows:
         data, indices, pointers = map(np.ascontiguousarray, (csr.data, csr.indices, csr.indptr))
         return cls(data, indices, pointers, csr.shape[1])
 
@@ -158,13 +160,13 @@ class SparseRows(PackedRows):
     def stored(self) -> int:
         return int(self.pointers[-1] - self.pointers[0])
 
-    def __getitem__(self, rows: slice) -> "SparseRows":
+    def __getitem__(self, rows: slice) -> SparseRows:
         start, stop, step = rows.indices(self.shape[0])
         if step != 1:
             return SparseRows.of(self.to_scipy()[rows])
         return SparseRows(self.data, self.indices, self.pointers[start : stop + 1], self.width)
 
-    def to_scipy(self) -> "csr_array":
+    def to_scipy(self) -> csr_array:
         from scipy.sparse import csr_array
 
         start, stop = self.pointers[0], self.pointers[-1]
@@ -181,16 +183,16 @@ class SparseRows(PackedRows):
         work = self.pointers + np.arange(len(self.pointers))  # Stored cells and rows alike.
         return np.searchsorted(work, np.linspace(work[0], work[-1], count + 1))
 
-    def gather(self, rows: np.ndarray) -> "SparseRows":
+    def gather(self, rows: np.ndarray) -> SparseRows:
         return SparseRows.of(self.to_scipy()[rows])
 
-    def select(self, columns: Sequence[int]) -> "SparseRows":
+    def select(self, columns: Sequence[int]) -> SparseRows:
         return SparseRows.of(self.to_scipy()[:, columns])
 
-    def copy(self) -> "SparseRows":
+    def copy(self) -> SparseRows:
         return SparseRows.of(self.to_scipy().copy())
 
-    def transposed(self) -> "SparseRows":
+    def transposed(self) -> SparseRows:
         return SparseRows.of(self.to_scipy().T.tocsr())
 
 

@@ -32,7 +32,7 @@ class Sums(NamedTuple):
     rounding: float = BLOCKED_ROUNDING  # Relative, of any sum.
     product_rounding: float = 0  # Of those in `gram`, where that is more.
 
-    def __add__(self, other: Any) -> "Sums":
+    def __add__(self, other: Any) -> Sums:
         return Sums(
             self.totals + other.totals,
             self.squares + other.squares,

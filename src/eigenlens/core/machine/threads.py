@@ -4,6 +4,8 @@ The number is BLAS's own thread count, so OMP_NUM_THREADS, threadpoolctl and job
 as they limit NumPy. That count is only read: no setting of the process is ever changed.
 """
 
+from __future__ import annotations
+
 import functools
 import os
 import threading
@@ -54,7 +56,7 @@ def _start_worker() -> None:
 
 
 @functools.cache
-def _pool(workers: int) -> "ThreadPoolExecutor":
+def _pool(workers: int) -> ThreadPoolExecutor:
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(workers, "eigenlens", _start_worker)

@@ -33,7 +33,7 @@ class Spectrum(NamedTuple):
     solver: str
     long_vectors: np.ndarray | None = None
 
-    def take(self, chosen: slice | np.ndarray) -> "Spectrum":
+    def take(self, chosen: slice | np.ndarray) -> Spectrum:
         long = None if self.long_vectors is None else self.long_vectors[:, chosen]
         return Spectrum(
             self.values[chosen], self.vectors[:, chosen], self.errors[chosen], self.solver, long
@@ -52,7 +52,7 @@ class Tolerance(NamedTuple):
 
     @classmethod
     @functools.lru_cache(64)
-    def make(cls, single: bool, long: int, short: int, tol: float | None) -> "Tolerance":
+    def make(cls, single: bool, long: int, short: int, tol: float | None) -> Tolerance:
         value, residual = (1e-5, 3.5e-4) if single else (1e-10, 1.5e-8)
         if tol is not None:
             # A value's error goes as the square of its residual.

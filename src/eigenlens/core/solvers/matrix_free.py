@@ -1,5 +1,7 @@
 """An `Operator` that is known only by its products: a SciPy LinearOperator, or its adjoint."""
 
+from __future__ import annotations
+
 import math
 from typing import TYPE_CHECKING
 
@@ -25,7 +27,7 @@ class MatrixFreeOperator:
 
     total, fits_single, wants_long_vectors = math.nan, False, True
 
-    def __init__(self, given: "LinearOperator") -> None:
+    def __init__(self, given: LinearOperator) -> None:
         self._given, self.adjoint = given, given.shape[0] < given.shape[1]
         self.dtype = working_dtype(linear_operator.stated_dtype(given))
         self.short, self.long = sorted(map(int, given.shape))

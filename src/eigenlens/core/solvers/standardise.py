@@ -25,7 +25,7 @@ class Centre(NamedTuple):
     low: np.ndarray
 
     @classmethod
-    def of(cls, shift: np.ndarray, offset: np.ndarray) -> "Centre":
+    def of(cls, shift: np.ndarray, offset: np.ndarray) -> Centre:
         high = shift + offset
         return cls(high, offset - (high - shift))
 

@@ -15,7 +15,7 @@ class Truncation(NamedTuple):
     share: float | None = None
 
     @classmethod
-    def make(cls, k: Any, most: int, reason: str = "") -> "Truncation":
+    def make(cls, k: Any, most: int, reason: str = "") -> Truncation:
         if k is None:
             return cls(most)
         if type(k) is int and 1 <= k <= most:

@@ -97,7 +97,7 @@ class Source(ABC):
         """An array with a row for each row here, filled by `function(block, adjustment, out)`."""
 
     @abstractmethod
-    def select(self, indices: Sequence[int]) -> "Source":
+    def select(self, indices: Sequence[int]) -> Source:
         """The same rows with named columns in another order."""
 
     def scan(self, work: RowPass) -> list[Any]:
@@ -122,15 +122,15 @@ class Source(ABC):
         """The columns' centred moments, where they are known without a pass."""
         return None
 
-    def replayed(self) -> "Source | None":
+    def replayed(self) -> Source | None:
         """The same rows in a source that can be read again, if there is one."""
         return self
 
-    def transposed(self) -> "Source":
+    def transposed(self) -> Source:
         """The transpose. Only for a source that is `transposable`."""
         raise NotImplementedError
 
-    def absorb(self, shift: np.ndarray) -> "Source":
+    def absorb(self, shift: np.ndarray) -> Source:
         """The rows less `shift`. Only for a sparse source in memory, which a shift makes fuller."""
         raise NotImplementedError
 

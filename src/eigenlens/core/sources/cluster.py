@@ -161,12 +161,12 @@ class ClusterSource(Source):
         ]
         return da.concatenate(chunks)
 
-    def select(self, indices: Sequence[int]) -> "ClusterSource":
+    def select(self, indices: Sequence[int]) -> ClusterSource:
         return ClusterSource(
             self._collection[self._collection.columns[list(indices)].tolist()], self._opener
         )
 
-    def transposed(self) -> "ClusterSource":
+    def transposed(self) -> ClusterSource:
         return ClusterSource(self._collection.T, self._opener)
 
     def labelled(self, rows: Any, names: Callable[[], Sequence[str]]) -> Any:

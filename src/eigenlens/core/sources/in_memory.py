@@ -44,7 +44,7 @@ class MemorySource(Source):
         self.transposable = packed is None or packed.transposable
         self.known_transpose = self.traced = None
 
-    def holding(self, block: Block) -> "MemorySource":
+    def holding(self, block: Block) -> MemorySource:
         other = copy.copy(self)
         other._hold(block)
         return other
@@ -76,7 +76,7 @@ class MemorySource(Source):
         """The rows as one dense array on the host."""
         return devices.to_host(self.block)
 
-    def copied(self) -> "MemorySource | None":
+    def copied(self) -> MemorySource | None:
         """The rows in host memory of their own, or None where one array would round them."""
         block = self._packed.copy() if self._packed else np.array(self.cells())
         return None if block is None else self.holding(block)
@@ -161,13 +161,13 @@ class MemorySource(Source):
             self.fill(work, out)
         return out
 
-    def select(self, indices: Sequence[int]) -> "MemorySource":
+    def select(self, indices: Sequence[int]) -> MemorySource:
         packed = self._packed or Columns(list(self.cells().T), self.dtype)
         chosen = self.holding(packed.select(indices))
         chosen.columns = self.columns and tuple(self.columns[i] for i in indices)
         return chosen
 
-    def transposed(self) -> "MemorySource":
+    def transposed(self) -> MemorySource:
         if isinstance(self.block, PackedRows):
             other = self.holding(self.known_transpose or self.block.transposed())
         else:
@@ -175,11 +175,11 @@ class MemorySource(Source):
         other.columns = None
         return other
 
-    def absorb(self, shift: np.ndarray) -> "MemorySource":
+    def absorb(self, shift: np.ndarray) -> MemorySource:
         assert isinstance(self.block, SparseRows)
         return self.holding(shift_sparse(self.block, shift))
 
-    def refilled(self, filled: "MemorySource") -> Any:
+    def refilled(self, filled: MemorySource) -> Any:
         """A copy of the input with the cells of `filled`, whose columns may be in another order."""
         block = filled.block
         if isinstance(block, SparseRows):

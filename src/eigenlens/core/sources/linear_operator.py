@@ -1,5 +1,7 @@
 """A SciPy LinearOperator: someone else's code, so what it returns is checked."""
 
+from __future__ import annotations
+
 import sys
 from typing import TYPE_CHECKING
 
@@ -18,11 +20,11 @@ def is_operator(data: object) -> bool:
     return module is not None and isinstance(data, module.LinearOperator)
 
 
-def stated_dtype(operator: "LinearOperator") -> np.dtype:
+def stated_dtype(operator: LinearOperator) -> np.dtype:
     return np.dtype(operator.dtype)  # None, which subclasses may leave, gives float64.
 
 
-def _adjoint_product(operator: "LinearOperator", columns: np.ndarray) -> np.ndarray:
+def _adjoint_product(operator: LinearOperator, columns: np.ndarray) -> np.ndarray:
     try:
         return operator.rmatmat(columns)
     except (NotImplementedError, TypeError) as error:  # SciPy calls None where there is no rmatvec.
@@ -31,7 +33,7 @@ def _adjoint_product(operator: "LinearOperator", columns: np.ndarray) -> np.ndar
         ) from error
 
 
-def multiply(operator: "LinearOperator", columns: np.ndarray, adjoint: bool = False) -> np.ndarray:
+def multiply(operator: LinearOperator, columns: np.ndarray, adjoint: bool = False) -> np.ndarray:
     """The product in double precision. The operator gets a copy, in its stated precision."""
     stated = stated_dtype(operator)
     given = np.array(columns, working_dtype(stated, is_single(stated)), order="F")

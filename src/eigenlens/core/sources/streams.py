@@ -120,7 +120,7 @@ class StreamSource(Source):
             )
         self._rows = start
 
-    def held(self) -> "StreamSource":
+    def held(self) -> StreamSource:
         """The same rows, read for the last time if reading is slow and they are not too many."""
         return self
 
@@ -152,7 +152,7 @@ class StreamSource(Source):
             out[start : start + len(rows)] = rows
         return out
 
-    def select(self, indices: Sequence[int]) -> "StreamSource":
+    def select(self, indices: Sequence[int]) -> StreamSource:
         chosen = copy.copy(self)  # Each batch is matched to the names as it arrives.
         chosen.columns = self.columns and tuple(self.columns[index] for index in indices)
         return chosen

@@ -31,7 +31,7 @@ class Exported:
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, estimator: "Projector | None", owner: type) -> Any:
+    def __get__(self, estimator: Projector | None, owner: type) -> Any:
         if estimator is None:
             return self
         estimator._require_fitted()

@@ -31,7 +31,7 @@ class Record(NamedTuple):
         cells = self.cells
         return list(map(spelled, cells)) if float in map(type, cells) else cells  # type: ignore[return-value]
 
-    def without(self, markers: Sequence[str]) -> "Record":
+    def without(self, markers: Sequence[str]) -> Record:
         """With the user's markers of a missing value blanked."""
         if not markers:
             return self
@@ -68,7 +68,7 @@ class Pattern(NamedTuple):
     has_captions: bool  # Some rows' own labels end in a colon.
 
     @classmethod
-    def of(cls, rows: Sequence[list[str]]) -> "Pattern":
+    def of(cls, rows: Sequence[list[str]]) -> Pattern:
         """The pattern of most of the rows that hold numbers."""
         with_numbers = [row for row in rows if any(map(is_number, row[:PROBED_COLUMNS]))] or rows
         counts = Counter(map(len, with_numbers))

@@ -103,16 +103,16 @@ class Directions(NamedTuple):
         """The furthest that each row lies along any of them, as Stahel and Donoho defined it."""
         return self.measures(rows).max(axis=1, initial=0)
 
-    def deciding(self, rows: np.ndarray) -> "Directions":
+    def deciding(self, rows: np.ndarray) -> Directions:
         """Only those along which some row lies furthest, and beyond 1."""
         measures = self.measures(rows)
         measures = measures[measures.max(axis=1, initial=0) > 1]
         chosen = np.unique(measures.argmax(axis=1)) if measures.size else np.empty(0, int)
         return Directions(self.vectors[chosen], self.centres[chosen])
 
-    def joined(self, other: "Directions") -> "Directions":
+    def joined(self, other: Directions) -> Directions:
         return Directions(*map(np.concatenate, zip(self, other, strict=True)))
 
-    def scaled(self, units: np.ndarray | float) -> "Directions":
+    def scaled(self, units: np.ndarray | float) -> Directions:
         """In multiples of these."""
         return Directions((self.vectors.T / units).T, self.centres / units)

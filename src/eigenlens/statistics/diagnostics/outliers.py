@@ -76,7 +76,7 @@ class Limits(NamedTuple):
         return entries
 
     @classmethod
-    def from_archive(cls, archive: Archive, width: int, usable: int) -> "Limits":
+    def from_archive(cls, archive: Archive, width: int, usable: int) -> Limits:
         """Of a saved model with so many real columns and usable components."""
         counts = [archive.entry(*entry) for entry in _ENTRIES.items()]
         tail, score_tail = Tail(*archive.entry("limit_tail", "f", (3,)).tolist()), None

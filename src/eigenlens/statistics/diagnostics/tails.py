@@ -63,7 +63,7 @@ class Tail(NamedTuple):
     skew: float = 0.0
 
     @classmethod
-    def of(cls, values: np.ndarray, n: float = 0) -> "Tail":
+    def of(cls, values: np.ndarray, n: float = 0) -> Tail:
         """Fit the values, with `skew` if it is significant among `n` independent ones."""
         count = len(values)
         mean = float(values.sum()) / count

@@ -15,7 +15,7 @@ class Cells(NamedTuple):
     weights: np.ndarray
     units: np.ndarray  # The logarithm of each column's variance, before it was standardised.
 
-    def take(self, rows: slice | np.ndarray) -> "Cells":
+    def take(self, rows: slice | np.ndarray) -> Cells:
         return Cells(self.values[rows], self.seen[rows], self.weights[rows], self.units)
 
 

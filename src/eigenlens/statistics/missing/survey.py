@@ -30,7 +30,7 @@ class Survey(NamedTuple):
     def n_empty_rows(self) -> int:
         return sum(map(len, self.empty_rows))
 
-    def times(self, ratio: float) -> "Survey":
+    def times(self, ratio: float) -> Survey:
         """With every weight multiplied."""
         weights = [each * ratio for each in self.weights]
         return self._replace(weight_by_column=self.weight_by_column * ratio, weights=weights)
@@ -53,7 +53,7 @@ def _stratified(start: int, height: int, share: float) -> np.ndarray:
 
 
 def joined(first: Survey, second: Survey) -> Survey:
-    return Survey._make(map(operator.add, first, second))
+    return Survey._make(map(operator.add, first, second, strict=True))
 
 
 def _survey(

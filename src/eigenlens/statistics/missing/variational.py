@@ -28,7 +28,7 @@ class State(NamedTuple):
     covariances: np.ndarray  # Posterior and packed, of each column's offset and loadings.
 
     @classmethod
-    def of(cls, offsets: np.ndarray, loadings: np.ndarray, noise: np.ndarray) -> "State":
+    def of(cls, offsets: np.ndarray, loadings: np.ndarray, noise: np.ndarray) -> State:
         rank, width = loadings.shape
         return cls(
             offsets, loadings, noise, np.ones(rank), np.zeros(((rank + 1) * (rank + 2) // 2, width))

@@ -26,7 +26,7 @@ class Variances:
             self.largest, self.total, self.mean = 1.0, values, 1.0
 
     @classmethod
-    def equal(cls, count: float) -> "Variances":
+    def equal(cls, count: float) -> Variances:
         """`count` variances of 1."""
         return cls(count)
 

@@ -1,5 +1,7 @@
 """The figures of an analysis. Each is described once, as a chart, for papers and pages alike."""
 
+from __future__ import annotations
+
 import numbers
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -54,7 +56,7 @@ def chart(study: Study, name: str, components: object = (1, 2)) -> Chart:
     return OF_PAIRS[name](Subject(study, max(pair) + 1), pair)
 
 
-def draw(study: Study, name: str, components: object = (1, 2)) -> "Plot":
+def draw(study: Study, name: str, components: object = (1, 2)) -> Plot:
     """The same, drawn for print."""
     from eigenlens.report.figures import printing
 

@@ -96,7 +96,7 @@ def _table(subject: Subject, name: str, table: Table) -> PageTable:
     columns = [
         Column(table.heading, items.names if items else Names.of(table.labels)),
         *(Column(each.name, each) for each in (items.groupings if items else ())),
-        *map(Column, table.columns, np.asarray(table.values, float).T, formats),
+        *map(Column, table.columns, np.asarray(table.values, float).T, formats, strict=False),
     ]
     whole = PageTable(definition.title, definition.meaning, columns, items)
     if name in ("sorted_loadings", "loading_intervals"):  # Variables, in another order or repeated.

@@ -1,5 +1,7 @@
 """The figures of the modes. Each is described once, as a chart, for papers and pages alike."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +44,7 @@ def available(fit: ModeFit) -> list[str]:
     return [name for name in (*OF_MODES, *OF_THE_GRID) if has.get(name, True)]
 
 
-def draw(fit: ModeFit, name: str, modes: object = None) -> "Plot":
+def draw(fit: ModeFit, name: str, modes: object = None) -> Plot:
     """One figure by name, for print. `modes` counts from 1."""
     from eigenlens.report.figures import printing
 

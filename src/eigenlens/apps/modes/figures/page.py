@@ -85,7 +85,7 @@ def _places(subject: ModesSubject) -> PageTable:
         Column("place", subject.places.names),
         Column("mean", means, ".5g"),
         Column("missing (%)", 100 * fit.grid.missing_shares(), ".1f"),
-        *map(Column, numbered("mode ", weights.shape[1]), weights.T),
+        *map(Column, numbered("mode ", weights.shape[1]), weights.T, strict=True),
     ]
     meaning = "The mean of each place's readings, and its weight in each mode."
     meaning += f" The page has {weights.shape[1]} of {fit.k:,} modes." * (weights.shape[1] < fit.k)

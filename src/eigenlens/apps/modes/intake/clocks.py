@@ -20,10 +20,10 @@ class Clock:
     offsets: np.ndarray = field(default_factory=lambda: np.zeros(1, np.int64))
 
     @classmethod
-    def named(cls, zone: str) -> "Clock":
+    def named(cls, zone: str) -> Clock:
         try:
             _stamps(np.zeros(1, np.int64)).dt.replace_time_zone(zone)
-        except (pl.exceptions.PolarsError, TypeError):
+        except pl.exceptions.PolarsError, TypeError:
             raise InputError(
                 f"there is no time zone {zone!r}; name one as in ",
                 Parameter("time_zone", "Europe/London"),
@@ -31,7 +31,7 @@ class Clock:
         return cls(zone)
 
     @classmethod
-    def of_offsets(cls, instants: np.ndarray, offsets: np.ndarray) -> "Clock | None":
+    def of_offsets(cls, instants: np.ndarray, offsets: np.ndarray) -> Clock | None:
         """The one clock that shows these offsets, if one could."""
         if not offsets.any():
             return cls("UTC")

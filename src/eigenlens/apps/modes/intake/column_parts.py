@@ -156,7 +156,7 @@ def find_axes(names: Sequence[str]) -> list[str]:
 
 
 def is_geographic(axes: Sequence[str]) -> bool:
-    return bool(axes) and all(map(_is_axis, axes, _AXES[0]))
+    return bool(axes) and all(map(_is_axis, axes, _AXES[0], strict=False))
 
 
 def _is_axis(name: str, words: set[str]) -> bool:

@@ -1,5 +1,7 @@
 """Control charts, and the columns to blame."""
 
+from __future__ import annotations
+
 import numbers
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -35,7 +37,7 @@ _MOST_LINEAR = 10  # Times the limit. Higher values would flatten the normal row
 _MOST_SUSPECTS, _MOST_DOTTED = 6, 50
 
 
-def draw(check: Assessment, name: str, row: object) -> "Plot":
+def draw(check: Assessment, name: str, row: object) -> Plot:
     """One figure by name, for print."""
     from eigenlens.report.figures import printing
 

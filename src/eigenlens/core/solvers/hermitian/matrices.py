@@ -3,6 +3,8 @@
 A cost is counted in the multiply-adds that a dense product would do in the same time.
 """
 
+from __future__ import annotations
+
 import copy
 import math
 from abc import ABC, abstractmethod
@@ -146,7 +148,7 @@ class Sparse(Stored):
         self.block, self.cost = source.block, 16.0 * (source.stored + 2 * self.order)
 
     @cached_property
-    def scaled(self) -> "csr_array":
+    def scaled(self) -> csr_array:
         csr = self.block.to_scipy()  # SciPy may sort indices in place, and these are the user's.
         csr.data, csr.indices = (
             np.multiply(csr.data, self.gain, dtype=self.dtype),

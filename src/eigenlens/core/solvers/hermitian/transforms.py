@@ -78,7 +78,7 @@ class Transform:
         spare, (low, high) = _SPARE_WIDTH * (outline.high - outline.low), self.matrix.bounds
         return max(outline.low - spare, low), min(outline.high + spare, high)
 
-    def sharpened(self, outline: Outline, floor: float) -> "Transform | None":
+    def sharpened(self, outline: Outline, floor: float) -> Transform | None:
         """A transform that should converge much sooner. `floor` is the rounding of a value."""
         (low, high), end, cut = self._limits(outline), self.end, outline.cut
         if not end and min(-low, high) < abs(cut):  # Only one end has wanted values.

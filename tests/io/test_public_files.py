@@ -234,3 +234,15 @@ def test_fortran_exponents(save):
 
 def test_one_column_with_decimal_commas(save):
     check(save("weight", [str(x).replace(".", ",") for x in X[:, 0]]), X[:, :1], "commas")
+
+
+def test_a_description_from_pandas_under_the_table(save, monkeypatch):
+    monkeypatch.setattr(blocks, "_LOOK_AHEAD_BYTES", 2000)  # Its eight long rows.
+    table = pd.DataFrame(X, [f"s{i}" for i in range(len(X))], list("abcdef"))
+    check(save(pd.concat([table, table.describe()]).to_csv().splitlines()), X)
+
+
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_unix_times_are_no_measurement(save, unit):
+    times = unit * (1_700_000_000 + 61 * np.arange(len(X)))
+    check(save("time,a,b,c,d,e,f", rows(times, X)), X)

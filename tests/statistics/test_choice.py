@@ -263,3 +263,10 @@ def test_scaling_is_not_advised_for_spectra(random):
     X += random.standard_normal(X.shape) * (0.001 + 5 * bands[0])
     assert "scaling" not in el.pca(X, "auto").recommendation.reason
     assert "scaling" in el.pca(random.permutation(X, axis=1), "auto").recommendation.reason
+
+
+def test_a_dominant_pattern_in_three_parts_is_not_called_weak():
+    parts = np.random.default_rng(0).standard_normal((40, 2)) * [1, 0.1]
+    reason = el.pca(np.column_stack([parts, -parts.sum(axis=1)]), "auto").recommendation.reason
+    assert "weak" not in reason
+    assert "cannot tell a pattern" in reason

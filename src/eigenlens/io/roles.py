@@ -55,6 +55,7 @@ _TURN_WORDS |= {"cycle", "epoch", "iteration", "timestep"}
 _TALLY_WORDS = {"n", "no", "num", "number", "count", "total", "per", "of"}
 MOST_GROUPS = 30
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "日期"}
+_UNIX_TIME = re.compile(r"1\d{9}(\d{3})*([.,]\d*)?")  # From 2001 to 2033, in s, ms, µs or ns.
 _WHOLE = re.compile(r"([+-]?[0-9]{1,30})(?:[.,]0+)?")
 _DATE = re.compile(
     r"\d{4}[-/.年]\d\d?([-/.月T ].*)?|\d\d?[-/. ](\d\d?|[^\W\d]{3,9})[-/. ]\d{2,4}( .*)?"
@@ -145,6 +146,8 @@ def of_numbers(name: str, cells: Sequence[str], is_first: bool = False) -> Role:
         return Role(ID, len(set(cells)) == len(cells))  # Such as 1, 2, 3a, 3b.
     # Spreadsheet days, 20240131 and Unix times all have five digits or more before any point.
     if _DATE_WORDS.intersection(words) and all(re.match(r"\d{5}", cell) for cell in filled):
+        return Role(DATE)
+    if words == ["time"] and all(map(_UNIX_TIME.fullmatch, filled)):
         return Role(DATE)
     whole = _whole_numbers(filled)
     if not whole:

@@ -26,8 +26,9 @@ _STATISTICS: dict[str, Callable[[np.ndarray], list[float]]] = {
     r"n|count": lambda x: [len(x)],
     # These count only beside one of the others.
     r"standard error|s\.?e\.?m?|var(?:iance)?|%? ?(?:cv|rsd)|range|iqr|q[13]": lambda x: [],
+    r"\d\d?%": lambda x: [],
 }
-_TOTAL, _MEAN, _MEDIAN, _, _MIN, _MAX, _, _ = _STATISTICS
+_TOTAL, _MEAN, _MEDIAN, _, _MIN, _MAX, *_ = _STATISTICS
 _LABELS = {
     words: re.compile(rf"(?:{words})[.:]?(?: ?%| ?\(.*\))?:?", re.IGNORECASE)
     for words in _STATISTICS
@@ -39,7 +40,7 @@ SUSPICION = ", and is read as data; remove it if it sums up other rows"
 def statistic_of(cells: Sequence[str]) -> str | None:
     """Which statistic the row's only words name, if they do."""
     words = filter(is_word, cells[:PROBED_COLUMNS])
-    label = next(words, "")
+    label = next(words, cells[0] if cells else "")  # A percentile's is no word.
     named = (statistic for statistic, form in _LABELS.items() if form.fullmatch(label))
     return None if next(words, "") else next(named, None)
 

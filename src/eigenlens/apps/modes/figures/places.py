@@ -88,7 +88,7 @@ def maps(subject: ModesSubject, modes: list[int]) -> Chart:
     aspect = None if raster and not places.is_geographic else 1.0
     if places.is_geographic and is_flat:  # A degree of longitude shrinks towards the poles.
         aspect = 1 / max(np.cos(np.radians(north.mean())), 0.1)
-    across, up = map(Axis, titles, limits, strict=True)
+    across, up = map(Axis, titles[:2], limits, strict=True)
     panels = [
         Panel(across, up, own, subject.title(mode), aspect)
         for mode, own in zip(modes, marks, strict=True)

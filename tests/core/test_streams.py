@@ -155,11 +155,7 @@ import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (int(sys.argv[1]),) * 2)
 from eigenlens.cli import main
 for command in sys.argv[2:]:
-    sys.argv = ["eigenlens", *command.split()]
-    try:
-        main()
-    except SystemExit as stop:
-        assert not stop.code
+    assert main(command.split()) == 0
 """
 
 

@@ -13,6 +13,7 @@ from eigenlens.io.batches import BATCH_BYTES, Batch, row_slices
 from eigenlens.io.column_names import placeholder, unused_name
 from eigenlens.io.writers import write_frames, write_table
 from eigenlens.tables.dataset import Dataset
+from eigenlens.tables.matrices import block_source
 from eigenlens.wording import numbered
 
 
@@ -88,8 +89,11 @@ def _results(
     width = len(score_names(model)) if method == "transform" else len(model.mean)
     for values, labels in _pieces(dataset, width):
         cells = _cells(values)
+        rows = values if as_table else cells
+        if isinstance(rows, np.ndarray) and method == "transform":
+            rows = block_source(rows, None)  # One product does not pay for loading the kernels.
         try:
-            result = getattr(model, method)(values if as_table else cells)
+            result = getattr(model, method)(rows)
         except BadCellError as error:
             # The model counts within the batch, and its names may not be the file's.
             column = error.column

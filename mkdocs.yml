@@ -128,4 +128,6 @@ nav:
       - Contracts:
           - methods/combinations.md
           - methods/model-format.md
-  - Performance: performance.md
+  - Performance:
+      - performance.md
+      - benchmarks.md

@@ -139,6 +139,7 @@ def check_case(seed, solver):
 )
 @example(4118794, "gram")  # A stream's batch that is graded down to float32's rounding.
 @example(4622, "default")  # Its float32 Gram matrix overflows.
+@example(8968, "default")  # So does that of one block among several.
 @example(2908, "gram32")  # In these three, rounding hides an eigenvector's residual.
 @example(4933, "gram16")
 @example(5320, "default")

@@ -48,6 +48,8 @@ def _single_rounding(gram: np.ndarray, squares: np.ndarray, rows: int) -> float:
     """Measured on the diagonal, whose sums grow fastest and are also known in float64."""
     errors = (gram.diagonal() - squares) / np.maximum(squares, 1e-300)
     worst, count = float(np.abs(errors).max()), len(errors)
+    if not np.isfinite(worst):  # An overflow. As NaN it would be lost when blocks are merged.
+        return np.inf
     # The worst of 48 or more errors is over two deviations, and entries off the diagonal err less.
     # Errors that lean one way can add up in step, over all the columns.
     bias = max(abs(float(errors.sum())) - 2 * worst * count**0.5, 0)

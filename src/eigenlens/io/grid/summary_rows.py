@@ -28,7 +28,7 @@ _STATISTICS: dict[str, Callable[[np.ndarray], list[float]]] = {
     r"standard error|s\.?e\.?m?|var(?:iance)?|%? ?(?:cv|rsd)|range|iqr|q[13]": lambda x: [],
     r"\d\d?%": lambda x: [],
 }
-_TOTAL, _MEAN, _MEDIAN, _, _MIN, _MAX, *_ = _STATISTICS
+_TOTAL, _MEAN, _MEDIAN, _, _MIN, _MAX, _, _, _ = _STATISTICS
 _LABELS = {
     words: re.compile(rf"(?:{words})[.:]?(?: ?%| ?\(.*\))?:?", re.IGNORECASE)
     for words in _STATISTICS

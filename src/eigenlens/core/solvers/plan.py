@@ -62,8 +62,10 @@ def _block_width(job: Job, single: bool) -> int:
     return width * (1 + count // 256 + 3 * (not storage.in_memory))
 
 
-def iteration(job: Job, size: int, width: int, product: float) -> tuple[float, Schedule] | None:
-    """The usual time of Lanczos with this product, and its schedule with the step as its budget."""
+def iteration(
+    job: Job, size: int, width: int, product: float, rival_time: float
+) -> tuple[float, Schedule] | None:
+    """The usual time of Lanczos with this product, and a schedule that stops at `rival_time`."""
     count = job.wanted
     capacity = min(max(3 * count + 8 * width, 16 * width), size - count - width)
     if capacity < count + 3 * width:
@@ -74,7 +76,7 @@ def iteration(job: Job, size: int, width: int, product: float) -> tuple[float, S
     step += check / (2 + stride // 2)
     # As a spectrum that falls into noise needs. A flat one needs more, and then hands over.
     steps = (3.5 if job.single else 6) + (2.4 if job.single else 2.7) * count / width
-    return steps * step, Schedule(width, capacity, step, stride, job.storage.compiled)
+    return steps * step, Schedule(width, capacity, rival_time / step, stride, job.storage.compiled)
 
 
 def matrix_schedule(job: Job, size: int, count: int) -> tuple[float, Schedule | None]:
@@ -82,10 +84,10 @@ def matrix_schedule(job: Job, size: int, count: int) -> tuple[float, Schedule | 
     direct = costs.eigen_time(job, size, count)
     held = job._replace(wanted=count, storage=Storage(size * size, compiled=job.storage.compiled))
     width = _block_width(held, False)
-    found = iteration(held, size, width, costs.product_time(held, width, False) / 2)
+    found = iteration(held, size, width, costs.product_time(held, width, False) / 2, direct)
     if found is None or 1.5 * found[0] > direct:
         return direct, None
-    return 1.5 * found[0], found[1]._replace(budget=direct / found[1].budget)
+    return 1.5 * found[0], found[1]
 
 
 def gram_routes(job: Job) -> list[tuple[float, GramRoute]]:
@@ -117,12 +119,12 @@ def gram_routes(job: Job) -> list[tuple[float, GramRoute]]:
 
 def krylov_route(job: Job, single: bool, rival_time: float) -> tuple[float, KrylovRoute] | None:
     width = _block_width(job, single)
-    found = iteration(job, job.short, width, costs.product_time(job, width, single))
+    found = iteration(job, job.short, width, costs.product_time(job, width, single), rival_time)
     if found is None:
         return None
     time, schedule = found
     vectors = schedule.capacity + 3 * job.wanted + 6 * width * job.cores
-    schedule = schedule._replace(budget=min(rival_time / schedule.budget, MOST_STEPS))
+    schedule = schedule._replace(budget=min(schedule.budget, MOST_STEPS))
     route = KrylovRoute(job.short * vectors * _cell_bytes(job.complex), schedule, single)
     return costs.read_time(job) + time, route
 
